@@ -1,0 +1,44 @@
+# Each dependency comes from the system if it is there, else from a pinned download.
+include(FetchContent)
+
+# Provides `target`, from the CMake package `package` or from `tag` of the GitHub repository `repository`.
+macro(phalanx_require target package repository tag)
+  if(NOT TARGET ${target})
+    find_package(${package} CONFIG QUIET)
+  endif()
+  if(NOT TARGET ${target})
+    FetchContent_Declare(${package} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag} GIT_SHALLOW ON)
+    FetchContent_MakeAvailable(${package})
+  endif()
+endmacro()
+
+find_package(Threads REQUIRED)
+
+set(FMT_INSTALL OFF CACHE BOOL "")
+phalanx_require(fmt::fmt-header-only fmt fmtlib/fmt 10.2.1)
+
+foreach(part CONTRIB EXAMPLES INSTALL TESTS)
+  set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+endforeach()
+phalanx_require(hwy::hwy hwy google/highway 1.2.0)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+
+# Only the header of xxHash is used.
+find_path(XXHASH_INCLUDE_DIR xxhash.h)
+if(NOT XXHASH_INCLUDE_DIR)
+  FetchContent_Declare(xxhash GIT_REPOSITORY https://github.com/Cyan4973/xxHash.git GIT_TAG v0.8.2 GIT_SHALLOW ON)
+  FetchContent_MakeAvailable(xxhash)
+  set(XXHASH_INCLUDE_DIR ${xxhash_SOURCE_DIR})
+endif()
+
+if(PHALANX_BUILD_CLI OR PHALANX_BUILD_EXAMPLES OR PHALANX_BUILD_TESTS)
+  phalanx_require(CLI11::CLI11 CLI11 CLIUtils/CLI11 v2.4.2)
+  phalanx_require(nlohmann_json::nlohmann_json nlohmann_json nlohmann/json v3.11.3)
+endif()
+
+if(PHALANX_BUILD_TESTS)
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  phalanx_require(GTest::gmock_main GTest google/googletest v1.14.0)
+endif()

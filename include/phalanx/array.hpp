@@ -1,0 +1,142 @@
+// The array: a handle to storage, seen through an offset, a shape and strides.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <phalanx/device.hpp>
+#include <phalanx/dtype.hpp>
+#include <phalanx/shape.hpp>
+
+namespace phalanx {
+
+class Operand;
+
+namespace detail {
+class View;
+}
+
+/// Python's `start:stop:step`. `Slice{}` is the whole axis.
+struct Slice {
+  std::optional<std::int64_t> start = std::nullopt;
+  std::optional<std::int64_t> stop = std::nullopt;
+  std::int64_t step = 1;
+};
+
+struct NewAxis {};
+struct Ellipsis {};
+inline constexpr NewAxis newaxis{};
+inline constexpr Ellipsis ellipsis{};
+
+/// One entry of a subscript.
+class Index {
+ public:
+  using Entry = std::variant<std::int64_t, Slice, NewAxis, Ellipsis>;
+
+  template <std::integral T>
+  Index(T position) : entry_(Scalar(position).as<std::int64_t>()) {}
+  Index(Slice slice) : entry_(slice) {}
+  Index(NewAxis entry) : entry_(entry) {}
+  Index(Ellipsis entry) : entry_(entry) {}
+
+  [[nodiscard]] const Entry& entry() const { return entry_; }
+
+ private:
+  Entry entry_;
+};
+
+/// Copies of an Array are the same array, as Python's names are; `copy` makes a new one. Work is deferred
+/// until a value is needed, and results are always those of running each line at once. Thread-safe.
+class Array {
+ public:
+  // A move is a copy, so that no Array is ever empty.
+  Array(const Array&) = default;
+  Array& operator=(const Array&) & = default;
+  ~Array() = default;
+
+  [[nodiscard]] const Shape& shape() const;
+  [[nodiscard]] int ndim() const { return static_cast<int>(shape().size()); }
+  [[nodiscard]] std::int64_t size() const;
+  [[nodiscard]] std::size_t nbytes() const { return static_cast<std::size_t>(size()) * itemsize(dtype()); }
+  [[nodiscard]] DType dtype() const;
+  [[nodiscard]] Device device() const;
+
+  /// A view that shares storage, as in NumPy: `x[0]`, `x[{Slice{1, 5}, newaxis}]`. Throws IndexError.
+  [[nodiscard]] Array operator[](const std::vector<Index>& subscript) const;
+  [[nodiscard]] Array operator[](std::initializer_list<Index> subscript) const {
+    return (*this)[std::vector<Index>(subscript)];
+  }
+  [[nodiscard]] Array operator[](const Index& index) const { return (*this)[{index}]; }
+
+  /// Writes `value`, broadcast and cast, into these elements, as if `value` were copied first.
+  void assign(const Operand& value) const;
+  /// `x[0] = value` writes, as `assign` does.
+  void operator=(const Operand& value) &&;  // NOLINT(misc-unconventional-assign-operator)
+
+  /// This array if it is on `device`, else a copy there.
+  [[nodiscard]] Array to_device(Device device) const;
+
+  /// Waits for the elements and copies them out in row-major order. `out` must be `nbytes()` long.
+  void copy_to(std::span<std::byte> out) const;
+
+  /// The one element of an array of size 1.
+  [[nodiscard]] Scalar item() const;
+  template <class T>
+  [[nodiscard]] T item() const {
+    return item().as<T>();
+  }
+
+  /// The elements in row-major order, cast to `T`.
+  template <Element T>
+  [[nodiscard]] std::vector<T> to_vector() const {
+    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(
+        static_cast<std::size_t>(size()));
+    as(dtype_of<T>).copy_to(std::as_writable_bytes(std::span(values)));
+    if constexpr (std::same_as<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
+  }
+
+ private:
+  friend struct detail::Access;
+  explicit Array(std::shared_ptr<const detail::View> view) : view_(std::move(view)) {}
+  [[nodiscard]] Array as(DType dtype) const;
+
+  std::shared_ptr<const detail::View> view_;
+};
+
+/// An array or a plain number, as an argument.
+class Operand {
+ public:
+  Operand(const Array& array) : value_(array) {}
+  Operand(Scalar scalar) : value_(scalar) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Operand(T number) : value_(Scalar(number)) {}
+
+  /// Exactly one of these two is not null.
+  [[nodiscard]] const Array* array() const { return std::get_if<Array>(&value_); }
+  [[nodiscard]] const Scalar* scalar() const { return std::get_if<Scalar>(&value_); }
+
+ private:
+  std::variant<Scalar, Array> value_;
+};
+
+/// The values, dtype and device as text. The middle of a large array is left out, and is not read.
+[[nodiscard]] std::string to_string(const Array& x);
+std::ostream& operator<<(std::ostream& out, const Array& x);
+
+}  // namespace phalanx

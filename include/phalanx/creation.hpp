@@ -1,0 +1,68 @@
+// Functions that make arrays. Without a device they use `default_device()`.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <ranges>
+#include <span>
+
+#include <phalanx/array.hpp>
+
+namespace phalanx {
+
+/// Copies elements in row-major order from the host. Throws LengthMismatch if `bytes` has another length.
+[[nodiscard]] Array asarray(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
+                            std::optional<Device> device = {});
+
+template <std::ranges::contiguous_range Range>
+  requires Element<std::ranges::range_value_t<Range>>
+[[nodiscard]] Array asarray(const Range& values, const Shape& shape, std::optional<Device> device = {}) {
+  return asarray(std::as_bytes(std::span(values)), dtype_of<std::ranges::range_value_t<Range>>, shape, device);
+}
+
+/// A vector of `values`.
+template <std::ranges::contiguous_range Range>
+  requires Element<std::ranges::range_value_t<Range>>
+[[nodiscard]] Array asarray(const Range& values) {
+  return asarray(values, Shape{static_cast<std::int64_t>(std::ranges::size(values))});
+}
+
+template <Element T>
+[[nodiscard]] Array asarray(std::initializer_list<T> values) {
+  return asarray(std::span(values.begin(), values.size()));
+}
+
+/// Without a dtype, the kind of `value` gives bool, int64 or float32.
+[[nodiscard]] Array full(const Shape& shape, Scalar value, std::optional<DType> dtype = {},
+                         std::optional<Device> device = {});
+[[nodiscard]] Array zeros(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
+[[nodiscard]] Array ones(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
+/// The values are unspecified.
+[[nodiscard]] Array empty(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
+
+/// These take the shape of `x`, and by default its dtype and device.
+[[nodiscard]] Array full_like(const Array& x, Scalar value, std::optional<DType> dtype = {},
+                              std::optional<Device> device = {});
+[[nodiscard]] Array zeros_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
+[[nodiscard]] Array ones_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
+[[nodiscard]] Array empty_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
+
+/// From `start` up to but not including `stop`; without `stop`, from 0 up to `start`.
+[[nodiscard]] Array arange(Scalar start, std::optional<Scalar> stop = {}, Scalar step = 1,
+                           std::optional<DType> dtype = {}, std::optional<Device> device = {});
+[[nodiscard]] Array linspace(double start, double stop, std::int64_t num, bool endpoint = true,
+                             DType dtype = DType::Float32, std::optional<Device> device = {});
+/// Ones on the `k`-th diagonal.
+[[nodiscard]] Array eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = {}, std::int64_t k = 0,
+                        DType dtype = DType::Float32, std::optional<Device> device = {});
+
+/// A new, contiguous array with the values of `x`.
+[[nodiscard]] Array copy(const Array& x);
+
+/// Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0. With `copy` false, an array
+/// that has the dtype already is returned as it is.
+[[nodiscard]] Array astype(const Array& x, DType dtype, bool copy = true);
+
+}  // namespace phalanx

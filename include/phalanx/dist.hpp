@@ -1,0 +1,2 @@
+// Groups of ranks and their checked collectives.
+#pragma once

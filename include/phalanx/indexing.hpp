@@ -1,0 +1,18 @@
+// Reading and adding at positions that an array holds. Negative positions count from the end. One that is out
+// of range touches no memory, and is an IndexError when the result is read, or at `synchronize`.
+#pragma once
+
+#include <optional>
+
+#include <phalanx/array.hpp>
+
+namespace phalanx {
+
+/// The shape of `indices` replaces `axis`. Without an axis, `x` is flattened.
+[[nodiscard]] Array take(const Array& x, const Array& indices, std::optional<int> axis = {});
+
+/// A copy of `x` with `values` added at `indices` along `axis`; repeated positions add up. `values` broadcasts
+/// to the shape of `take(x, indices, axis)`. On a GPU, float sums may differ in the last bits between runs.
+[[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Operand& values, int axis = 0);
+
+}  // namespace phalanx

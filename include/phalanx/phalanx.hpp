@@ -1,0 +1,18 @@
+// The whole public interface.
+#pragma once
+
+#include <phalanx/array.hpp>
+#include <phalanx/creation.hpp>
+#include <phalanx/device.hpp>
+#include <phalanx/dist.hpp>
+#include <phalanx/dtype.hpp>
+#include <phalanx/elementwise.hpp>
+#include <phalanx/errors.hpp>
+#include <phalanx/eval.hpp>
+#include <phalanx/indexing.hpp>
+#include <phalanx/io.hpp>
+#include <phalanx/linalg.hpp>
+#include <phalanx/manipulation.hpp>
+#include <phalanx/memory.hpp>
+#include <phalanx/reductions.hpp>
+#include <phalanx/shape.hpp>

@@ -1,0 +1,32 @@
+// Reductions over any axes. Each gives the same bits on every run on one device.
+#pragma once
+
+#include <optional>
+
+#include <phalanx/array.hpp>
+
+namespace phalanx {
+
+/// Without a dtype, bool and integers accumulate in int64.
+[[nodiscard]] Array sum(const Array& x, const Axes& axes = {}, bool keepdims = false,
+                        std::optional<DType> dtype = {});
+[[nodiscard]] Array prod(const Array& x, const Axes& axes = {}, bool keepdims = false,
+                         std::optional<DType> dtype = {});
+
+/// Bool and integers give float32.
+[[nodiscard]] Array mean(const Array& x, const Axes& axes = {}, bool keepdims = false);
+/// Divides by the count less `correction`.
+[[nodiscard]] Array var(const Array& x, const Axes& axes = {}, bool keepdims = false, double correction = 0);
+[[nodiscard]] Array std(const Array& x, const Axes& axes = {}, bool keepdims = false, double correction = 0);
+
+/// NaN wins. These four throw ValueError when they would reduce no elements.
+[[nodiscard]] Array max(const Array& x, const Axes& axes = {}, bool keepdims = false);
+[[nodiscard]] Array min(const Array& x, const Axes& axes = {}, bool keepdims = false);
+/// The first position of the extreme, as int64. Over several axes it counts through them in row-major order.
+[[nodiscard]] Array argmax(const Array& x, const Axes& axes = {}, bool keepdims = false);
+[[nodiscard]] Array argmin(const Array& x, const Axes& axes = {}, bool keepdims = false);
+
+[[nodiscard]] Array any(const Array& x, const Axes& axes = {}, bool keepdims = false);
+[[nodiscard]] Array all(const Array& x, const Axes& axes = {}, bool keepdims = false);
+
+}  // namespace phalanx

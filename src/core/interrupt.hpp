@@ -1,0 +1,13 @@
+// Lets an embedding language end a wait, as Python does on Ctrl-C.
+#pragma once
+
+namespace phalanx::core {
+
+/// `check` throws if the calling thread should stop waiting. It may be called from any thread.
+void set_interrupt_check(void (*check)());
+
+/// Runs the check, if one is set. Long waits call this every few tens of milliseconds. The check may take the
+/// embedder's own lock, so the caller must hold no lock that a call into the library could wait for.
+void poll_interrupt();
+
+}  // namespace phalanx::core
