@@ -1,0 +1,23 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+# nanobind is plain source, so the copy in the project's .venv serves any interpreter that lacks its own.
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE own_nanobind OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+file(GLOB venv_nanobind ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nanobind/cmake)
+find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${own_nanobind} ${venv_nanobind})
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_core PRIVATE phalanx::phalanx phalanx_internals)
+
+# With PYTHONPATH set to this build folder, `import phalanx` needs no installation.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/phalanx)
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(GLOB package_files CONFIGURE_DEPENDS phalanx/*.py phalanx/*.pyi phalanx/py.typed)
+foreach(file ${package_files})
+  configure_file(${file} ${package}/ COPYONLY)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION phalanx)
+endif()

@@ -1,0 +1,33 @@
+// Letting other Python threads, and Ctrl-C, through while the library works or waits.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <utility>
+
+namespace phalanx::python {
+
+/// Releases the GIL while it lives. Unlike nanobind's guard, it does not abort the process when a daemon
+/// thread comes back to an interpreter that is shutting down. It also works as a `nb::call_guard`.
+class ReleaseGil {
+ public:
+  ReleaseGil() : state_(PyEval_SaveThread()) {}
+  ~ReleaseGil();
+  ReleaseGil(const ReleaseGil&) = delete;
+  ReleaseGil& operator=(const ReleaseGil&) = delete;
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Returns `work()`, which must touch no Python object.
+template <class Work>
+auto without_gil(Work&& work) {
+  const ReleaseGil released;
+  return std::forward<Work>(work)();
+}
+
+/// Makes the library's waits run Python's signal handlers, and throw what those raise as `nb::python_error`.
+void let_signals_end_waits();
+
+}  // namespace phalanx::python

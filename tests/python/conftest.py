@@ -1,0 +1,92 @@
+"""Fixtures and options of the conformance suite.
+
+PHALANX_TEST_DEVICES  the devices to test, separated by commas. One that is named must start.
+                      The default is "cpu,cuda", where a GPU that is missing is skipped.
+PHALANX_TEST_SEEDS    the number of random programs for each device, or a range such as "200:300".
+PHALANX_BIN_DIR       the folder of the built programs; by default build/dev/bin.
+--full                also runs the tests marked `slow`.
+"""
+
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import phalanx as px
+
+pytest.register_assert_rewrite("checks")
+
+ROOT = Path(__file__).resolve().parents[2]
+NAMED_DEVICES = os.environ.get("PHALANX_TEST_DEVICES", "")
+DEVICES = [name.strip() for name in (NAMED_DEVICES or "cpu,cuda").split(",")]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow: runs with --full"))
+
+
+@pytest.fixture(scope="session", params=DEVICES)
+def session_device(request):
+    try:
+        return px.Device(request.param)
+    except px.NoAccelerator as error:
+        if NAMED_DEVICES:
+            raise
+        pytest.skip(f"{request.param} is not available: {error}")
+
+
+@pytest.fixture
+def device(session_device):
+    """Each device under test, which is also the default device during the test."""
+    with session_device:
+        yield session_device
+
+
+@pytest.fixture
+def memory(device):
+    """The device's memory guard, with no garbage and an empty cache. Its budget is put back afterwards."""
+    guard = device.memory
+    budget = guard.stats().budget_bytes
+    gc.collect()
+    px.synchronize(device)
+    guard.empty_cache()
+    guard.reset_peak()
+    yield guard
+    guard.set_budget(budget)
+
+
+@pytest.fixture(scope="session")
+def bin_dir():
+    """The folder that holds the `phalanx` command and the examples."""
+    return Path(os.environ.get("PHALANX_BIN_DIR", ROOT / "build/dev/bin")).resolve()
+
+
+@pytest.fixture
+def run_python():
+    """Runs source text in a new interpreter with extra environment variables, and returns what it printed."""
+
+    def run(source, **environment):
+        program = "import numpy as np\nimport phalanx as px\n" + textwrap.dedent(source)
+        result = subprocess.run(
+            [sys.executable, "-c", program],
+            env={**os.environ, **environment},
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert result.returncode == 0, result.stderr
+        return result.stdout.strip()
+
+    return run
