@@ -19,7 +19,8 @@ namespace phalanx {
 template <std::ranges::contiguous_range Range>
   requires Element<std::ranges::range_value_t<Range>>
 [[nodiscard]] Array asarray(const Range& values, const Shape& shape, std::optional<Device> device = {}) {
-  return asarray(std::as_bytes(std::span(values)), dtype_of<std::ranges::range_value_t<Range>>, shape, device);
+  return asarray(std::as_bytes(std::span(values)), dtype_of<std::ranges::range_value_t<Range>>, shape,
+                 device);
 }
 
 /// A vector of `values`.
@@ -37,17 +38,22 @@ template <Element T>
 /// Without a dtype, the kind of `value` gives bool, int64 or float32.
 [[nodiscard]] Array full(const Shape& shape, Scalar value, std::optional<DType> dtype = {},
                          std::optional<Device> device = {});
-[[nodiscard]] Array zeros(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
+[[nodiscard]] Array zeros(const Shape& shape, DType dtype = DType::Float32,
+                          std::optional<Device> device = {});
 [[nodiscard]] Array ones(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
 /// The values are unspecified.
-[[nodiscard]] Array empty(const Shape& shape, DType dtype = DType::Float32, std::optional<Device> device = {});
+[[nodiscard]] Array empty(const Shape& shape, DType dtype = DType::Float32,
+                          std::optional<Device> device = {});
 
 /// These take the shape of `x`, and by default its dtype and device.
 [[nodiscard]] Array full_like(const Array& x, Scalar value, std::optional<DType> dtype = {},
                               std::optional<Device> device = {});
-[[nodiscard]] Array zeros_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
-[[nodiscard]] Array ones_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
-[[nodiscard]] Array empty_like(const Array& x, std::optional<DType> dtype = {}, std::optional<Device> device = {});
+[[nodiscard]] Array zeros_like(const Array& x, std::optional<DType> dtype = {},
+                               std::optional<Device> device = {});
+[[nodiscard]] Array ones_like(const Array& x, std::optional<DType> dtype = {},
+                              std::optional<Device> device = {});
+[[nodiscard]] Array empty_like(const Array& x, std::optional<DType> dtype = {},
+                               std::optional<Device> device = {});
 
 /// From `start` up to but not including `stop`; without `stop`, from 0 up to `start`.
 [[nodiscard]] Array arange(Scalar start, std::optional<Scalar> stop = {}, Scalar step = 1,

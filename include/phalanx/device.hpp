@@ -95,6 +95,7 @@ class DeviceScope {
 template <>
 struct std::hash<phalanx::Device> {
   std::size_t operator()(phalanx::Device device) const noexcept {
-    return (static_cast<std::size_t>(device.ordinal()) << 8U) | static_cast<std::size_t>(device.accelerator());
+    return (static_cast<std::size_t>(device.ordinal()) << 8U) |
+           static_cast<std::size_t>(device.accelerator());
   }
 };

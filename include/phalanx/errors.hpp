@@ -98,7 +98,8 @@ struct OutOfMemory : GpuError {
 
 /// The budget refused a request before the driver was asked.
 struct BudgetExceeded : GpuError {
-  BudgetExceeded(Device device, std::size_t requested_bytes, std::size_t budget_bytes, std::size_t used_bytes);
+  BudgetExceeded(Device device, std::size_t requested_bytes, std::size_t budget_bytes,
+                 std::size_t used_bytes);
   std::size_t requested_bytes;
   std::size_t budget_bytes;
   std::size_t used_bytes;

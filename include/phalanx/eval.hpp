@@ -18,8 +18,8 @@ void eval(const Arrays&... arrays) {
   eval(std::vector<Array>{arrays...});
 }
 
-/// Waits for all started work, on one device or on all, and starts none. Throws an error that this work found,
-/// unless a read has thrown it already.
+/// Waits for all started work, on one device or on all, and starts none. Throws an error that this work
+/// found, unless a read has thrown it already.
 void synchronize(std::optional<Device> device = {});
 
 /// Text for people: the kernels that `eval` would launch, what each fuses, and the bytes that it moves.

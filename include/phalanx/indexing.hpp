@@ -11,8 +11,9 @@ namespace phalanx {
 /// The shape of `indices` replaces `axis`. Without an axis, `x` is flattened.
 [[nodiscard]] Array take(const Array& x, const Array& indices, std::optional<int> axis = {});
 
-/// A copy of `x` with `values` added at `indices` along `axis`; repeated positions add up. `values` broadcasts
-/// to the shape of `take(x, indices, axis)`. On a GPU, float sums may differ in the last bits between runs.
+/// A copy of `x` with `values` added at `indices` along `axis`; repeated positions add up. `values`
+/// broadcasts to the shape of `take(x, indices, axis)`. On a GPU, float sums may differ in the last bits
+/// between runs.
 [[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Operand& values, int axis = 0);
 
 }  // namespace phalanx

@@ -38,7 +38,8 @@ int thread_setting() {
   if (!text) return std::max(1, usable_cores() / launcher_number(kWorldSizeVariable, 1));
   const int threads = parse_int(normalized(*text)).value_or(0);
   if (threads < 1 || threads > kMaxThreads) {
-    throw ValueError(fmt::format("PHALANX_NUM_THREADS: '{}' is not a number from 1 to {}", *text, kMaxThreads));
+    throw ValueError(
+        fmt::format("PHALANX_NUM_THREADS: '{}' is not a number from 1 to {}", *text, kMaxThreads));
   }
   return threads;
 }

@@ -59,9 +59,10 @@ std::size_t parse_size(std::string_view text, std::string_view what) {
   const auto unit = unit_bytes(normalized({end, clean.data() + clean.size()}));
   const double bytes = unit && error == std::errc() ? std::ceil(number * *unit) : -1;
   if (!(number >= 0 && bytes >= 0 && bytes < 0x1p63)) {
-    throw ValueError(fmt::format("{}: '{}' is not a size; write bytes, or a number and a unit, such as 512MiB, "
-                                 "1.5GiB or 2GB",
-                                 what, text));
+    throw ValueError(
+        fmt::format("{}: '{}' is not a size; write bytes, or a number and a unit, such as 512MiB, "
+                    "1.5GiB or 2GB",
+                    what, text));
   }
   return static_cast<std::size_t>(bytes);
 }

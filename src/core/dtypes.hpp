@@ -1,0 +1,60 @@
+// Kinds of dtypes, and single elements as bits.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include <phalanx/dtype.hpp>
+
+namespace phalanx::core {
+
+/// In rising order: a value of one kind can be stored in an array of a later one.
+enum class Kind : std::uint8_t { Bool, Integer, Floating };
+
+[[nodiscard]] Kind kind_of(DType dtype);
+[[nodiscard]] Kind kind_of(Scalar scalar);
+[[nodiscard]] inline bool is_floating(DType dtype) { return kind_of(dtype) == Kind::Floating; }
+[[nodiscard]] inline bool is_integer(DType dtype) { return kind_of(dtype) == Kind::Integer; }
+
+/// The dtype that a plain number of this kind gets when nothing else decides.
+[[nodiscard]] DType default_dtype(Kind kind);
+
+/// Calls `function` with a zero of the C++ type that `dtype` is stored as.
+template <class Function>
+decltype(auto) dispatch(DType dtype, Function&& function) {
+  switch (dtype) {
+    case DType::Bool: return function(bool{});
+    case DType::Int32: return function(std::int32_t{});
+    case DType::Int64: return function(std::int64_t{});
+    case DType::Float32: return function(float{});
+    case DType::Float64: break;
+  }
+  return function(double{});
+}
+
+/// One element, in the first `itemsize` bytes. The others are zero.
+using Bits = std::uint64_t;
+
+template <class T>
+[[nodiscard]] Bits to_bits(T value) {
+  Bits bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+template <class T>
+[[nodiscard]] T from_bits(Bits bits) {
+  T value{};
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/// Whether `scalar`, less any fraction, is in the range of `dtype`. Always true of bool and the floats.
+[[nodiscard]] bool fits(Scalar scalar, DType dtype);
+
+/// `scalar` as an element of `dtype`. Throws OverflowError unless it fits, and ValueError for NaN as an
+/// integer.
+[[nodiscard]] Bits encode(Scalar scalar, DType dtype);
+[[nodiscard]] Scalar decode(Bits bits, DType dtype);
+
+}  // namespace phalanx::core

@@ -1,0 +1,54 @@
+// Reading parts of a file, and replacing a file whole.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace phalanx::core {
+
+/// A regular file, kept open, so that it can be renamed or replaced meanwhile. Thread-safe.
+class InputFile {
+ public:
+  /// Throws FileNotFound or FormatError.
+  explicit InputFile(const std::filesystem::path& path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// The length when it was opened.
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  /// Fills `out`. Throws FormatError if the file is too short by now.
+  void read(std::int64_t offset, std::span<std::byte> out) const;
+
+ private:
+  std::string path_;
+  int descriptor_;
+  std::int64_t size_ = 0;
+};
+
+/// Writes beside `path`, and takes its place at `commit`. Without a commit nothing is left. Throws IoError.
+class OutputFile {
+ public:
+  /// `mode` is for a new file; one that is replaced passes its own on.
+  explicit OutputFile(const std::filesystem::path& path, unsigned mode = 0666);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  void write(std::span<const std::byte> bytes);
+  /// Waits until the disk has the bytes, so that a power cut after `commit` cannot leave an empty file.
+  void flush();
+  void commit();
+
+ private:
+  std::string path_;
+  std::filesystem::path target_;     ///< `path_` with links followed.
+  std::filesystem::path temporary_;  ///< Empty once it is renamed.
+  int descriptor_ = -1;
+};
+
+}  // namespace phalanx::core
