@@ -1,0 +1,49 @@
+// A group's properties, and its calls that move no arrays.
+#include <algorithm>
+#include <numeric>
+
+#include <phalanx/dist.hpp>
+
+#include "dist/call.hpp"
+#include "dist/communicator.hpp"
+
+namespace phalanx::dist {
+
+int Group::rank() const { return communicator_->rank(); }
+
+int Group::size() const { return communicator_->size(); }
+
+std::vector<int> Group::members() const {
+  std::vector<int> members(size());
+  std::iota(members.begin(), members.end(), 0);
+  return members;
+}
+
+Seconds Group::timeout() const { return communicator_->timeout(); }
+
+void Group::set_timeout(Seconds timeout) const {
+  check_timeout(timeout, "Group");
+  communicator_->set_timeout(timeout);
+}
+
+void Group::barrier() const {
+  communicator_->run(CommunicationOperation::Barrier, [](Call& call) { call.open(); });
+}
+
+Vote Group::agree(bool ok, std::string_view reason) const {
+  Vote vote;
+  communicator_->run(CommunicationOperation::FailureAgreement, [&](Call& call) {
+    // A yes has no payload. A no has one byte before its reason, which may be empty.
+    if (!ok) {
+      const auto text = text_payload(reason);
+      std::ranges::copy(text, call.declare({}, 1 + text.size()).begin() + 1);
+    }
+    for (int member = 0; const Message& message : call.open()) {
+      if (!message.payload.empty()) vote.failures.emplace(member, payload_text(message.payload.subspan(1)));
+      ++member;
+    }
+  });
+  return vote;
+}
+
+}  // namespace phalanx::dist

@@ -1,0 +1,50 @@
+// The anonymous memory that a launcher shares with its ranks, and the record of which of them live.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "dist/shm/layout.hpp"
+
+namespace phalanx::dist::shm {
+
+/// Tells a rank which inherited file descriptor is its job's memory.
+inline constexpr const char* kJobVariable = "PHALANX_JOB_FD";
+
+/// One process's mapping of a job. Thread-safe.
+class Job {
+ public:
+  /// Makes a job of 1 to kMaxRanks ranks. Its descriptor is closed on exec. Throws InvalidState.
+  [[nodiscard]] static std::shared_ptr<Job> create(int size);
+
+  /// Takes over `descriptor`, and makes this process the job's `rank` for as long as the result lives. Each
+  /// rank can be joined once. Throws InvalidState.
+  [[nodiscard]] static std::shared_ptr<Job> join(int descriptor, int rank);
+
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job();
+
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] GateState& gate() const { return segment_->gate; }
+  [[nodiscard]] std::span<Mailbox> mailboxes() const;
+
+  /// Whether `rank`, which is not this process, has ended. It asks the operating system, so it is for slow
+  /// paths.
+  [[nodiscard]] bool has_ended(int rank) const;
+
+  /// Records that `rank` has ended; only the launcher can know that of a rank that never joined. Returns its
+  /// place, from 1, in the order in which anyone first saw the ranks end.
+  std::uint32_t mark_ended(int rank) const;  // NOLINT(modernize-use-nodiscard)
+
+ private:
+  Job(int descriptor, int size);
+
+  int descriptor_;
+  int size_;
+  Segment* segment_;
+};
+
+}  // namespace phalanx::dist::shm

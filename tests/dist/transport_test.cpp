@@ -1,0 +1,191 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <latch>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "dist/threads.hpp"
+
+namespace phalanx::dist {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+/// Values of very different sizes, so that a sum depends on its order.
+std::vector<float> values_of(int rank, std::size_t count) {
+  std::mt19937 random(rank);
+  std::vector<float> values(count);
+  for (float& value : values)
+    value = static_cast<float>(random() % 2001) / static_cast<float>(1 + (random() % 999));
+  return values;
+}
+
+Transport::Read reader(const std::vector<float>& values) {
+  return [&](std::size_t offset, std::span<std::byte> out) {
+    std::ranges::copy(std::as_bytes(std::span(values)).subspan(offset, out.size()), out.begin());
+  };
+}
+
+void write_into(std::vector<float>& values, std::size_t offset, std::span<const std::byte> bytes) {
+  ASSERT_LE(offset + bytes.size(), values.size() * sizeof(float));
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(values)).subspan(offset).begin());
+}
+
+constexpr std::size_t kChunkFloats = shm::kChunkBytes / sizeof(float);
+
+class EverySize : public testing::TestWithParam<int> {};
+INSTANTIATE_TEST_SUITE_P(SharedMemory, EverySize, testing::Values(1, 2, 3, 7));
+
+TEST_P(EverySize, NoRoundOverwritesAMessageThatIsBeingRead) {
+  run_transports(GetParam(), [](Transport& transport) {
+    for (int round = 0; round < 500; ++round) {
+      const auto length = [&](int member) { return static_cast<std::size_t>((round + member) % 50); };
+      const auto content = [&](int member) { return static_cast<std::byte>((round * 8) + member); };
+      std::ranges::fill(transport.outbox().first(length(transport.rank())), content(transport.rank()));
+      transport.exchange(length(transport.rank()), kPatience);
+      for (int member = 0; member < transport.size(); ++member) {
+        ASSERT_TRUE(
+            std::ranges::equal(transport.inbox(member), std::vector(length(member), content(member))));
+      }
+    }
+  });
+}
+
+TEST_P(EverySize, SumsInMemberOrder) {
+  for (const std::size_t count : {std::size_t{0}, std::size_t{2}, kChunkFloats, kChunkFloats + 5}) {
+    std::vector<float> expected(count);
+    for (int rank = 0; rank < GetParam(); ++rank) {
+      std::ranges::transform(expected, values_of(rank, count), expected.begin(), std::plus());
+    }
+    run_transports(GetParam(), [&](Transport& transport) {
+      std::vector<float> total(count);
+      transport.sum(
+          DType::Float32, count * sizeof(float), reader(values_of(transport.rank(), count)),
+          [&](std::size_t offset, auto bytes) { write_into(total, offset, bytes); }, kPatience);
+      EXPECT_TRUE(total == expected) << count;
+    });
+  }
+}
+
+TEST_P(EverySize, GathersUnevenLengths) {
+  const std::vector<std::size_t> counts{kChunkFloats + 1, 0, 3, kChunkFloats, 0, 1, 9};
+  std::vector<std::vector<float>> expected(GetParam());
+  for (int member = 0; member < GetParam(); ++member) expected[member] = values_of(member, counts[member]);
+  run_transports(GetParam(), [&](Transport& transport) {
+    std::vector<std::size_t> bytes;
+    std::vector<std::vector<float>> got;
+    for (int member = 0; member < transport.size(); ++member) {
+      bytes.push_back(got.emplace_back(counts[member]).size() * sizeof(float));
+    }
+    transport.gather(
+        bytes, reader(expected[transport.rank()]),
+        [&](int member, std::size_t offset, auto part) { write_into(got[member], offset, part); }, kPatience);
+    EXPECT_TRUE(got == expected);
+  });
+}
+
+TEST(SharedMemory, CountsBeyond32Bits) {
+  const std::vector<std::size_t> bytes{(std::size_t{1} << 32U) + 1, 1};
+  run_transports(2, [&](Transport& transport) {
+    std::vector<std::size_t> arrived(2);
+    transport.gather(
+        bytes,
+        [](std::size_t offset, std::span<std::byte> out) { out[0] = static_cast<std::byte>(offset >> 32U); },
+        [&](int member, std::size_t offset, std::span<const std::byte> part) {
+          EXPECT_EQ(offset, arrived[member]);
+          EXPECT_EQ(part[0], static_cast<std::byte>(offset >> 32U));
+          arrived[member] += part.size();
+        },
+        kPatience);
+    EXPECT_EQ(arrived, bytes);
+  });
+}
+
+TEST(SharedMemory, ALateRankLearnsThatTheOthersGaveUp) {
+  std::latch given_up(2);
+  run_transports(3, [&](Transport& transport) {
+    if (transport.rank() == 2) given_up.wait();
+    const Seconds timeout = transport.rank() == 0 ? Seconds(0.5) : kPatience;
+    const auto breakdown = thrown_by<Breakdown>([&] { transport.exchange(0, timeout); });
+    if (transport.rank() != 2) given_up.count_down();
+    EXPECT_EQ(breakdown.cause, Breakdown::Cause::Late);
+    EXPECT_THAT(breakdown.ranks, testing::Contains(2));
+    EXPECT_EQ(breakdown.waited, Seconds(0.5));
+  });
+}
+
+TEST(SharedMemory, ARankThatExitsAfterARoundFailsOnlyTheNext) {
+  run_transports(3, [](Transport& transport) {
+    transport.exchange(0, kPatience);
+    if (transport.rank() == 1) return;
+    const auto breakdown = thrown_by<Breakdown>([&] { transport.exchange(0, kPatience); });
+    EXPECT_EQ(breakdown.cause, Breakdown::Cause::Ended);
+    EXPECT_THAT(breakdown.ranks, ElementsAre(1));
+  });
+}
+
+/// Joins as `rank` in a new process, and passes rounds until it is killed.
+pid_t fork_rank(const shm::Job& job, int rank) {
+  const pid_t child = fork();
+  if (child != 0) return child;
+  try {
+    const auto transport = shm::make_transport(shm::Job::join(job.descriptor(), rank), rank);
+    while (true) transport->exchange(0, kPatience);
+  } catch (...) {
+    _exit(1);
+  }
+}
+
+TEST(SharedMemory, SurvivorsAgreeOnTheLastRoundWhereverAProcessIsKilled) {
+  for (int delay = 0; delay < 10; ++delay) {
+    const auto job = shm::Job::create(3);
+    const pid_t victim = fork_rank(*job, 2);
+    ASSERT_GT(victim, 0);
+    std::array<int, 2> passed{};
+    const auto survive = [&](int rank) {
+      const auto transport = shm::make_transport(job, rank);
+      const auto breakdown = thrown_by<Breakdown>([&] {
+        while (true) {
+          transport->exchange(0, kPatience);
+          if (++passed.at(rank) == 1 + delay && rank == 0) kill(victim, SIGKILL);
+        }
+      });
+      EXPECT_EQ(breakdown.cause, Breakdown::Cause::Ended);
+      EXPECT_THAT(breakdown.ranks, ElementsAre(2));
+    };
+    std::thread other(survive, 1);
+    survive(0);
+    other.join();
+    waitpid(victim, nullptr, 0);
+    EXPECT_EQ(passed[0], passed[1]);
+  }
+}
+
+TEST(Job, RefusesABadDescriptorABadRankAndASecondJoin) {
+  const auto job = shm::Job::create(2);
+  const auto refusal = [](int descriptor, int rank) {
+    return thrown_by<InvalidState>([&] { static_cast<void>(shm::Job::join(descriptor, rank)); }).message;
+  };
+  EXPECT_THAT(refusal(-1, 0), HasSubstr("does not name the memory of a job"));
+  EXPECT_THAT(refusal(job->descriptor(), 2), HasSubstr("does not name a rank of this job of 2"));
+  const auto joined = shm::Job::join(dup(job->descriptor()), 1);
+  EXPECT_THAT(refusal(dup(job->descriptor()), 1), HasSubstr("has joined as rank 1 already"));
+}
+
+TEST(Job, KeepsTheOrderInWhichRanksWereFirstSeenToEnd) {
+  const auto job = shm::Job::create(2);
+  EXPECT_FALSE(job->has_ended(1));
+  EXPECT_EQ(job->mark_ended(1), 1);
+  EXPECT_EQ(job->mark_ended(0), 2);
+  EXPECT_EQ(job->mark_ended(1), 1);
+  EXPECT_TRUE(job->has_ended(1));
+}
+
+}  // namespace
+}  // namespace phalanx::dist
