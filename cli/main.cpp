@@ -1,0 +1,98 @@
+// The `phalanx` command: its flags and its exit statuses.
+#include <algorithm>
+#include <exception>
+#include <iostream>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <CLI/CLI.hpp>
+#include <phalanx/errors.hpp>
+
+#include "core/text.hpp"
+#include "devices.hpp"
+#include "dist/shm/layout.hpp"
+#include "exec/discovery.hpp"
+#include "run.hpp"
+#include "spawn.hpp"
+
+namespace phalanx::cli {
+namespace {
+
+// As in a shell.
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+constexpr const char* kRunUsage = "phalanx run -n N [--device D] [--budget SIZE] -- PROGRAM [ARGS...]";
+
+int fail(const std::exception& error, int status) {
+  std::cerr << "phalanx: " << error.what() << '\n';
+  return status;
+}
+
+/// Finds once, and before anything starts, what every rank would otherwise report.
+void check(const RunOptions& options, const std::vector<std::string>& stray_words) {
+  const std::string usage = std::string("; the form is: ") + kRunUsage;
+  if (!stray_words.empty()) throw ValueError("run: '" + stray_words.front() + "' is not an option" + usage);
+  if (options.command.empty()) throw ValueError("run: no program follows --" + usage);
+  if (options.device) exec::check_device_syntax(*options.device);
+  if (options.budget) static_cast<void>(core::parse_size(*options.budget, "--budget"));
+}
+
+int dispatch(std::span<char*> words) {
+  CLI::App app("Runs array programs on any accelerator, on one rank or many.", "phalanx");
+  app.set_version_flag("--version", "phalanx " PHALANX_VERSION);
+  app.require_subcommand(0, 1);
+
+  bool as_json = false;
+  CLI::App* devices = app.add_subcommand("devices", "List each accelerator's devices, or why it has none");
+  devices->add_flag("--json", as_json, "Print JSON");
+
+  RunOptions options;
+  CLI::App* launch = app.add_subcommand("run", "Start a program as several ranks on this host");
+  launch->add_option("-n,--ranks", options.ranks, "How many ranks")
+      ->required()
+      ->check(CLI::Range(1, dist::shm::kMaxRanks));
+  launch->add_option("--device", options.device, "The ranks' default device, such as cpu, cuda or cuda:1");
+  launch->add_option("--budget", options.budget, "The memory budget of each rank, such as 512MiB or 2GB");
+  launch->allow_extras()->footer(std::string("The program and its arguments follow --:\n  ") + kRunUsage);
+
+  // The parser never sees the program's words, since it would take some apart, such as "[a,b]".
+  const auto separator = std::ranges::find(words, std::string_view("--"));
+  if (separator != words.end()) options.command.assign(separator + 1, words.end());
+  try {
+    app.parse(static_cast<int>(separator - words.begin()), words.data());
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kBadUsage;
+  }
+
+  if (devices->parsed()) {
+    print_devices(as_json);
+    return 0;
+  }
+  if (launch->parsed()) {
+    check(options, launch->remaining());
+    return run(options);
+  }
+  std::cerr << app.help();
+  return kBadUsage;
+}
+
+}  // namespace
+}  // namespace phalanx::cli
+
+int main(int argc, char** argv) {
+  namespace cli = phalanx::cli;
+  try {
+    return cli::dispatch({argv, static_cast<std::size_t>(argc)});
+  } catch (const cli::CannotExecute& error) {
+    return cli::fail(
+        error, error.code() == std::errc::no_such_file_or_directory ? cli::kNotFound : cli::kCannotExecute);
+  } catch (const phalanx::ValueError& error) {
+    return cli::fail(error, cli::kBadUsage);
+  } catch (const std::exception& error) {
+    return cli::fail(error, cli::kFailed);
+  }
+}
