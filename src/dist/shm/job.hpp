@@ -37,7 +37,7 @@ class Job {
 
   /// Records that `rank` has ended; only the launcher can know that of a rank that never joined. Returns its
   /// place, from 1, in the order in which anyone first saw the ranks end.
-  std::uint32_t mark_ended(int rank) const;  // NOLINT(modernize-use-nodiscard)
+  std::uint32_t mark_ended(int rank) const;
 
  private:
   Job(int descriptor, int size);
