@@ -43,7 +43,6 @@ namespace nb = nanobind;
 [[nodiscard]] std::optional<DType> as_dtype(nb::handle value);
 /// The dtype that NumPy calls `name`, if we have it.
 [[nodiscard]] std::optional<DType> dtype_named(const std::string& name);
-[[nodiscard]] bool is_floating(DType dtype);
 
 /// A Device, an Accelerator or a string.
 [[nodiscard]] Device to_device(nb::handle value, const char* op);

@@ -12,7 +12,7 @@ namespace {
 struct ErrorClass {
   const std::type_info* type;
   nb::handle python_class;
-  bool (*matches)(const Error&);
+  bool (*matches)(const Error*);
   FieldWriter write_fields;
 };
 
@@ -27,7 +27,7 @@ void raise(const Error& error) noexcept {
     nb::handle closest;
     nb::dict fields;
     for (const ErrorClass& candidate : error_classes()) {
-      if (!candidate.matches(error)) continue;
+      if (!candidate.matches(&error)) continue;
       closest = candidate.python_class;
       candidate.write_fields(error, fields);
     }
@@ -54,7 +54,7 @@ nb::str lossy_text(std::string_view text) {
 
 nb::handle add_error_class(nb::module_& module, const char* name, const char* doc,
                            std::initializer_list<nb::handle> bases, const std::type_info& type,
-                           bool (*matches)(const Error&), FieldWriter write_fields) {
+                           bool (*matches)(const Error*), FieldWriter write_fields) {
   nb::list base_list;
   for (const nb::handle base : bases) base_list.append(base);
   const std::string full_name = std::string(nb::str(module.attr("__name__")).c_str()) + "." + name;

@@ -22,7 +22,7 @@ using FieldWriter = std::function<void(const Error&, nb::dict&)>;
 /// What `bind_error` is made of.
 nb::handle add_error_class(nb::module_& module, const char* name, const char* doc,
                            std::initializer_list<nb::handle> bases, const std::type_info& type,
-                           bool (*matches)(const Error&), FieldWriter write_fields);
+                           bool (*matches)(const Error*), FieldWriter write_fields);
 [[nodiscard]] nb::handle error_class(const std::type_info& type);
 
 /// The Python class of an error type that is bound already.
@@ -42,7 +42,7 @@ nb::handle bind_error(nb::module_& module, const char* name, const char* doc,
                       void (*fields)(const E&, nb::dict&) = nullptr) {
   return add_error_class(
       module, name, doc, bases, typeid(E),
-      [](const Error& error) { return dynamic_cast<const E*>(&error) != nullptr; },
+      [](const Error* error) { return dynamic_cast<const E*>(error) != nullptr; },
       [fields](const Error& error, nb::dict& out) {
         if (fields != nullptr) fields(static_cast<const E&>(error), out);
       });

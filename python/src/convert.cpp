@@ -1,0 +1,137 @@
+#include "convert.hpp"
+
+#include <fmt/format.h>
+#include <nanobind/stl/string.h>
+
+#include <limits>
+#include <vector>
+
+#include <phalanx/errors.hpp>
+
+#include "core/dtypes.hpp"
+#include "gil.hpp"
+#include "host.hpp"
+
+namespace phalanx::python {
+namespace {
+
+nb::handle array_type() {
+  static const nb::handle type = nb::type<Array>();
+  return type;
+}
+
+Scalar integer_scalar(nb::handle value, bool for_float, const char* op) {
+  int overflow = 0;
+  const std::int64_t integer = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow == 0) return integer;
+  if (for_float) {
+    const double rounded = PyLong_AsDouble(value.ptr());
+    if (PyErr_Occurred() == nullptr) return rounded;
+    PyErr_Clear();
+  }
+  throw OverflowError(fmt::format("{}: an integer of {} bits does not fit {}", op,
+                                  nb::cast<std::int64_t>(value.attr("bit_length")()),
+                                  for_float ? "a float" : "int64"));
+}
+
+// `what` completes "must be an integer or a sequence of integers".
+Shape to_integers(nb::handle value, const char* what, const char* op) {
+  const auto refuse = [&](nb::handle culprit) {
+    return TypeError(fmt::format("{}: {} must be an integer or a sequence of integers, got {}", op, what,
+                                 type_of(culprit)));
+  };
+  Shape integers;
+  const auto append = [&](nb::handle entry) {
+    const nb::object integer = nb::steal(PyBool_Check(entry.ptr()) ? nullptr : PyNumber_Index(entry.ptr()));
+    if (!integer.is_valid()) {
+      if (PyErr_Occurred() != nullptr && PyErr_ExceptionMatches(PyExc_TypeError) == 0)
+        throw nb::python_error();
+      PyErr_Clear();
+      throw refuse(entry);
+    }
+    int overflow = 0;
+    integers.push_back(PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow));
+    if (overflow != 0)
+      throw ValueError(fmt::format("{}: {} has an entry that does not fit 64 bits", op, what));
+  };
+  if (nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value)) throw refuse(value);
+  if (PySequence_Check(value.ptr()) == 0) {
+    append(value);
+  } else {
+    for (const nb::handle entry : value) append(entry);
+  }
+  return integers;
+}
+
+}  // namespace
+
+std::string type_of(nb::handle value) { return nb::inst_name(value).c_str(); }
+
+const Array* as_array(nb::handle value) {
+  return value.type().is(array_type()) && nb::inst_ready(value) ? nb::inst_ptr<Array>(value) : nullptr;
+}
+
+nb::object wrap(const Array& x) {
+  nb::object result = nb::inst_alloc(array_type());
+  new (nb::inst_ptr<Array>(result)) Array(x);
+  nb::inst_mark_ready(result);
+  return result;
+}
+
+std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op) {
+  if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  if (PyBool_Check(value.ptr())) return value.ptr() == Py_True;
+  if (PyLong_Check(value.ptr())) return integer_scalar(value, for_float, op);
+  if (is_numpy(value, "floating")) return nb::cast<double>(nb::float_(value));
+  if (is_numpy(value, "integer")) return integer_scalar(nb::int_(value), for_float, op);
+  if (is_numpy(value, "bool")) return PyObject_IsTrue(value.ptr()) == 1;
+  return std::nullopt;
+}
+
+Scalar to_scalar(nb::handle value, std::optional<DType> target, const char* op) {
+  if (const auto scalar = as_scalar(value, target && core::is_floating(*target), op)) return *scalar;
+  throw TypeError(fmt::format("{}: expected a bool, an int or a float, got {}", op, type_of(value)));
+}
+
+std::optional<Operand> as_operand(nb::handle value, const Array* peer, const char* op) {
+  if (const Array* array = as_array(value)) return *array;
+  return as_scalar(value, peer != nullptr && core::is_floating(peer->dtype()), op);
+}
+
+Operand to_operand(nb::handle value, const Array* peer, const char* op) {
+  if (auto operand = as_operand(value, peer, op)) return *std::move(operand);
+  throw TypeError(fmt::format("{}: expected an array or a real number, got {}{}", op, type_of(value),
+                              is_host_array(value) ? "; phalanx.asarray copies it to a device" : ""));
+}
+
+Shape to_shape(nb::handle value, const char* op) { return to_integers(value, "the shape", op); }
+
+Axes to_axes(nb::handle value, const char* op) {
+  if (value.is_none()) return {};
+  std::vector<int> axes;
+  for (const std::int64_t axis : to_integers(value, "the axis", op)) {
+    if (axis < std::numeric_limits<int>::min() || axis > std::numeric_limits<int>::max()) {
+      throw AxisError(fmt::format("{}: axis {} is out of range", op, axis));
+    }
+    axes.push_back(static_cast<int>(axis));
+  }
+  return axes;
+}
+
+Device to_device(nb::handle value, const char* op) {
+  if (nb::isinstance<Device>(value)) return nb::cast<Device>(value);
+  if (Accelerator accelerator{};
+      !nb::isinstance<nb::str>(value) && !nb::try_cast(value, accelerator, false)) {
+    throw TypeError(
+        fmt::format("{}: expected a Device or a string such as \"cuda:0\", got {}", op, type_of(value)));
+  }
+  const auto text = nb::cast<nb::bytes>(nb::str(value).attr("encode")("utf-8", "backslashreplace"));
+  const std::string name(text.c_str(), text.size());
+  return without_gil([&] { return Device(name); });
+}
+
+std::optional<Device> to_optional_device(nb::handle value, const char* op) {
+  return value.is_none() ? std::nullopt : std::optional(to_device(value, op));
+}
+
+}  // namespace phalanx::python

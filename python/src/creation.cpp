@@ -1,0 +1,129 @@
+#include <nanobind/stl/optional.h>
+
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "bindings.hpp"
+#include "host.hpp"
+
+namespace phalanx::python {
+namespace {
+
+Array converted(const Array& x, std::optional<DType> dtype, std::optional<Device> device, bool always_copy) {
+  if (!device || *device == x.device()) return astype(x, dtype.value_or(x.dtype()), always_copy);
+  return without_gil([&] { return astype(x, dtype.value_or(x.dtype()), false).to_device(*device); });
+}
+
+Array as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle device_argument,
+                  std::optional<bool> copy) {
+  const std::optional<DType> dtype = to_optional_dtype(dtype_argument, "asarray");
+  const std::optional<Device> device = to_optional_device(device_argument, "asarray");
+  const Array* x = as_array(value);
+  if (x == nullptr) {
+    if (copy == false)
+      throw ValueError("asarray: copy=False cannot be met, since host data is always copied");
+    return from_host(value, dtype, device, "asarray");
+  }
+  if (copy == false &&
+      (dtype.value_or(x->dtype()) != x->dtype() || device.value_or(x->device()) != x->device())) {
+    throw ValueError("asarray: copy=False cannot be met, since the dtype or the device changes");
+  }
+  return converted(*x, dtype, device, copy == true);
+}
+
+// Every function here ends in `*, dtype=None, device=None`.
+template <class Function, class... Leading>
+void def_creation(nb::module_& module, const char* name, Function function, const Leading&... leading) {
+  module.def(name, function, leading..., nb::kw_only(), "dtype"_a = nb::none(), "device"_a = nb::none());
+}
+
+void def_filled(nb::module_& module, const char* name,
+                Array (*make)(const Shape&, DType, std::optional<Device>)) {
+  def_creation(
+      module, name,
+      [name, make](nb::handle shape, nb::handle dtype, nb::handle device) {
+        return make(to_shape(shape, name), to_optional_dtype(dtype, name).value_or(DType::Float32),
+                    to_optional_device(device, name));
+      },
+      "shape"_a);
+}
+
+void def_like(nb::module_& module, const char* name,
+              Array (*make)(const Array&, std::optional<DType>, std::optional<Device>)) {
+  def_creation(
+      module, name,
+      [name, make](const Array& x, nb::handle dtype, nb::handle device) {
+        return make(x, to_optional_dtype(dtype, name), to_optional_device(device, name));
+      },
+      nb::arg());
+}
+
+Array full_of(nb::handle shape, nb::handle value, nb::handle dtype, nb::handle device) {
+  const std::optional<DType> type = to_optional_dtype(dtype, "full");
+  return full(to_shape(shape, "full"), to_scalar(value, type, "full"), type,
+              to_optional_device(device, "full"));
+}
+
+Array full_like_of(const Array& x, nb::handle value, nb::handle dtype, nb::handle device) {
+  const DType type = to_optional_dtype(dtype, "full_like").value_or(x.dtype());
+  return full_like(x, to_scalar(value, type, "full_like"), type, to_optional_device(device, "full_like"));
+}
+
+Array arange_of(nb::handle start, nb::handle stop, nb::handle step, nb::handle dtype, nb::handle device) {
+  const std::optional<DType> type = to_optional_dtype(dtype, "arange");
+  const auto number = [&](nb::handle value) { return to_scalar(value, type, "arange"); };
+  return arange(number(start), stop.is_none() ? std::nullopt : std::optional(number(stop)), number(step),
+                type, to_optional_device(device, "arange"));
+}
+
+Array linspace_of(double start, double stop, std::int64_t num, nb::handle dtype, nb::handle device,
+                  bool endpoint) {
+  return linspace(start, stop, num, endpoint, to_optional_dtype(dtype, "linspace").value_or(DType::Float32),
+                  to_optional_device(device, "linspace"));
+}
+
+Array eye_of(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, nb::handle dtype,
+             nb::handle device) {
+  return eye(rows, columns, k, to_optional_dtype(dtype, "eye").value_or(DType::Float32),
+             to_optional_device(device, "eye"));
+}
+
+Array astype_of(const Array& x, nb::handle dtype, bool copy, nb::handle device) {
+  return converted(x, to_dtype(dtype, "astype"), to_optional_device(device, "astype"), copy);
+}
+
+}  // namespace
+
+void bind_creation(nb::module_& module) {
+  module.def(
+      "asarray", as_array_of, nb::arg().none(), nb::kw_only(), "dtype"_a = nb::none(),
+      "device"_a = nb::none(), "copy"_a = nb::none(),
+      "Copies a NumPy array, keeping its dtype, or numbers and lists of them as bool, int64 or float32. "
+      "A Phalanx array is copied only if that is needed or asked for.");
+  def_filled(module, "zeros", zeros);
+  def_filled(module, "ones", ones);
+  def_filled(module, "empty", empty);
+  def_like(module, "zeros_like", zeros_like);
+  def_like(module, "ones_like", ones_like);
+  def_like(module, "empty_like", empty_like);
+  def_creation(module, "full", full_of, "shape"_a, "fill_value"_a);
+  def_creation(module, "full_like", full_like_of, nb::arg(), "fill_value"_a);
+  def_creation(module, "arange", arange_of, nb::arg(), "stop"_a = nb::none(), "step"_a = 1);
+  module.def("linspace", linspace_of, nb::arg(), nb::arg(), "num"_a, nb::kw_only(), "dtype"_a = nb::none(),
+             "device"_a = nb::none(), "endpoint"_a = true);
+  module.def("eye", eye_of, nb::arg(), nb::arg() = nb::none(), nb::kw_only(), "k"_a = 0,
+             "dtype"_a = nb::none(), "device"_a = nb::none());
+  module.def("copy", copy, "A new, contiguous array with the same values.");
+  module.def("astype", astype_of, nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true,
+             "device"_a = nb::none(),
+             "Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0.");
+
+  module.attr("e") = std::numbers::e;
+  module.attr("pi") = std::numbers::pi;
+  module.attr("inf") = std::numeric_limits<double>::infinity();
+  module.attr("nan") = std::numeric_limits<double>::quiet_NaN();
+  module.attr("newaxis") = nb::none();
+}
+
+}  // namespace phalanx::python

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+#include <nanobind/stl/string.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "bindings.hpp"
+#include "host.hpp"
+
+namespace phalanx::python {
+namespace {
+
+// A class and not an enumeration, which would show the numeric values.
+struct DTypeObject {
+  DType dtype;
+};
+
+constexpr std::array kDTypes{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
+std::array<nb::handle, kDTypes.size()> dtype_objects;
+
+DType result_type_of(const nb::args& arguments) {
+  constexpr const char* kOp = "result_type";
+  std::optional<DType> result;
+  std::vector<Scalar> numbers;
+  for (const nb::handle argument : arguments) {
+    if (const auto number = as_scalar(argument, true, kOp)) {
+      numbers.push_back(*number);
+      continue;
+    }
+    const Array* array = as_array(argument);
+    const DType dtype = array != nullptr ? array->dtype() : to_dtype(argument, kOp);
+    result = result ? result_type(*result, dtype) : dtype;
+  }
+  if (!result) throw TypeError("result_type: at least one argument must be an array or a dtype");
+  // The rule for numbers is the one of `where`, which an array that is never evaluated can tell.
+  for (const Scalar number : numbers) {
+    const Array probe = empty({0}, *result, "cpu");
+    result = where(probe, probe, number).dtype();
+  }
+  return *result;
+}
+
+}  // namespace
+
+nb::handle dtype_object(DType dtype) { return dtype_objects[static_cast<std::size_t>(dtype)]; }
+
+std::optional<DType> as_dtype(nb::handle value) {
+  for (const DType dtype : kDTypes) {
+    if (value.is(dtype_object(dtype))) return dtype;
+  }
+  return std::nullopt;
+}
+
+std::optional<DType> dtype_named(const std::string& name) {
+  for (const DType dtype : kDTypes) {
+    if (to_string(dtype) == name) return dtype;
+  }
+  return std::nullopt;
+}
+
+DType to_dtype(nb::handle value, const char* op) {
+  if (const auto dtype = as_dtype(value)) return *dtype;
+  std::string name = nb::repr(value).c_str();
+  try {
+    // NumPy reads None as float64.
+    if (!value.is_none()) name = nb::cast<std::string>(numpy().attr("dtype")(value).attr("name"));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+  }
+  if (const auto dtype = dtype_named(name)) return *dtype;
+  std::string known;
+  for (const DType dtype : kDTypes) known += (known.empty() ? "" : ", ") + to_string(dtype);
+  throw TypeError(fmt::format("{}: dtype {} is not supported; the dtypes are {}", op, name, known));
+}
+
+std::optional<DType> to_optional_dtype(nb::handle value, const char* op) {
+  return value.is_none() ? std::nullopt : std::optional(to_dtype(value, op));
+}
+
+void bind_dtypes(nb::module_& module) {
+  const auto name = [](const DTypeObject& self) { return to_string(self.dtype); };
+  nb::class_<DTypeObject>(module, "DType", "The type of an array's elements, such as phalanx.float32.",
+                          nb::is_final())
+      .def_prop_ro("itemsize", [](const DTypeObject& self) { return itemsize(self.dtype); })
+      .def("__str__", name)
+      .def("__repr__", [](const DTypeObject& self) { return "phalanx." + to_string(self.dtype); })
+      // A string tells pickle to save a reference to that name in the module.
+      .def("__reduce__", name);
+  for (const DType dtype : kDTypes) {
+    dtype_objects[static_cast<std::size_t>(dtype)] = nb::cast(DTypeObject{dtype}).release();
+    module.attr(to_string(dtype).c_str()) = dtype_object(dtype);
+  }
+  module.def("result_type", result_type_of, "arrays_and_dtypes"_a);
+}
+
+}  // namespace phalanx::python

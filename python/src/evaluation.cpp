@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace phalanx::python {
+namespace {
+
+std::vector<Array> to_arrays(const nb::args& arguments, const char* op) {
+  std::vector<Array> arrays;
+  arrays.reserve(arguments.size());
+  for (const nb::handle argument : arguments) {
+    const Array* x = as_array(argument);
+    if (x == nullptr)
+      throw TypeError(fmt::format("{}: each argument must be an array, got {}", op, type_of(argument)));
+    arrays.push_back(*x);
+  }
+  return arrays;
+}
+
+void eval_of(const nb::args& arguments) {
+  const std::vector<Array> arrays = to_arrays(arguments, "eval");
+  without_gil([&] { eval(arrays); });
+}
+
+std::string explain_of(const nb::args& arguments) {
+  const std::vector<Array> arrays = to_arrays(arguments, "explain");
+  return without_gil([&] { return explain(arrays); });
+}
+
+void synchronize_of(nb::handle device) {
+  const std::optional<Device> target = to_optional_device(device, "synchronize");
+  without_gil([&] { synchronize(target); });
+}
+
+Array load_of(const std::filesystem::path& path, nb::handle device) {
+  const std::optional<Device> target = to_optional_device(device, "load");
+  return without_gil([&] { return load(path, target); });
+}
+
+}  // namespace
+
+void bind_evaluation(nb::module_& module) {
+  module.def("eval", eval_of, "arrays"_a, "Starts the pending work of the arrays, and does not wait.");
+  module.def("synchronize", synchronize_of, "device"_a = nb::none(),
+             "Waits for all started work, on one device or on all, and starts none.");
+  module.def("explain", explain_of, "arrays"_a,
+             "The kernels that eval would launch, what each fuses, and the bytes that it moves.");
+  module.def(
+      "load", load_of, "path"_a, "device"_a = nb::none(),
+      "Checks a .npy file at once and returns a pending array: a slice of it reads only its own bytes.");
+  module.def("save", save, "path"_a, "value"_a, nb::call_guard<ReleaseGil>(),
+             "Writes a .npy file. A failure leaves any old file whole.");
+}
+
+}  // namespace phalanx::python

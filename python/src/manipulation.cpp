@@ -1,0 +1,57 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+
+#include "bindings.hpp"
+
+namespace phalanx::python {
+namespace {
+
+auto along_axes(const char* name, Array (*function)(const Array&, const Axes&)) {
+  return [name, function](const Array& x, nb::handle axis) { return function(x, to_axes(axis, name)); };
+}
+
+Array reshape_of(const Array& x, nb::handle shape, std::optional<bool> copy) {
+  return reshape(x, to_shape(shape, "reshape"), copy);
+}
+
+Array broadcast_to_of(const Array& x, nb::handle shape) {
+  return broadcast_to(x, to_shape(shape, "broadcast_to"));
+}
+
+Shape broadcast_shapes_of(const nb::args& shapes) {
+  Shape result;
+  for (const nb::handle shape : shapes)
+    result = broadcast_shapes(result, to_shape(shape, "broadcast_shapes"));
+  return result;
+}
+
+Array scatter_add_of(const Array& x, const Array& indices, nb::handle values, int axis) {
+  const Operand operand = to_operand(values, &x, "scatter_add");
+  return without_gil([&] { return scatter_add(x, indices, operand, axis); });
+}
+
+}  // namespace
+
+void bind_manipulation(nb::module_& module) {
+  module.def("reshape", reshape_of, nb::arg(), "shape"_a, nb::kw_only(), "copy"_a = nb::none());
+  module.def("permute_dims", permute_dims, nb::arg(), "axes"_a);
+  module.def("matrix_transpose", matrix_transpose);
+  module.def("broadcast_to", broadcast_to_of, nb::arg(), "shape"_a,
+             "A view. It cannot be written to if it repeats elements.");
+  module.def("broadcast_shapes", broadcast_shapes_of, "shapes"_a);
+  module.def("expand_dims", along_axes("expand_dims", expand_dims), nb::arg(), "axis"_a = 0);
+  module.def("squeeze", along_axes("squeeze", squeeze), nb::arg(), "axis"_a = nb::none());
+  module.def("flip", along_axes("flip", flip), nb::arg(), nb::kw_only(), "axis"_a = nb::none());
+  module.def("concat", concat, nb::arg(), nb::kw_only(), "axis"_a.none() = 0, nb::call_guard<ReleaseGil>());
+  module.def("stack", stack, nb::arg(), nb::kw_only(), "axis"_a = 0, nb::call_guard<ReleaseGil>());
+  module.def("take", take, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = nb::none(),
+             "A position out of range is an IndexError when the result is read, or at synchronize.");
+  module.def(
+      "scatter_add", scatter_add_of, "x"_a, "indices"_a, "values"_a, "axis"_a = 0,
+      "A copy of x with values added at indices along axis; repeated positions add up. On a GPU, float "
+      "sums may differ in the last bits between runs.");
+}
+
+}  // namespace phalanx::python
