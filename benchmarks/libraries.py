@@ -1,0 +1,170 @@
+"""Phalanx and its peers behind one interface. A library is imported when its object is made."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from workloads import HostArray, Program
+
+
+class Library:
+    """NumPy, and the defaults for the others. `device` is "cpu", "cuda" or "cuda:N"."""
+
+    def __init__(self, device: str) -> None:
+        self.xp: Any = np
+        self.version = np.__version__
+
+    def upload(self, host: HostArray) -> Any:
+        return np.array(host)
+
+    def download(self, result: Any) -> HostArray:
+        return np.asarray(result)
+
+    def function(self, program: Program) -> Program:
+        """A function of the inputs that starts all of the program's work, and need not wait for it."""
+        return functools.partial(program, self.xp)
+
+    def wait(self, result: Any) -> None:
+        """Returns when the call that gave `result`, and all before it, are done."""
+
+    def launches(self) -> int | None:
+        """The kernels launched so far, if the library counts them."""
+        return None
+
+    def extra_bytes(self, call: Callable[[], Any]) -> int | None:
+        """The memory that a call takes beyond its inputs and its result, if the library can tell."""
+        return None
+
+
+class Phalanx(Library):
+    def __init__(self, device: str) -> None:
+        import phalanx
+
+        self.xp = phalanx
+        self.device = phalanx.Device(device)
+        self.version = f"{phalanx.__version__} on {self.device.name}"
+
+    def upload(self, host: HostArray) -> Any:
+        return self.xp.asarray(host, device=self.device)
+
+    def function(self, program: Program) -> Program:
+        xp, evaluate = self.xp, self.xp.eval
+
+        def call(*inputs: Any) -> Any:
+            result = program(xp, *inputs)
+            evaluate(result)
+            return result
+
+        return call
+
+    def wait(self, result: Any) -> None:
+        self.xp.synchronize(self.device)
+
+    def launches(self) -> int:
+        return self.device.counters().kernels_launched
+
+    def extra_bytes(self, call: Callable[[], Any]) -> int:
+        memory = self.device.memory
+        self.wait(None)
+        memory.empty_cache()
+        memory.reset_peak()
+        before = memory.stats()
+        result = call()
+        self.wait(result)
+        return max(0, memory.stats().peak_bytes - before.reserved_bytes - int(result.nbytes))
+
+
+class Torch(Library):
+    def __init__(self, device: str) -> None:
+        import torch
+
+        import torch_primitives
+
+        self.torch, self.xp, self.version = torch, torch_primitives, str(torch.__version__)
+        self.device = torch.device(device)
+        torch.set_float32_matmul_precision("highest")
+        torch.set_grad_enabled(False)
+
+    def upload(self, host: HostArray) -> Any:
+        return self.torch.tensor(host, device=self.device)
+
+    def download(self, result: Any) -> HostArray:
+        return np.asarray(result.cpu())
+
+    def wait(self, result: Any) -> None:
+        if self.device.type == "cuda":
+            self.torch.cuda.synchronize(self.device)
+
+
+class TorchCompile(Torch):
+    tuning: tuple[str, ...] = ()
+
+    def function(self, program: Program) -> Program:
+        options = dict.fromkeys(self.tuning, True) or None
+        compiled = self.torch.compile(program, fullgraph=True, dynamic=False, options=options)
+        return functools.partial(compiled, self.xp)
+
+
+class TorchTuned(TorchCompile):
+    """The searches of "max-autotune", less that of matmul, which is slow and ends at cuBLAS in float32."""
+
+    tuning = ("max_autotune_pointwise", "coordinate_descent_tuning")
+
+
+class CuPy(Library):
+    def __init__(self, device: str) -> None:
+        os.environ["CUPY_TF32"] = "0"
+        import cupy
+
+        self.xp, self.version = cupy, cupy.__version__
+        self.device = cupy.cuda.Device(ordinal(device))
+        self.device.use()
+
+    def upload(self, host: HostArray) -> Any:
+        return self.xp.asarray(np.array(host))
+
+    def download(self, result: Any) -> HostArray:
+        return np.asarray(self.xp.asnumpy(result))
+
+    def wait(self, result: Any) -> None:
+        self.device.synchronize()
+
+
+class Jax(Library):
+    def __init__(self, device: str) -> None:
+        os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+        import jax
+
+        self.jax, self.xp, self.version = jax, jax.numpy, jax.__version__
+        jax.config.update("jax_default_matmul_precision", "highest")
+        self.device = jax.devices(device.partition(":")[0])[ordinal(device)]
+
+    def upload(self, host: HostArray) -> Any:
+        return self.jax.device_put(np.array(host), self.device).block_until_ready()
+
+    def function(self, program: Program) -> Program:
+        compiled: Program = self.jax.jit(super().function(program))
+        return compiled
+
+    def wait(self, result: Any) -> None:
+        if result is not None:
+            result.block_until_ready()
+
+
+def ordinal(device: str) -> int:
+    return int(device.partition(":")[2] or 0)
+
+
+LIBRARIES: dict[str, type[Library]] = {
+    "phalanx": Phalanx,
+    "numpy": Library,
+    "torch": Torch,
+    "cupy": CuPy,
+    "torch.compile": TorchCompile,
+    "torch.tuned": TorchTuned,
+    "jax.jit": Jax,
+}
+COMPILED_PEERS = ("torch.compile", "torch.tuned", "jax.jit")
