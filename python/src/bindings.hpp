@@ -10,7 +10,7 @@
 
 namespace phalanx::python {
 
-using namespace nb::literals;  // NOLINT(google-build-using-namespace)
+using namespace nb::literals;
 
 // Whatever these add to `module` without a leading underscore is a public name of `phalanx`.
 void bind_dtypes(nb::module_& module);

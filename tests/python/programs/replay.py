@@ -1,0 +1,115 @@
+"""Runs a program with NumPy and with Phalanx, and compares them."""
+
+import re
+import types
+
+import numpy as np
+
+import phalanx as px
+from checks import assert_close, assert_same, whole_numbers
+
+NAME = re.compile(r"\b[avr]\d+\b")
+# Rounded results are made only from values up to this size, which bounds what cancellation can cost.
+LARGEST_ROUNDED_INPUT = 8
+
+
+def positions(seed, shape, extent, dtype):
+    return np.random.default_rng(seed).integers(-extent, max(extent, 1), shape).astype(dtype)
+
+
+def scatter_add(x, indices, values, axis):
+    result = np.array(x)
+    np.add.at(result, (slice(None),) * axis + (indices,), values)
+    return result
+
+
+def over_any_axes(function):
+    """NumPy's argmax and argmin, counting through several axes in row-major order."""
+
+    def reduce(x, axis=None, keepdims=False):
+        if not isinstance(axis, tuple):
+            return function(x, axis=axis, keepdims=keepdims)
+        axes = sorted(a % x.ndim for a in axis)
+        moved = np.moveaxis(x, axes, range(-len(axes), 0))
+        count = int(np.prod([x.shape[a] for a in axes]))
+        result = function(moved.reshape(*moved.shape[: x.ndim - len(axes)], count), axis=-1)
+        return np.expand_dims(result, axes) if keepdims else result
+
+    return reduce
+
+
+class Reference:
+    """The NumPy side of a program."""
+
+    def __init__(self):
+        extras = {
+            "argmax": over_any_axes(np.argmax),
+            "argmin": over_any_axes(np.argmin),
+            "astype": lambda x, dtype: np.asarray(x).astype(dtype),
+            "eval": lambda *arrays: None,
+            "scatter_add": scatter_add,
+            "synchronize": lambda: None,
+        }
+        xp = types.SimpleNamespace(**{**vars(np), **extras})
+        self.functions = {
+            "xp": xp,
+            "data": lambda seed, *rest: whole_numbers(*rest, seed),
+            "positions": positions,
+        }
+        self.arrays = {}
+        self.rounded_dtypes = {}
+
+    def value(self, expression, arrays=None):
+        with np.errstate(all="ignore"):
+            return np.asarray(eval(expression, self.functions, arrays or self.arrays))
+
+    def run(self, line):
+        name, _, expression = line.partition(" = ")
+        if not NAME.fullmatch(name):
+            with np.errstate(all="ignore"):
+                exec(line, self.functions, self.arrays)
+        elif name.startswith("r"):
+            self.rounded_dtypes[name] = self.value(expression).dtype.name
+            precise = {n: self.arrays[n].astype(np.longdouble) for n in NAME.findall(expression)}
+            self.arrays[name] = self.value(expression, precise)
+        elif name.startswith("v"):
+            self.arrays[name] = self.value(expression)
+        else:
+            # Whether a later reshape is a view depends on the layout, and Phalanx's results are row-major.
+            self.arrays[name] = np.array(self.value(expression), order="C")
+
+
+def replay(program, device):
+    """Fails at the first line whose result differs, with a note that can be pasted to repeat it."""
+    reference = Reference()
+    functions = {
+        "xp": px,
+        "data": lambda seed, *rest: px.asarray(whole_numbers(*rest, seed)),
+        "positions": lambda *arguments: px.asarray(positions(*arguments)),
+    }
+    arrays = {}
+
+    def check(name):
+        expected = reference.arrays[name]
+        if name.startswith("r"):
+            assert str(arrays[name].dtype) == reference.rounded_dtypes[name]
+            assert_close(arrays[name], expected, scale=np.max(np.abs(expected), initial=1))
+        else:
+            assert_same(arrays[name], expected)
+
+    lines = program.strip().splitlines()
+    with px.Device(device):
+        for count, line in enumerate(lines, 1):
+            try:
+                if line.startswith("check("):
+                    check(NAME.search(line).group())
+                else:
+                    reference.run(line)
+                    exec(line, functions, arrays)
+            except Exception as error:
+                so_far = "\n".join(lines[:count])
+                error.add_note(
+                    "The last line fails. With tests/python on PYTHONPATH:\n\n"
+                    f'from programs.replay import replay\nreplay("""\n{so_far}\n""", "{device}")'
+                )
+                raise

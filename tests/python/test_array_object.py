@@ -1,0 +1,128 @@
+"""The array as a Python object: attributes, conversions, text and copies."""
+
+import copy
+import operator
+import pickle
+
+import numpy as np
+import pytest
+
+import phalanx as px
+from checks import DTYPES, MIB, assert_fields, assert_same, whole_numbers
+
+
+def test_attributes(device):
+    x = px.zeros((2, 3), dtype=px.int64)
+    assert (x.shape, x.ndim, x.size, x.nbytes, len(x)) == ((2, 3), 2, 6, 48, 2)
+    assert (x.dtype, x.device) == (px.int64, device)
+
+
+@pytest.mark.parametrize("name", DTYPES)
+def test_dtypes(name):
+    dtype = getattr(px, name)
+    assert (str(dtype), repr(dtype), dtype.itemsize) == (name, f"phalanx.{name}", np.dtype(name).itemsize)
+    assert pickle.loads(pickle.dumps(dtype)) is copy.deepcopy(dtype) is dtype
+
+
+@pytest.mark.parametrize(("value", "dtype"), [(True, px.bool), (-(2**62) - 1, px.int64), (0.1, px.float64)])
+def test_one_element_as_a_python_number(device, value, dtype):
+    x = px.asarray(value, dtype=dtype)
+    for number in (x.item(), x.tolist(), x[None].item(), type(value)(x)):
+        assert (type(number), number) == (type(value), value)
+
+
+def test_python_protocols(device):
+    x = px.arange(3)
+    assert (int(px.asarray(-2.7)), float(x[1]), bool(x[0])) == (-2, 1.0, False)
+    assert "abc"[x[2]] == "c"
+    assert f"{px.asarray(0.5):.2f}" == "0.50"
+    assert [row.tolist() for row in px.eye(2)] == [[1, 0], [0, 1]]
+    assert [row.item() for row in reversed(x)] == [2, 1, 0]
+    assert (2 in x, 3 in x) == (True, False)
+    assert np.asarray(x, dtype="float16").dtype == "float16"
+
+
+@pytest.mark.parametrize(
+    ("convert", "shape", "error"),
+    [
+        (bool, (2,), px.ValueError),
+        (bool, (0,), px.ValueError),
+        (px.Array.item, (2,), px.ValueError),
+        (float, (2,), px.TypeError),
+        (int, (0,), px.TypeError),
+        (operator.index, (), px.TypeError),
+        (len, (), px.TypeError),
+        (iter, (), px.TypeError),
+        (hash, (), TypeError),
+        (np.from_dlpack, (2,), px.TypeError),
+        (lambda x: np.asarray(x, copy=False), (2,), px.ValueError),
+    ],
+)
+def test_conversions_that_are_refused(device, convert, shape, error):
+    with pytest.raises(error):
+        convert(px.zeros(shape))
+
+
+@pytest.mark.parametrize("op", [operator.add, operator.eq, operator.matmul, px.add])
+@pytest.mark.parametrize("host", [np.ones(2), [1, 1]], ids=["numpy", "list"])
+def test_host_arrays_are_not_operands(device, op, host):
+    for operands in [(px.ones(2), host), (host, px.ones(2))]:
+        with pytest.raises(px.TypeError, match="asarray"):
+            op(*operands)
+
+
+def test_other_types_get_their_turn(device):
+    class Other:
+        def __radd__(self, x):
+            return "mine"
+
+    assert px.ones(2) + Other() == "mine"
+    assert (px.ones(2) == "text") is False
+    with pytest.raises(TypeError, match="unsupported operand"):
+        px.ones(2) * None
+    with pytest.raises(px.TypeError, match="add"):
+        px.add(1, 2)
+
+
+def test_shapes_that_do_not_broadcast(device):
+    with pytest.raises(px.LengthMismatch, match=r"add.*3.*4") as vectors:
+        px.ones(3) + px.ones(4)
+    assert_fields(vectors.value, op="add", a=3, b=4, expected=(3,), got=(4,))
+    with pytest.raises(px.ShapeMismatch, match=r"multiply.*\(2, 3\).*\(4,\)") as others:
+        px.ones((2, 3)) * px.ones(4)
+    assert not isinstance(others.value, px.LengthMismatch)
+    assert_fields(others.value, op="multiply", expected=(2, 3), got=(4,))
+
+
+def test_repr_shows_values_dtype_and_device(device):
+    text = repr(px.asarray([[1.5, -2], [px.nan, px.inf]]))
+    assert all(part in text for part in ("1.5", "-2", "nan", "inf", "float32", str(device)))
+
+
+def test_repr_leaves_out_the_middle_of_a_large_array(device, memory):
+    x = px.arange(4 * MIB)
+    px.eval(x)
+    memory.set_budget(memory.stats().reserved_bytes + 4 * MIB)
+    text = repr(px.broadcast_to(x, (1000, 4 * MIB)))
+    assert "..." in text
+    assert str(4 * MIB - 1) in text
+    assert len(text) < 1000
+
+
+@pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_pickling_keeps_values_dtype_and_device(device, dtype, protocol):
+    host = whole_numbers((3, 4), dtype)
+    data = pickle.dumps(px.asarray(host).T, protocol)
+    with px.Device("cpu"):
+        restored = pickle.loads(data)
+    assert restored.device == device
+    assert_same(restored, host.T)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_copies_are_independent(device, duplicate):
+    x = px.zeros(2)
+    y = duplicate(x)
+    y[0] = 1
+    assert (x.tolist(), y.tolist()) == ([0, 0], [1, 0])

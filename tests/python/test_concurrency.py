@@ -1,0 +1,128 @@
+"""Threads, `fork`, signals and shutdown."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import phalanx as px
+from checks import assert_same, whole_numbers
+from programs.generate import generate
+from programs.replay import replay
+
+THREADS = 4
+
+
+def in_threads(work):
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, range(THREADS)))
+
+
+def test_threads_run_their_own_programs(device):
+    in_threads(lambda thread: [replay(generate(seed), device) for seed in range(thread, 24, THREADS)])
+
+
+def test_threads_read_one_pending_array(device):
+    host = whole_numbers((300, 300))
+    for step in range(20):
+        shared = px.asarray(host) + step
+        for thread, result in enumerate(in_threads(lambda thread, x=shared: np.asarray(x * thread))):
+            np.testing.assert_array_equal(result, (host + step) * thread)
+
+
+def test_threads_write_parts_of_one_array(device):
+    x = px.zeros((THREADS, 5000), dtype=px.int32)
+
+    def count(thread):
+        for step in range(1, 201):
+            x[thread] += 1
+            assert px.min(x[thread]).item() == step
+
+    in_threads(count)
+    assert_same(x, np.full(x.shape, 200, "int32"))
+
+
+def test_after_fork_the_cpu_works_and_a_gpu_says_to_spawn(device, run_python):
+    source = f"""
+        import os
+
+        def total(device):
+            return px.sum(px.arange(3_000_000, device=device) % 2).item()
+
+        inherited = px.asarray([1, 2], device="cpu") + 1
+        assert total("cpu") == total("{device}")
+        child = os.fork()
+        if child == 0:
+            print(total("cpu"), inherited.tolist())
+            try:
+                print(total("{device}"))
+            except px.InvalidState as error:
+                print(error)
+        else:
+            assert os.waitpid(child, 0)[1] == 0
+            assert total("{device}") == 1_500_000
+    """
+    on_cpu, on_device = run_python(source).splitlines()
+    assert on_cpu == "1500000 [2, 3]"
+    assert ("1500000" if device.accelerator == px.Accelerator.CPU else "spawn") in on_device
+
+
+def test_fork_while_another_thread_computes(run_python):
+    source = """
+        import os, signal, threading
+
+        done = threading.Event()
+
+        def compute():
+            while not done.is_set():
+                px.sum(px.exp(px.ones(1_000_000))).item()
+
+        thread = threading.Thread(target=compute)
+        thread.start()
+        statuses = set()
+        for _ in range(20):
+            child = os.fork()
+            if child == 0:
+                signal.alarm(20)
+                os._exit(px.sum(px.arange(1_000_000) % 2).item() != 500_000)
+            statuses.add(os.waitpid(child, 0)[1])
+        done.set()
+        thread.join()
+        print(statuses)
+    """
+    assert run_python(source, PHALANX_DEVICE="cpu") == "{0}"
+
+
+def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
+    source = """
+        import threading
+
+        running = threading.Event()
+
+        def compute():
+            while True:
+                px.sum(px.exp(px.ones(100_000))).item()
+                running.set()
+
+        threading.Thread(target=compute, daemon=True).start()
+        pending = px.ones(3) + 1
+        print(running.wait(60))
+    """
+    assert run_python(source, PHALANX_DEVICE=str(device)) == "True"
+
+
+def test_ctrl_c_ends_a_wait(device, run_python):
+    # The timer's thread can send the signal only if the read has released the GIL. The sum would take hours.
+    source = """
+        import os, signal, threading
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        x = px.asarray(np.linspace(0, 1, 10_000_000))
+        endless = px.sum(px.sin(x[:, None] * x))
+        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            endless.item()
+        except KeyboardInterrupt:
+            print("interrupted", flush=True)
+        os._exit(0)
+    """
+    assert run_python(source, PHALANX_DEVICE=str(device)) == "interrupted"

@@ -1,0 +1,140 @@
+"""The budget, the statistics and running out of memory."""
+
+import numpy as np
+import pytest
+
+import phalanx as px
+from checks import MIB, assert_fields, assert_same, whole_numbers
+
+FLOATS_PER_MIB = MIB // 4
+
+
+def filled(mebibytes):
+    x = px.arange(mebibytes * FLOATS_PER_MIB, dtype=px.float32) + 1
+    px.eval(x)
+    return x
+
+
+def test_statistics_follow_an_array(device, memory):
+    start = memory.stats()
+    x = filled(24)
+    px.synchronize()
+    live = memory.stats()
+    assert x.nbytes <= live.used_bytes - start.used_bytes < 1.15 * x.nbytes
+    assert live.used_bytes <= live.reserved_bytes == live.peak_bytes
+    assert live.allocations == start.allocations + 1
+    assert 0 < live.device_free_bytes <= live.device_total_bytes
+
+    del x
+    assert (memory.stats().used_bytes, memory.stats().reserved_bytes) == (
+        start.used_bytes,
+        live.reserved_bytes,
+    )
+    memory.empty_cache()
+    assert (memory.stats().reserved_bytes, memory.stats().peak_bytes) == (
+        start.reserved_bytes,
+        live.peak_bytes,
+    )
+    memory.reset_peak()
+    assert memory.stats().peak_bytes == start.reserved_bytes
+
+
+def test_freed_memory_is_used_again(device, memory):
+    filled(8)
+    peak = memory.stats().peak_bytes
+    for _ in range(20):
+        filled(8)
+    assert memory.stats().peak_bytes == peak
+
+
+def test_a_view_keeps_its_storage_and_takes_no_more(device, memory):
+    x = filled(8)
+    used = memory.stats().used_bytes
+    view = x[::2]
+    del x
+    px.eval(view)
+    assert memory.stats().used_bytes == used
+    assert view[1].item() == 3
+
+
+def test_the_cache_is_released_to_stay_in_the_budget(device, memory):
+    budget = memory.stats().reserved_bytes + 40 * MIB
+    memory.set_budget(budget)
+    for size in (8, 16, 24, 32, 5, 36):
+        assert filled(size)[-1].item() == size * FLOATS_PER_MIB
+    assert memory.stats().peak_bytes <= memory.stats().budget_bytes == budget
+
+
+def test_a_refused_result_stays_pending_and_can_be_tried_again(device, memory):
+    host = whole_numbers(16 * FLOATS_PER_MIB)
+    x = px.asarray(host)
+    y = x + 1
+    before = memory.stats()
+    budget = before.reserved_bytes + 4 * MIB
+    memory.set_budget(budget)
+    for attempt in (lambda: px.eval(y), y.tolist, lambda: px.asarray(host)):
+        with pytest.raises(px.BudgetExceeded, match="budget") as caught:
+            attempt()
+        assert isinstance(caught.value, MemoryError)
+        assert caught.value.requested_bytes >= host.nbytes
+        assert_fields(caught.value, budget_bytes=budget, used_bytes=before.used_bytes)
+    assert memory.stats().peak_bytes <= budget
+    assert_same(x, host)
+    memory.set_budget(0)
+    assert_same(y, host + 1)
+
+
+@pytest.mark.parametrize("statement", ["reader = x + 1; x[0] = 9", "x += x.T"])
+def test_a_write_that_the_budget_refuses_changes_nothing(device, memory, statement):
+    host = whole_numbers((2048, 2048))
+    x = px.asarray(host)
+    memory.set_budget(memory.stats().reserved_bytes + 4 * MIB)
+    with pytest.raises(px.BudgetExceeded):
+        exec(statement, {"x": x})
+    assert_same(x, host)
+
+
+def test_a_budget_below_what_is_in_use_only_stops_growth(device, memory):
+    x = filled(8)
+    memory.set_budget(MIB)
+    x += 1
+    assert x[0].item() == 2
+    with pytest.raises(px.BudgetExceeded):
+        filled(8)
+
+
+def test_a_broadcast_that_is_only_reduced_fits_a_small_budget(device, memory):
+    x = px.asarray(whole_numbers(8000, "int32"))
+    memory.set_budget(memory.stats().reserved_bytes + 4 * MIB)
+    _, counts = np.unique(np.asarray(x), return_counts=True)
+    assert px.sum(x[:, None] == x).item() == np.sum(counts**2)
+
+
+def test_a_request_beyond_the_device_is_out_of_memory(device, memory):
+    kept = filled(1)
+    total = memory.stats().device_total_bytes
+    with pytest.raises(px.OutOfMemory) as caught:
+        px.eval(px.arange(total))
+    assert isinstance(caught.value, MemoryError)
+    assert caught.value.free_bytes <= total < caught.value.requested_bytes
+    assert_fields(caught.value, requested_bytes=caught.value.requested_bytes)
+    assert (kept + 1)[0].item() == 2
+
+
+def test_bad_budgets(memory):
+    with pytest.raises(px.ValueError, match="negative"):
+        memory.set_budget(-1)
+    for budget in (1.5, "1GiB"):
+        with pytest.raises(px.TypeError, match="set_budget"):
+            memory.set_budget(budget)
+
+
+def test_the_budget_from_the_environment(device, run_python):
+    source = f"""
+        try:
+            print(px.Device("{device}").memory.stats().budget_bytes)
+        except px.ValueError as error:
+            print(error)
+    """
+    assert run_python(source, PHALANX_BUDGET="2GiB") == str(2 << 30)
+    assert "PHALANX_BUDGET" in run_python(source, PHALANX_BUDGET="plenty")
