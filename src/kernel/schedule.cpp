@@ -1,0 +1,225 @@
+#include "kernel/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/shapes.hpp"
+#include "kernel/ir.hpp"
+
+namespace phalanx::kernel {
+namespace {
+
+using core::ceil_div;
+
+/// Below this many iterations the launch costs more than the work, so a few plain kernels serve all sizes.
+constexpr std::int64_t kSmallWork = 1 << 15;
+constexpr int kAccessBytes = 16;
+constexpr int kMaxLanes = 512;
+/// The most columns that a thread keeps in registers.
+constexpr int kMaxResident = 32;
+constexpr int kPrivateBytes = 16 << 10;
+/// Groups that one processor holds at once, about.
+constexpr int kGroupsPerProcessor = 8;
+
+int power_of_two(std::int64_t at_least, int at_most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(at_least, at_most))));
+}
+
+/// The widest access that helps along the last axis of `group`.
+int access_width(const Plan& plan, Group group) {
+  const std::size_t axis = plan.last_axis(group);
+  std::size_t widest = 0;
+  for (const Value& value : plan.values) {
+    if (value.kind == Value::Kind::Load && value.at.stride(axis) == 1)
+      widest = std::max(widest, itemsize(value.dtype));
+  }
+  const auto stores_along = [&](const Store& store) {
+    return group == Group::Column && store.at.stride(axis) == 1;
+  };
+  for (const Store& store : plan.stores) {
+    if (stores_along(store)) widest = std::max(widest, itemsize(plan[store.value].dtype));
+  }
+  if (widest == 0) return 1;
+  int width = std::min(ir::kMaxWidth, kAccessBytes / static_cast<int>(widest));
+  const auto fits = [&] {
+    return plan.axes[axis].extent % width == 0 && std::ranges::all_of(plan.stores, [&](const Store& store) {
+             return !stores_along(store) || is_wide_access(store.at, 0, axis, width);
+           });
+  };
+  while (width > 1 && !fits()) width /= 2;
+  return width;
+}
+
+bool needs_wide_indices(const Plan& plan) {
+  constexpr std::int64_t kLimit =
+      (std::int64_t{1} << 31U) - (1 << 24);  // Leaves room for steps past the end.
+  const Shape extents = plan.extents();
+  return std::max({plan.count(Group::Row), plan.count(Group::Column) + plan.span, plan.count(Group::Inner)}) >
+             kLimit ||
+         plan.count(Group::Row) > kLimit / ceil_div(plan.count(Group::Column), 64) ||
+         std::ranges::any_of(plan.bindings, [](const Binding& binding) { return binding.size > kLimit; }) ||
+         std::ranges::any_of(plan.values, [&](const Value& value) {
+           return (value.kind == Value::Kind::Check && value.scale > kLimit) ||
+                  (value.kind == Value::Kind::Position && core::reach(value.at, extents).last > kLimit);
+         });
+}
+
+void schedule_small(const Plan& plan, Schedule& s) {
+  const std::int64_t columns = plan.count(Group::Column);
+  if (plan.phases() == 0) {
+    s.lanes = plan.count(Group::Row) == 1 || columns > 64 ? 256 : 16;
+  } else {
+    s.lanes = columns > 1024 ? 256 : 32;
+    s.column_loop = true;
+  }
+}
+
+void schedule_elementwise(const Plan& plan, Schedule& s) {
+  s.column.width = plan.scatters() ? 1 : access_width(plan, Group::Column);
+  const std::int64_t accesses = plan.count(Group::Column) / s.column.width;
+  const int row_width = plan.scatters() ? 1 : access_width(plan, Group::Row);
+  const bool transposes = std::ranges::any_of(plan.values, [&](const Value& value) {
+    return value.kind == Value::Kind::Load && value.at.stride(plan.last_axis(Group::Row)) == 1 &&
+           value.at.stride(plan.last_axis(Group::Column)) != 0;
+  });
+  if (transposes && plan.count(Group::Row) >= 32) {
+    // A subgroup takes a patch that is several accesses long both ways, so each operand uses whole sectors.
+    s.lanes = power_of_two(accesses, 8);
+    s.row.width = row_width;
+    s.column.unroll = s.column.width == 1 && accesses >= 32 ? 4 : 1;
+    return;
+  }
+  // Several independent accesses in each thread hide the latency of memory.
+  const int in_flight = s.column.width == 1 ? 4 : 2;
+  s.lanes = power_of_two(accesses, s.threads);
+  // Narrower tiles waste less past the end of each row.
+  while (s.lanes > 32 && core::round_up(accesses, s.lanes) - accesses > accesses / 8) s.lanes /= 2;
+  const std::int64_t step = std::int64_t{s.lanes} * in_flight;
+  const bool long_rows = core::round_up(accesses, step) - accesses <= accesses / 16;
+  (long_rows || plan.count(Group::Row) < 64 ? s.column : s.row).unroll = in_flight;
+}
+
+/// Shared memory takes the many collisions of a scatter into a small array.
+void privatize(const Plan& plan, Schedule& s) {
+  const Binding& target = plan.bindings[static_cast<std::size_t>(plan.stores[0].binding)];
+  const int capacity = kPrivateBytes / static_cast<int>(itemsize(target.dtype));
+  if (target.size <= capacity) s.private_size = capacity;
+}
+
+void schedule_inner(const Plan& plan, Schedule& s) {
+  const AxisRange axes = plan.range(Group::Inner);
+  const std::int64_t count = plan.count(Group::Inner);
+  s.inner.width = access_width(plan, Group::Inner);
+  s.inner_loop = axes.last - axes.first > 1 || (count > 16 && (count > 64 || count % 8 != 0));
+  if (!s.inner_loop) s.inner.unroll = static_cast<int>(count) / s.inner.width;
+}
+
+/// Each thread takes whole rows, several at once, so that it loads what they share only once.
+void schedule_row_per_thread(const Plan& plan, Schedule& s) {
+  s.threads = 128;
+  s.column_loop = true;
+  if (plan.count(Group::Row) >= 1 << 18) s.row.unroll = std::clamp(64 / s.inner.slots(), 1, 4);
+  if (s.row.unroll == 3) s.row.unroll = 2;
+}
+
+void schedule_across_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
+  s.lanes_apart = true;
+  s.column_loop = true;
+  s.column.unroll = s.inner.slots() > 1 ? 1 : 4;
+  s.row.width = access_width(plan, Group::Row);
+  const std::int64_t accesses = plan.count(Group::Row) / s.row.width;
+  const std::int64_t plenty = std::int64_t{gpu.processors} * 4;
+  int row_threads = plan.can_split() || plan.span != 0 || accesses / 32 >= plenty ? 32 : 8;
+  if (accesses / s.threads >= plenty) row_threads = s.threads;
+  s.lanes = std::min(s.threads / power_of_two(accesses, row_threads),
+                     power_of_two(ceil_div(plan.count(Group::Column), s.column.unroll), s.threads));
+}
+
+void schedule_along_rows(const Plan& plan, Schedule& s) {
+  const bool has_inner = plan.count(Group::Inner) > 1;
+  s.column.width = has_inner ? 1 : access_width(plan, Group::Column);
+  const std::int64_t accesses = plan.count(Group::Column) / s.column.width;
+  const int in_flight = s.column.width == 1 ? 8 : 4;
+  s.lanes = accesses <= 32 ? power_of_two(accesses, 32)
+                           : std::max(32, power_of_two(ceil_div(accesses, in_flight), kMaxLanes));
+  const std::int64_t needed = ceil_div(accesses, s.lanes);
+  const auto unroll =
+      static_cast<int>(needed <= 4 ? needed : core::round_up(std::min<std::int64_t>(needed, 64), 2));
+  // Registers pay for themselves when a second pass would load the row again.
+  const int most = plan.can_split() ? in_flight : std::min(16, kMaxResident / s.column.width);
+  if (plan.span == 0 && unroll <= (has_inner ? 2 : most)) {
+    s.column.unroll = unroll;
+    if (s.lanes <= 32 && !has_inner) s.row.unroll = std::max(1, 4 / unroll);
+  } else {
+    s.column_loop = true;
+    s.column.unroll = has_inner ? 1 : in_flight;
+    if (plan.can_split()) s.lanes = std::min(s.lanes, s.threads);
+  }
+  s.threads = std::max(s.threads, s.lanes);
+}
+
+}  // namespace
+
+bool is_wide_access(const core::Affine& at, std::int64_t scale, std::size_t axis, int width) {
+  for (std::size_t other = 0; other < at.strides.size(); ++other) {
+    if (other != axis && at.strides[other] % width != 0) return false;
+  }
+  return width > 1 && at.stride(axis) == 1 && at.offset % width == 0 && scale % width == 0;
+}
+
+Schedule choose_schedule(const Plan& plan, const GpuShape& gpu) {
+  Schedule s;
+  s.wide = needs_wide_indices(plan);
+  s.column_runs = plan.phases() == 0 || plan.span != 0;
+  s.inner_loop = plan.count(Group::Inner) > 1;
+  const std::int64_t rows = plan.count(Group::Row);
+  if (rows < kSmallWork / plan.count(Group::Column) / plan.count(Group::Inner)) {
+    schedule_small(plan, s);
+  } else if (plan.phases() == 0) {
+    schedule_elementwise(plan, s);
+    if (plan.scatters()) privatize(plan, s);
+  } else {
+    if (s.inner_loop) schedule_inner(plan, s);
+    if (plan.count(Group::Inner) > 1 && !plan.stores_columns() && rows >= 1 << 15) {
+      schedule_row_per_thread(plan, s);
+    } else if (plan.rows_are_closer()) {
+      schedule_across_rows(plan, gpu, s);
+    } else {
+      schedule_along_rows(plan, s);
+    }
+  }
+  s.tile_loop = s.private_size != 0 || s.wide;
+  return s;
+}
+
+Geometry geometry(const Plan& plan, const Schedule& schedule, const GpuShape& gpu) {
+  const std::int64_t columns = plan.count(Group::Column);
+  Geometry g{columns, 1, 0, 0};
+  if (schedule.column_runs) g.span = plan.span != 0 ? plan.span : schedule.column_step();
+  g.runs = ceil_div(columns, g.span);
+  g.tiles = ceil_div(plan.count(Group::Row), schedule.tile_rows()) * g.runs;
+  const int waves = schedule.private_size != 0 ? 1 : 1024;
+  const std::int64_t most_groups = std::int64_t{gpu.processors} * kGroupsPerProcessor * waves;
+  g.groups = schedule.tile_loop ? std::min(g.tiles, most_groups) : g.tiles;
+  return g;
+}
+
+std::int64_t choose_span(const Plan& plan, const GpuShape& gpu) {
+  // The second launch must be worth its cost, and no thread should add so many floats that the sum drifts.
+  constexpr std::int64_t kLeastSteps = 4;
+  constexpr std::int64_t kMostSteps = 1024;
+  if (!plan.can_split()) return 0;
+  const Schedule schedule = choose_schedule(plan, gpu);
+  const std::int64_t step = core::round_up(schedule.column_step(), 64);
+  const std::int64_t steps = plan.count(Group::Column) / step;
+  if (!schedule.column_loop || steps < 4 * kLeastSteps) return 0;
+  const std::int64_t tiles = geometry(plan, schedule, gpu).tiles;
+  const std::int64_t resident = std::int64_t{gpu.processors} * kGroupsPerProcessor;
+  const bool starved =
+      tiles < resident / 2 && !(plan.count(Group::Row) < kSmallWork / plan.count(Group::Column));
+  if (!starved && (steps <= kMostSteps || schedule.lanes == 1)) return 0;
+  return std::clamp(steps / ceil_div(4 * resident, tiles), kLeastSteps, kMostSteps / 2) * step;
+}
+
+}  // namespace phalanx::kernel
