@@ -102,6 +102,22 @@ std::optional<Layout> Layout::reshaped(const Shape& target) const {
   return Layout{at->offset, target, at->strides};
 }
 
+void for_each_part(const Layout& layout, std::int64_t limit,
+                   const std::function<void(const Layout&)>& visit) {
+  const std::int64_t count = element_count(layout.shape);
+  if (count <= limit) return visit(layout);
+  std::size_t axis = 0;
+  while (layout.shape[axis] == 1) ++axis;
+  const std::int64_t extent = layout.shape[axis];
+  const std::int64_t step = std::max<std::int64_t>(1, limit / (count / extent));
+  for (std::int64_t first = 0; first < extent; first += step) {
+    Layout some = layout;
+    some.offset += first * layout.strides[axis];
+    some.shape[axis] = std::min(step, extent - first);
+    for_each_part(some, limit, visit);
+  }
+}
+
 std::optional<std::vector<Affine>> coordinates(const Affine& at, const Shape& extents, const Shape& shape) {
   // Writes the offset and each stride in the mixed radix of `shape`. Digits are unique, so if every
   // coordinate stays inside its extent over the whole loop, these are the coordinates.

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -60,6 +61,9 @@ struct Layout {
   /// The same positions in the same order under another shape of equal size, if strides can express that.
   [[nodiscard]] std::optional<Layout> reshaped(const Shape& target) const;
 };
+
+/// Calls `visit` with parts of `layout` that have at most `limit` elements, and together hold all in order.
+void for_each_part(const Layout& layout, std::int64_t limit, const std::function<void(const Layout&)>& visit);
 
 /// `at` maps a loop over `extents` to row-major positions in `shape`. Gives each coordinate in `shape` as a
 /// map of that loop, or nothing if one of them wraps round.

@@ -1,0 +1,99 @@
+// What the rest of the library asks of one device.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/system.hpp"
+#include "kernel/plan.hpp"
+
+namespace phalanx::backend {
+
+/// One allocation. Only its backend knows what it points to.
+using Handle = void*;
+
+/// `c = a b` for each of `batch` pairs. `c` is dense and row-major. Offsets and strides count elements.
+struct Gemm {
+  struct Matrix {
+    Handle memory = nullptr;
+    std::int64_t offset = 0;
+    std::int64_t leading = 0;  ///< The stride between rows, or between columns if transposed. The other is 1.
+    bool transposed = false;
+    std::int64_t batch_stride = 0;
+  };
+
+  DType dtype = DType::Float32;
+  std::int64_t batch = 1;
+  std::int64_t m = 0;
+  std::int64_t n = 0;
+  std::int64_t k = 0;
+  Matrix a;
+  Matrix b;
+  Handle c = nullptr;
+};
+
+/// A vendor's matrix product, for float32 and float64, with extents and leading strides that fit in 31 bits.
+class Blas {
+ public:
+  virtual ~Blas() = default;
+  [[nodiscard]] virtual const char* name() const = 0;
+  /// The workspace that would help. It can do with none.
+  [[nodiscard]] virtual std::size_t wanted_workspace(const Gemm& gemm) const = 0;
+  virtual void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) = 0;
+};
+
+/// Marks a point in a device's work. Thread-safe.
+class Event {
+ public:
+  virtual ~Event() = default;
+  [[nodiscard]] virtual bool done() const = 0;
+};
+
+struct Traits {
+  bool host_memory = false;       ///< A Handle is a plain pointer, and work is done when its call returns.
+  std::size_t page_bytes = 0;     ///< The driver rounds requests above half of this up to a multiple of it.
+  std::int64_t rows_to_fill = 0;  ///< With fewer rows than this, a plan leaves much of the device idle.
+};
+
+/// Work runs in the order of the calls. One thread at a time may call, except where it says otherwise.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  [[nodiscard]] virtual Traits traits() const = 0;
+  [[nodiscard]] virtual core::MemoryInfo memory_info() = 0;
+
+  /// Null if the device is full. Aligned for any access. Only the ledger calls this and `free`.
+  [[nodiscard]] virtual Handle allocate(std::size_t bytes) = 0;
+  /// Work that uses the memory may still be running.
+  virtual void free(Handle memory) noexcept = 0;
+
+  /// The host's memory may change as soon as these return. `download` waits.
+  virtual void upload(Handle to, std::size_t offset, std::span<const std::byte> from) = 0;
+  virtual void download(std::span<std::byte> to, Handle from, std::size_t offset) = 0;
+
+  /// The span by which to split `plan`, or 0.
+  [[nodiscard]] virtual std::int64_t choose_span(const kernel::Plan& plan) const = 0;
+  /// Starts a finished plan on one allocation for each binding. If this throws, nothing was written.
+  virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
+
+  /// Null if there is none.
+  [[nodiscard]] virtual Blas* blas() = 0;
+
+  /// An event after all work so far, or null if that is known to be done.
+  [[nodiscard]] virtual std::unique_ptr<Event> record() = 0;
+
+  /// Any thread may read this.
+  [[nodiscard]] std::uint64_t kernels_compiled() const { return kernels_compiled_; }
+
+ protected:
+  void count_compile() { ++kernels_compiled_; }
+
+ private:
+  std::atomic<std::uint64_t> kernels_compiled_{0};
+};
+
+}  // namespace phalanx::backend

@@ -1,0 +1,111 @@
+#include "backend/cpu/cpu_backend.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "backend/cpu/interpreter.hpp"
+#include "backend/cpu/openblas.hpp"
+#include "backend/cpu/thread_pool.hpp"
+#include "core/settings.hpp"
+#include "core/shapes.hpp"
+
+namespace phalanx::backend::cpu {
+namespace {
+
+constexpr std::size_t kHugePage = 2 << 20;
+/// The system promises memory that it does not have, and kills the process later. So larger requests are
+/// checked.
+constexpr std::size_t kCheckedBytes = 64 << 20;
+/// Steps of the interpreter, on one element each, that are worth handing to another thread.
+constexpr std::int64_t kGrain = 1 << 17;
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend() : threads_(core::thread_setting()), scratch_(static_cast<std::size_t>(threads_)) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.host_memory = true, .page_bytes = 0, .rows_to_fill = 16};
+  }
+  core::MemoryInfo memory_info() override { return core::host_memory(); }
+
+  Handle allocate(std::size_t bytes) override {
+    if (bytes >= kCheckedBytes && bytes > core::host_memory().free_bytes) return nullptr;
+    const bool huge = bytes >= 2 * kHugePage;
+    void* memory = nullptr;
+    if (posix_memalign(&memory, huge ? kHugePage : 64, bytes) != 0) return nullptr;
+#ifdef MADV_HUGEPAGE
+    if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+#endif
+    return memory;
+  }
+
+  void free(Handle memory) noexcept override { std::free(memory); }
+
+  void upload(Handle to, std::size_t offset, std::span<const std::byte> from) override {
+    std::memcpy(static_cast<std::byte*>(to) + offset, from.data(), from.size());
+  }
+
+  void download(std::span<std::byte> to, Handle from, std::size_t offset) override {
+    std::memcpy(to.data(), static_cast<const std::byte*>(from) + offset, to.size());
+  }
+
+  [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const override {
+    return cpu::choose_span(plan);
+  }
+
+  void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
+    const Script script(plan);
+    // Scattered additions collide, and go in the order given.
+    const std::int64_t grain =
+        plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
+    const int threads =
+        static_cast<int>(std::min<std::int64_t>(threads_, core::ceil_div(script.tasks, grain)));
+    std::vector<Interpreter> interpreters;
+    interpreters.reserve(static_cast<std::size_t>(threads));
+    for (int i = 0; i < threads; ++i)
+      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)]);
+    if (threads == 1) return interpreters[0].run(0, script.tasks);
+    // Several pieces for each thread even out the load, and long ones let the hardware prefetch.
+    const std::int64_t piece = std::max(grain, script.tasks / (std::int64_t{threads} * 8));
+    pool().run(threads, core::ceil_div(script.tasks, piece), [&](int thread, std::int64_t index) {
+      interpreters[static_cast<std::size_t>(thread)].run(index * piece,
+                                                         std::min(script.tasks, (index + 1) * piece));
+    });
+  }
+
+  Blas* blas() override {
+    if (!blas_) blas_ = load_openblas(threads_);
+    return blas_->get();
+  }
+
+  std::unique_ptr<Event> record() override { return nullptr; }
+
+ private:
+  ThreadPool& pool() {
+    if (pool_ == nullptr || pool_generation_ != core::fork_generation()) {
+      // A pool from before a fork has lost its threads, and cannot even be destroyed.
+      (void)pool_.release();
+      pool_ = std::make_unique<ThreadPool>(threads_);
+      pool_generation_ = core::fork_generation();
+    }
+    return *pool_;
+  }
+
+  int threads_;
+  std::vector<Scratch> scratch_;
+  std::unique_ptr<ThreadPool> pool_;
+  unsigned pool_generation_ = 0;
+  std::optional<std::unique_ptr<Blas>> blas_;
+};
+
+}  // namespace
+
+Probe probe() { return {{{DeviceKind::Cpu, core::processor_name(), core::host_memory().total_bytes}}, {}}; }
+
+std::unique_ptr<Backend> open(int /*ordinal*/) { return std::make_unique<CpuBackend>(); }
+
+}  // namespace phalanx::backend::cpu

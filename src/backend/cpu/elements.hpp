@@ -1,0 +1,34 @@
+// Moving elements of any dtype between memory and blocks. `size` is that of an element; strides count
+// elements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backend/cpu/vector_ops.hpp"
+
+namespace phalanx::backend::cpu {
+
+void fill(void* out, std::size_t size, core::Bits value, std::size_t count);
+[[nodiscard]] core::Bits element(const void* data, std::size_t size, std::size_t index = 0);
+
+void read_strided(void* out, std::size_t size, const void* from, std::int64_t stride, std::size_t count);
+void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, std::size_t count);
+
+/// Element `i` lies `i * stride + indices[i] * scale` from the start. The indices are int64.
+struct Indexed {
+  std::int64_t stride;
+  Input indices;
+  std::int64_t scale;
+};
+void read_indexed(void* out, std::size_t size, const void* from, const Indexed& at, std::size_t count);
+void add_indexed(void* to, DType dtype, const Indexed& at, Input in, std::size_t count);
+
+/// Brings indices into [0, extent), and gives one that is out of range, or 0.
+[[nodiscard]] std::int64_t check_indices(std::int64_t* out, Input in, DType dtype, std::int64_t extent,
+                                         std::size_t count);
+
+/// The first of `count` elements that equals `value`, where NaN equals NaN. There must be one.
+[[nodiscard]] std::size_t find(Input in, DType dtype, core::Bits value, std::size_t count);
+
+}  // namespace phalanx::backend::cpu

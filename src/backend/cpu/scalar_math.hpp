@@ -1,0 +1,160 @@
+// The table of scalar operations in C++, one element at a time.
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <type_traits>
+
+#include "core/operations.hpp"
+
+// Inlining lets these take on the instruction set of the loop that calls them.
+#define PHALANX_INLINE [[gnu::always_inline]] inline
+
+namespace phalanx::backend::cpu {
+
+using core::Op;
+
+/// Floats saturate as integers, and NaN gives 0.
+template <class To, class From>
+PHALANX_INLINE To convert(From a) {
+  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    constexpr auto kLow = static_cast<From>(std::numeric_limits<To>::min());
+    if (a > kLow && a < -kLow) return static_cast<To>(a);
+    if (a != a) return 0;
+    return a < 0 ? std::numeric_limits<To>::min() : std::numeric_limits<To>::max();
+  } else {
+    return static_cast<To>(a);
+  }
+}
+
+template <Op kOp, class T>
+PHALANX_INLINE auto on_any(T a, T b) {
+  if constexpr (kOp == Op::Maximum) return (a > b) | (a != a) ? a : b;
+  if constexpr (kOp == Op::Minimum) return (a < b) | (a != a) ? a : b;
+  if constexpr (kOp == Op::Equal) return a == b;
+  if constexpr (kOp == Op::NotEqual) return a != b;
+  if constexpr (kOp == Op::Less) return a < b;
+  if constexpr (kOp == Op::LessEqual) return a <= b;
+  if constexpr (kOp == Op::Greater) return a > b;
+  if constexpr (kOp == Op::GreaterEqual) return a >= b;
+}
+
+/// Bools are bytes that hold 0 or 1, since compilers vectorize those better.
+template <Op kOp>
+PHALANX_INLINE unsigned char on_bools(unsigned char a, unsigned char b) {
+  if constexpr (kOp == Op::Abs) return a;
+  if constexpr (kOp == Op::Not || kOp == Op::Invert) return a ^ 1U;
+  if constexpr (kOp == Op::Add || kOp == Op::Or || kOp == Op::BitOr) return a | b;
+  if constexpr (kOp == Op::Multiply || kOp == Op::And || kOp == Op::BitAnd) return a & b;
+  if constexpr (kOp == Op::Xor || kOp == Op::BitXor) return a ^ b;
+}
+
+template <class T>
+PHALANX_INLINE T integer_power(T base, T exponent) {
+  if (exponent < 0) return base == 1 || base == -1 ? ((exponent & 1) != 0 ? base : 1) : 0;
+  std::make_unsigned_t<T> result = 1;
+  for (auto square = static_cast<std::make_unsigned_t<T>>(base); exponent != 0;
+       exponent >>= 1, square *= square) {
+    if ((exponent & 1) != 0) result *= square;
+  }
+  return static_cast<T>(result);
+}
+
+template <Op kOp, class T>
+PHALANX_INLINE T on_integers(T a, T b) {
+  using Unsigned = std::make_unsigned_t<T>;
+  constexpr Unsigned kBits = 8 * sizeof(T);
+  const auto x = static_cast<Unsigned>(a);
+  const auto y = static_cast<Unsigned>(b);
+  if constexpr (kOp == Op::Abs) return static_cast<T>(a < 0 ? -x : x);
+  if constexpr (kOp == Op::Negative) return static_cast<T>(-x);
+  if constexpr (kOp == Op::Sign) return T{a > 0} - T{a < 0};
+  if constexpr (kOp == Op::Invert) return ~a;
+  if constexpr (kOp == Op::Add) return static_cast<T>(x + y);
+  if constexpr (kOp == Op::Subtract) return static_cast<T>(x - y);
+  if constexpr (kOp == Op::Multiply) return static_cast<T>(x * y);
+  if constexpr (kOp == Op::FloorDivide) {
+    if (b == 0 || b == -1) return static_cast<T>(x * y);
+    return (a / b) - T{a % b != 0 && (a < 0) != (b < 0)};
+  }
+  if constexpr (kOp == Op::Remainder) {
+    const T rest = b == 0 || b == -1 ? 0 : a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  }
+  if constexpr (kOp == Op::Pow) return integer_power(a, b);
+  if constexpr (kOp == Op::BitAnd) return a & b;
+  if constexpr (kOp == Op::BitOr) return a | b;
+  if constexpr (kOp == Op::BitXor) return a ^ b;
+  if constexpr (kOp == Op::ShiftLeft) return static_cast<T>(y < kBits ? x << y : 0);
+  if constexpr (kOp == Op::ShiftRight) return a >> (y < kBits ? y : kBits - 1);
+}
+
+/// Agrees with the remainder, which `floor(a / b)` does not always do.
+template <class T>
+PHALANX_INLINE T float_quotient(T a, T b) {
+  if (b == 0) return a / b;
+  const T rest = std::fmod(a, b);
+  const T quotient = ((a - rest) / b) - static_cast<T>(rest != 0 && (rest < 0) != (b < 0));
+  if (quotient == 0) return std::copysign(T{0}, a / b);
+  const T whole = std::floor(quotient);
+  return quotient - whole > T{0.5} ? whole + 1 : whole;
+}
+
+template <Op kOp, class T>
+PHALANX_INLINE auto on_floats(T a, T b) {
+  if constexpr (kOp == Op::Abs) return std::fabs(a);
+  if constexpr (kOp == Op::Negative) return -a;
+  if constexpr (kOp == Op::Sign) return a != a ? a : (a > 0 ? T{1} : T{0}) - (a < 0 ? T{1} : T{0});
+  if constexpr (kOp == Op::Sqrt) return std::sqrt(a);
+  if constexpr (kOp == Op::Exp) return std::exp(a);
+  if constexpr (kOp == Op::Expm1) return std::expm1(a);
+  if constexpr (kOp == Op::Log) return std::log(a);
+  if constexpr (kOp == Op::Log1p) return std::log1p(a);
+  if constexpr (kOp == Op::Log2) return std::log2(a);
+  if constexpr (kOp == Op::Log10) return std::log10(a);
+  if constexpr (kOp == Op::Sin) return std::sin(a);
+  if constexpr (kOp == Op::Cos) return std::cos(a);
+  if constexpr (kOp == Op::Tan) return std::tan(a);
+  if constexpr (kOp == Op::Asin) return std::asin(a);
+  if constexpr (kOp == Op::Acos) return std::acos(a);
+  if constexpr (kOp == Op::Atan) return std::atan(a);
+  if constexpr (kOp == Op::Sinh) return std::sinh(a);
+  if constexpr (kOp == Op::Cosh) return std::cosh(a);
+  if constexpr (kOp == Op::Tanh) return std::tanh(a);
+  if constexpr (kOp == Op::Erf) return std::erf(a);
+  if constexpr (kOp == Op::Floor) return std::floor(a);
+  if constexpr (kOp == Op::Ceil) return std::ceil(a);
+  if constexpr (kOp == Op::Round) return std::nearbyint(a);
+  if constexpr (kOp == Op::Trunc) return std::trunc(a);
+  if constexpr (kOp == Op::IsNan) return a != a;
+  if constexpr (kOp == Op::IsInf) return std::fabs(a) == std::numeric_limits<T>::infinity();
+  if constexpr (kOp == Op::IsFinite) return std::fabs(a) < std::numeric_limits<T>::infinity();
+  if constexpr (kOp == Op::Add) return a + b;
+  if constexpr (kOp == Op::Subtract) return a - b;
+  if constexpr (kOp == Op::Multiply) return a * b;
+  if constexpr (kOp == Op::Divide) return a / b;
+  if constexpr (kOp == Op::FloorDivide) return float_quotient(a, b);
+  if constexpr (kOp == Op::Remainder) {
+    const T rest = std::fmod(a, b);
+    if (rest == 0) return std::copysign(T{0}, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+  }
+  if constexpr (kOp == Op::Pow) return std::pow(a, b);
+  if constexpr (kOp == Op::Atan2) return std::atan2(a, b);
+}
+
+/// Any operation but Cast and Where. One with a single operand ignores `b`.
+template <Op kOp, class T>
+PHALANX_INLINE auto compute(T a, T b) {
+  if constexpr (kOp >= Op::Maximum && kOp <= Op::GreaterEqual) {
+    return on_any<kOp>(a, b);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return on_floats<kOp>(a, b);
+  } else if constexpr (sizeof(T) == 1) {
+    return on_bools<kOp>(a, b);
+  } else {
+    return on_integers<kOp>(a, b);
+  }
+}
+
+}  // namespace phalanx::backend::cpu

@@ -1,0 +1,195 @@
+// The loops that a compiler vectorizes by itself. Highway compiles them for each instruction set and picks
+// one.
+#include "backend/cpu/vector_ops.hpp"
+
+#include <cstring>
+
+#include "backend/cpu/scalar_math.hpp"
+#include "backend/cpu/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/vector_ops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace phalanx::backend::cpu::HWY_NAMESPACE {
+namespace {
+
+using core::Reduction;
+
+template <class T>
+using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
+
+template <class T>
+constexpr core::Kind kKind = std::is_floating_point_v<T> ? core::Kind::Floating
+                             : sizeof(T) == 1            ? core::Kind::Bool
+                                                         : core::Kind::Integer;
+
+template <class T>
+HWY_INLINE const T* chunk(const Input& in, std::size_t i) {
+  return static_cast<const T*>(in.data) + (i & in.mask);
+}
+
+// Each chunk's own loop must stay a loop until it is vectorized. An output that is an input does no harm.
+#if defined(__clang__)
+#define PHALANX_EACH_LANE \
+  _Pragma("clang loop vectorize(assume_safety)") for (std::size_t j = 0; j < kChunk; ++j)
+#else
+#define PHALANX_EACH_LANE \
+  _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (std::size_t j = 0; j < kChunk; ++j)
+#endif
+
+template <Op kOp, class T>
+void map(void* out, const std::array<Input, 3>& in, std::size_t count) {
+  using Result = Stored<decltype(compute<kOp>(T{}, T{}))>;
+  const Input first = in[0];
+  const Input second = in[core::info(kOp).arity - 1];
+  auto* result = static_cast<Result*>(out);
+  constexpr bool kCallsLibrary = core::info(kOp).slow && kOp != Op::Divide && kOp != Op::Sqrt;
+  if constexpr (kCallsLibrary) {
+    for (std::size_t i = 0; i < count; ++i)
+      result[i] = compute<kOp>(*chunk<T>(first, i), *chunk<T>(second, i));
+    return;
+  }
+  for (std::size_t i = 0; i < count; i += kChunk) {
+    const T* a = chunk<T>(first, i);
+    const T* b = chunk<T>(second, i);
+    PHALANX_EACH_LANE result[i + j] = compute<kOp>(a[j], b[j]);
+  }
+}
+
+template <class To, class From>
+void cast(void* out, const std::array<Input, 3>& in, std::size_t count) {
+  const Input source = in[0];
+  auto* result = static_cast<Stored<To>*>(out);
+  for (std::size_t i = 0; i < count; i += kChunk) {
+    const From* a = chunk<From>(source, i);
+    PHALANX_EACH_LANE result[i + j] = convert<To>(a[j]);
+  }
+}
+
+template <class T>
+void where(void* out, const std::array<Input, 3>& in, std::size_t count) {
+  const std::array<Input, 3> inputs = in;
+  auto* result = static_cast<T*>(out);
+  for (std::size_t i = 0; i < count; i += kChunk) {
+    const auto* condition = chunk<unsigned char>(inputs[0], i);
+    const T* a = chunk<T>(inputs[1], i);
+    const T* b = chunk<T>(inputs[2], i);
+    PHALANX_EACH_LANE {
+      const T yes = a[j];
+      const T no = b[j];
+      result[i + j] = condition[j] != 0 ? yes : no;
+    }
+  }
+}
+
+// The order of joining depends on the count alone, not on the instruction set.
+template <Op kOp, class T>
+core::Bits fold(Input in, std::size_t count, core::Bits so_far) {
+  T total = core::from_bits<T>(so_far);
+  std::size_t i = 0;
+  if (count >= kChunk) {
+    std::array<T, kChunk> lanes;
+    std::memcpy(lanes.data(), in.data, sizeof lanes);
+    for (i = kChunk; i + kChunk <= count; i += kChunk) {
+      const T* a = chunk<T>(in, i);
+      PHALANX_EACH_LANE lanes[j] = compute<kOp>(lanes[j], a[j]);
+    }
+    for (std::size_t half = kChunk / 2; half > 0; half /= 2) {
+      for (std::size_t j = 0; j < half; ++j) lanes[j] = compute<kOp>(lanes[j], lanes[j + half]);
+    }
+    total = compute<kOp>(total, lanes[0]);
+  }
+  for (; i < count; ++i) total = compute<kOp>(total, *chunk<T>(in, i));
+  return core::to_bits(total);
+}
+
+template <Op kHolds, class T>
+void contest(void* best, std::int64_t* positions, Input in, std::int64_t position, std::size_t count) {
+  auto* leaders = static_cast<T*>(best);
+  for (std::size_t i = 0; i < count; i += kChunk) {
+    const T* a = chunk<T>(in, i);
+    PHALANX_EACH_LANE {
+      const T next = a[j];
+      const T leader = leaders[i + j];
+      const std::int64_t place = positions[i + j];
+      const bool stays = compute<kHolds>(next, leader) | (leader != leader);
+      leaders[i + j] = stays ? leader : next;
+      positions[i + j] = stays ? place : position;
+    }
+  }
+}
+
+#undef PHALANX_EACH_LANE
+
+template <Op kOp, class T>
+MapLoop loop_of(DType result) {
+  if constexpr (kOp == Op::Cast) {
+    return core::dispatch(result, []<class To>(To) -> MapLoop { return cast<To, T>; });
+  } else if constexpr (kOp == Op::Where) {
+    return where<T>;
+  } else if constexpr (core::computes(core::info(kOp).takes, kKind<T>)) {
+    return map<kOp, T>;
+  } else {
+    return nullptr;
+  }
+}
+
+MapLoop find_map(Op op, DType operands, DType result) {
+  return core::dispatch(operands, [&]<class T>(T) -> MapLoop {
+    switch (op) {
+#define PHALANX_ROW(op, ...) \
+  case Op::op: return loop_of<Op::op, Stored<T>>(result);
+      PHALANX_OPERATIONS(PHALANX_ROW)
+#undef PHALANX_ROW
+    }
+    return nullptr;
+  });
+}
+
+FoldLoop find_fold(Reduction reduction, DType dtype) {
+  return core::dispatch(dtype, [&]<class T>(T) -> FoldLoop {
+    switch (core::combiner(reduction)) {
+      case Op::Add: return fold<Op::Add, Stored<T>>;
+      case Op::Multiply: return fold<Op::Multiply, Stored<T>>;
+      case Op::Maximum: return fold<Op::Maximum, Stored<T>>;
+      default: return fold<Op::Minimum, Stored<T>>;
+    }
+  });
+}
+
+ContestLoop find_contest(Reduction reduction, DType dtype) {
+  return core::dispatch(dtype, [&]<class T>(T) -> ContestLoop {
+    return reduction == Reduction::ArgMax ? contest<Op::LessEqual, Stored<T>>
+                                          : contest<Op::GreaterEqual, Stored<T>>;
+  });
+}
+
+}  // namespace
+}  // namespace phalanx::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace phalanx::backend::cpu {
+
+HWY_EXPORT(find_map);
+HWY_EXPORT(find_fold);
+HWY_EXPORT(find_contest);
+
+MapLoop map_loop(Op op, DType operands, DType result) {
+  if (const MapLoop loop = math_loop(op, operands)) return loop;
+  return HWY_DYNAMIC_DISPATCH(find_map)(op, operands, result);
+}
+
+FoldLoop fold_loop(core::Reduction reduction, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_fold)(reduction, dtype);
+}
+
+ContestLoop contest_loop(core::Reduction reduction, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_contest)(reduction, dtype);
+}
+
+}  // namespace phalanx::backend::cpu
+#endif

@@ -1,0 +1,124 @@
+#include "backend/cuda_hip/cublas.hpp"
+
+#include <algorithm>
+
+#include <phalanx/errors.hpp>
+
+#include "core/library.hpp"
+
+namespace phalanx::backend::cuda {
+namespace {
+
+/// Some of the library's kernels put the batch on a short axis of the grid.
+constexpr std::int64_t kMaxBatch = 65535;
+
+using Owned = std::unique_ptr<void, int (*)(void*)>;
+
+template <class Signature, class... Arguments>
+void call(const Function<Signature>& function, Arguments... arguments) {
+  if (const int status = function(arguments...); status != 0) throw BlasError(status, function.name);
+}
+
+template <class Create, class... Arguments>
+Owned make(const Create& create, const Function<int(void*)>& destroy, Arguments... arguments) {
+  void* made = nullptr;
+  call(create, &made, arguments...);
+  return {made, destroy.address};
+}
+
+template <class Setter, class T>
+void set(const Setter& setter, const Owned& object, int attribute, T value) {
+  call(setter, object.get(), attribute, &value, sizeof value);
+}
+
+class CublasLt final : public Blas {
+ public:
+  explicit CublasLt(const Queue& queue) : queue_(queue), api_(load_blas(queue.driver.major())) {
+    const Current current = queue.enter();
+    call(api_.create, &handle_);
+  }
+
+  [[nodiscard]] const char* name() const override { return "cuBLASLt"; }
+
+  // Workspace lets the library split a long inner axis among more threads.
+  [[nodiscard]] std::size_t wanted_workspace(const Gemm& gemm) const override {
+    return gemm.k >= 512 ? 4 << 20 : 0;
+  }
+
+  void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) override {
+    const Current current = queue_.enter();
+    for (std::int64_t first = 0; first < gemm.batch; first += kMaxBatch) {
+      multiply_some(gemm, first, std::min(kMaxBatch, gemm.batch - first), workspace, workspace_bytes);
+    }
+  }
+
+ private:
+  struct Operand {
+    Owned layout;
+    void* data;
+    std::uint32_t alignment;
+  };
+
+  /// The library is column-major, so it sees each matrix of `rows` by `columns` as its transpose.
+  Operand describe(const Gemm::Matrix& matrix, DType dtype, std::int64_t rows, std::int64_t columns,
+                   std::int64_t first, std::int64_t batch) const {
+    if (matrix.transposed) std::swap(rows, columns);
+    Owned layout =
+        make(api_.layout_create, api_.layout_destroy, dtype == DType::Float32 ? kFloat32 : kFloat64,
+             static_cast<std::uint64_t>(columns), static_cast<std::uint64_t>(rows), matrix.leading);
+    set(api_.layout_set, layout, kBatchCount, static_cast<std::int32_t>(batch));
+    set(api_.layout_set, layout, kBatchStride, matrix.batch_stride);
+    const auto size = static_cast<std::int64_t>(itemsize(dtype));
+    const std::int64_t start = (matrix.offset + (first * matrix.batch_stride)) * size;
+    const std::int64_t multiples = start | (matrix.leading * size) | (matrix.batch_stride * size) | 256;
+    return {std::move(layout), static_cast<std::byte*>(matrix.memory) + start,
+            static_cast<std::uint32_t>(multiples & -multiples)};
+  }
+
+  // The transpose of `a b` is the product of the transposes, in the other order.
+  void multiply_some(const Gemm& g, std::int64_t first, std::int64_t batch, Handle workspace,
+                     std::size_t workspace_bytes) {
+    const bool single = g.dtype == DType::Float32;
+    const Operand left = describe(g.b, g.dtype, g.k, g.n, first, batch);
+    const Operand right = describe(g.a, g.dtype, g.m, g.k, first, batch);
+    const Operand result = describe({g.c, 0, g.n, false, g.m * g.n}, g.dtype, g.m, g.n, first, batch);
+    const Owned product = make(api_.product_create, api_.product_destroy,
+                               single ? kComputeFloat32 : kComputeFloat64, single ? kFloat32 : kFloat64);
+    if (g.b.transposed) set(api_.product_set, product, kFormOfA, kTransposed);
+    if (g.a.transposed) set(api_.product_set, product, kFormOfB, kTransposed);
+
+    const Owned preference = make(api_.preference_create, api_.preference_destroy);
+    set(api_.preference_set, preference, kMaxWorkspace, std::uint64_t{workspace_bytes});
+    set(api_.preference_set, preference, kAlignmentOfA, left.alignment);
+    set(api_.preference_set, preference, kAlignmentOfB, right.alignment);
+    set(api_.preference_set, preference, kAlignmentOfC, result.alignment);
+    set(api_.preference_set, preference, kAlignmentOfD, result.alignment);
+    Heuristic choice{};
+    int found = 0;
+    call(api_.heuristic, handle_, product.get(), left.layout.get(), right.layout.get(), result.layout.get(),
+         result.layout.get(), preference.get(), 1, &choice, &found);
+    if (found == 0) throw BlasError(kBlasNotSupported, api_.heuristic.name);
+
+    const core::Bits one = core::encode(1, g.dtype);
+    const core::Bits zero = 0;
+    call(api_.matmul, handle_, product.get(), &one, left.data, left.layout.get(), right.data,
+         right.layout.get(), &zero, result.data, result.layout.get(), result.data, result.layout.get(),
+         &choice.algorithm, workspace, workspace_bytes, queue_.stream);
+  }
+
+  const Queue& queue_;
+  BlasApi api_;
+  void* handle_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Blas> load_cublas(const Queue& queue) {
+  try {
+    return std::make_unique<CublasLt>(queue);
+  } catch (const core::LibraryError&) {
+    return nullptr;
+  }
+}
+
+}  // namespace phalanx::backend::cuda

@@ -1,0 +1,28 @@
+#include "backend/gpu_backend.hpp"
+
+#include <utility>
+
+namespace phalanx::backend {
+
+std::int64_t GpuBackend::choose_span(const kernel::Plan& plan) const {
+  return kernel::choose_span(plan, shape_);
+}
+
+void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {
+  const kernel::Schedule schedule = kernel::choose_schedule(plan, shape_);
+  std::string key = kernel::kernel_key(plan, schedule);
+  auto found = kernels_.find(key);
+  if (found == kernels_.end()) {
+    kernel::Lowered lowered = kernel::lower(plan, schedule, shape_);
+    found = kernels_.emplace(std::move(key), Cached{compile(lowered.program), std::move(lowered.arguments)})
+                .first;
+  }
+  const kernel::Geometry geometry = kernel::geometry(plan, schedule, shape_);
+  std::vector<core::Bits> parameters;
+  parameters.reserve(found->second.arguments.size());
+  for (const kernel::Argument& argument : found->second.arguments)
+    parameters.push_back(argument(plan, geometry));
+  found->second.kernel->launch(geometry.groups, bindings, parameters);
+}
+
+}  // namespace phalanx::backend

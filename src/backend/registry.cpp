@@ -1,0 +1,52 @@
+#include "backend/registry.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "backend/cpu/cpu_backend.hpp"
+#include "core/names.hpp"
+#if PHALANX_CUDA
+#include "backend/cuda_hip/cuda_backend.hpp"
+#endif
+
+namespace phalanx::backend {
+namespace {
+
+struct Entry {
+  Accelerator accelerator;
+  Probe (*probe)();
+  std::unique_ptr<Backend> (*open)(int ordinal);
+};
+
+constexpr std::array kEntries{
+#if PHALANX_CUDA
+    Entry{Accelerator::Cuda, cuda::probe, cuda::open},
+#endif
+    Entry{Accelerator::Cpu, cpu::probe, cpu::open},
+};
+
+const Entry* find(Accelerator accelerator) {
+  return std::ranges::find(kEntries, accelerator, &Entry::accelerator);
+}
+
+}  // namespace
+
+bool is_built(Accelerator accelerator) { return find(accelerator) != kEntries.end(); }
+
+const Probe& probe(Accelerator accelerator) {
+  struct Slot {
+    std::once_flag once;
+    Probe found;
+  };
+  static auto& slots = *new std::array<Slot, core::kAccelerators.size()>;
+  Slot& slot = slots.at(static_cast<std::size_t>(accelerator));
+  std::call_once(slot.once, [&] {
+    slot.found = is_built(accelerator) ? find(accelerator)->probe() : Probe{{}, "it is not in this build"};
+  });
+  return slot.found;
+}
+
+std::unique_ptr<Backend> open(Device device) { return find(device.accelerator())->open(device.ordinal()); }
+
+}  // namespace phalanx::backend

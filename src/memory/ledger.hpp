@@ -1,0 +1,38 @@
+// The account of the memory that one device holds from its driver.
+#pragma once
+
+#include <cstddef>
+
+#include "backend/backend.hpp"
+
+namespace phalanx::memory {
+
+/// The only caller of the backend's allocator, so that the budget counts everything. Its device's lock guards
+/// it.
+class Ledger {
+ public:
+  Ledger(backend::Backend& backend, std::size_t budget) : backend_(backend), budget_(budget) {}
+
+  /// Whether the budget allows `bytes` more, once `released` bytes have been given back.
+  [[nodiscard]] bool allows(std::size_t bytes, std::size_t released = 0) const {
+    return budget_ == 0 || (bytes <= budget_ && reserved_ - released <= budget_ - bytes);
+  }
+
+  /// Null if the budget or the driver refuses.
+  [[nodiscard]] backend::Handle acquire(std::size_t bytes);
+  void release(backend::Handle memory, std::size_t bytes) noexcept;
+
+  [[nodiscard]] std::size_t budget() const { return budget_; }
+  void set_budget(std::size_t bytes) { budget_ = bytes; }
+  [[nodiscard]] std::size_t reserved() const { return reserved_; }
+  [[nodiscard]] std::size_t peak() const { return peak_; }
+  void reset_peak() { peak_ = reserved_; }
+
+ private:
+  backend::Backend& backend_;
+  std::size_t budget_;
+  std::size_t reserved_ = 0;
+  std::size_t peak_ = 0;
+};
+
+}  // namespace phalanx::memory
