@@ -1,0 +1,95 @@
+#include "exec/context.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include <phalanx/errors.hpp>
+
+#include "backend/registry.hpp"
+#include "core/interrupt.hpp"
+#include "core/library.hpp"
+#include "core/settings.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::vector<Context*> contexts;
+};
+
+Registry& registry();
+
+// A child has only the thread that forked, so no other may be in the middle of anything.
+void lock_all() {
+  registry().mutex.lock();
+  for (Context* context : registry().contexts) context->mutex.lock();
+}
+
+void unlock_all() {
+  for (Context* context : registry().contexts) context->mutex.unlock();
+  registry().mutex.unlock();
+}
+
+Registry& registry() {
+  static Registry& instance = []() -> Registry& {
+    auto* made = new Registry;
+    pthread_atfork(lock_all, unlock_all, unlock_all);
+    return *made;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+Context::Context(Device device, std::unique_ptr<backend::Backend> started, std::size_t budget)
+    : device(device),
+      backend(std::move(started)),
+      traits(backend->traits()),
+      pool(device, *backend, budget),
+      faults(*backend, pool) {}
+
+Context& context(Device device) {
+  Registry& all = registry();
+  const Lock lock(all.mutex);
+  for (Context* started : all.contexts) {
+    if (started->device == device) return *started;
+  }
+  const std::size_t budget = core::budget_setting();
+  try {
+    return *all.contexts.emplace_back(new Context(device, backend::open(device), budget));
+  } catch (const core::LibraryError& error) {
+    throw NoAccelerator({{device.accelerator(), error.what()}});
+  }
+}
+
+std::vector<Context*> started_contexts() {
+  const Lock lock(registry().mutex);
+  return registry().contexts;
+}
+
+void wait(Context& context) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kSpin = std::chrono::milliseconds(20);
+  std::unique_ptr<backend::Event> event;
+  {
+    const Lock lock(context.mutex);
+    event = context.backend->record();
+  }
+  if (!event) return;
+  // Sleeping would add its own delay to a short wait. To a long one that delay is nothing.
+  const Clock::time_point start = Clock::now();
+  Clock::time_point polled = start;
+  while (!event->done()) {
+    const Clock::time_point now = Clock::now();
+    if (now - start > kSpin) std::this_thread::sleep_for(std::chrono::microseconds(20));
+    if (now - polled < kSpin) continue;
+    core::poll_interrupt();
+    polled = now;
+  }
+}
+
+}  // namespace phalanx::exec

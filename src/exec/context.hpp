@@ -1,0 +1,46 @@
+// All that the library keeps for one started device.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <phalanx/device.hpp>
+
+#include "backend/backend.hpp"
+#include "exec/faults.hpp"
+#include "memory/pool.hpp"
+
+namespace phalanx::exec {
+
+struct Context {
+  Context(Device device, std::unique_ptr<backend::Backend> started, std::size_t budget);
+
+  const Device device;
+  const unsigned generation = core::fork_generation();
+  /// Guards the members below, and every node on the device: even copying or dropping a pointer to one.
+  /// Dropping the last handle to an Array takes it, so that must not happen while it is held.
+  std::mutex mutex;
+  const std::unique_ptr<backend::Backend> backend;
+  const backend::Traits traits;
+  memory::Pool pool;
+  FaultTable faults;
+  std::uint64_t evaluations = 0;
+  std::atomic<std::uint64_t> kernels_launched{0};
+};
+
+using Lock = std::scoped_lock<std::mutex>;
+
+/// Starts the device the first time. Contexts last as long as the process, since arrays may.
+[[nodiscard]] Context& context(Device device);
+
+/// Those that have been started.
+[[nodiscard]] std::vector<Context*> started_contexts();
+
+/// Waits for the work that has been started. The caller must not hold the lock, so that the wait can be
+/// interrupted.
+void wait(Context& context);
+
+}  // namespace phalanx::exec

@@ -1,0 +1,86 @@
+// Lists the planner's steps without taking them.
+#include <set>
+
+#include <fmt/format.h>
+#include <phalanx/eval.hpp>
+
+#include "core/text.hpp"
+#include "exec/planner.hpp"
+#include "exec/view.hpp"
+
+namespace phalanx {
+namespace exec {
+namespace {
+
+class Explainer final : public Planner {
+ public:
+  explicit Explainer(Context& context) : Planner(context, context.evaluations + 1) {}
+
+  [[nodiscard]] std::string text() const {
+    return fmt::format("{}: {} kernel{}\n{}", to_string(context().device), kernels_, kernels_ == 1 ? "" : "s",
+                       lines_);
+  }
+
+ private:
+  [[nodiscard]] bool is_stored(const Node& node) const override {
+    return !node.is_pending() || planned_.contains(&node);
+  }
+
+  std::string result(const Node& node) {
+    planned_.insert(&node);
+    return fmt::format("{} {}", to_string(node.dtype), to_string(node.shape));
+  }
+
+  void list(const std::string& results, const std::string& work) {
+    lines_ += fmt::format("  {}. {} = {}\n", ++kernels_, results, work);
+  }
+
+  void compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) override {
+    std::string results;
+    for (const NodePtr& output : outputs) results += (results.empty() ? "" : ", ") + result(*output);
+    for (const Fusion& kernel : kernels) {
+      if (const std::int64_t span = context().backend->choose_span(kernel.plan)) {
+        const kernel::SplitPlan parts = kernel::split(kernel.plan, span);
+        list("partial results", kernel::describe(parts.partial));
+        list(results, kernel::describe(parts.final));
+      } else {
+        list(results, kernel::describe(kernel.plan));
+      }
+    }
+  }
+
+  void multiply(Node& node) override {
+    std::size_t bytes = 0;
+    for (const Edge& input : node.inputs()) {
+      const core::Layout& at = input.layout;
+      bytes += static_cast<std::size_t>((at.strides[0] == 0 ? 1 : at.shape[0]) * at.shape[1] * at.shape[2]) *
+               itemsize(node.dtype);
+    }
+    list(result(node), fmt::format("matmul by {}; reads {}, writes {}", context().backend->blas()->name(),
+                                   core::format_size(bytes), core::format_size(node.bytes())));
+  }
+
+  void read(Node& node) override {
+    lines_ += fmt::format("  -  {} = {} from a file\n", result(node), core::format_size(node.bytes()));
+  }
+
+  std::set<const Node*> planned_;
+  int kernels_ = 0;
+  std::string lines_;
+};
+
+}  // namespace
+}  // namespace exec
+
+std::string explain(const std::vector<Array>& arrays) {
+  std::string text;
+  exec::for_each_device(arrays, [&](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
+    exec::Explainer explainer(context);
+    explainer.store(nodes);
+    text += explainer.text();
+  });
+  if (!text.empty()) text.pop_back();
+  return text;
+}
+
+}  // namespace phalanx

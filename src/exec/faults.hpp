@@ -1,0 +1,58 @@
+// Indices that kernels find out of range. A kernel cannot throw, so it writes the index to a table.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "memory/pool.hpp"
+
+namespace phalanx::exec {
+
+/// One check in one launch. Every array that is made from its result refers to it.
+struct IndexCheck {
+  const char* op;
+  std::int64_t extent;
+  bool open = true;            ///< The table has not been read since the launch.
+  std::int64_t bad_index = 0;  ///< 0 is in every range that gets this far, so it stands for none.
+  bool reported = false;
+
+  [[nodiscard]] bool passed() const { return !open && bad_index == 0; }
+};
+
+using IndexChecks = std::vector<std::shared_ptr<IndexCheck>>;
+
+/// Adds those of `more` that have failed or may yet fail.
+void inherit(IndexChecks& checks, const IndexChecks& more);
+
+/// Its device's lock guards it.
+class FaultTable {
+ public:
+  FaultTable(backend::Backend& backend, memory::Pool& pool) : backend_(backend), pool_(pool) {}
+
+  /// Makes room for `count` more checks, which may wait for the device, and gives the table's memory.
+  [[nodiscard]] backend::Handle reserve(std::size_t count);
+  /// The slot that `add` will use next.
+  [[nodiscard]] std::int64_t next_slot() const { return std::ssize(open_); }
+  [[nodiscard]] std::shared_ptr<IndexCheck> add(const char* op, std::int64_t extent);
+
+  /// Waits for the device if need be, and throws IndexError if one of `checks` failed. Drops those that
+  /// passed.
+  void verify(IndexChecks& checks);
+  /// Likewise for all checks so far whose failure nothing has thrown yet.
+  void verify_all();
+
+  static constexpr std::size_t kSlots = 256;
+
+ private:
+  void collect();
+
+  backend::Backend& backend_;
+  memory::Pool& pool_;
+  memory::Buffer table_;  ///< Held only while there are open checks.
+  IndexChecks open_;      ///< By slot.
+  IndexChecks failed_;
+};
+
+}  // namespace phalanx::exec

@@ -1,0 +1,227 @@
+#include "exec/fuser.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "exec/loop_nest.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+using core::Affine;
+using kernel::kNoValue;
+using kernel::Value;
+using kernel::ValueId;
+using Kind = Node::Kind;
+
+/// What one attempt teaches the next.
+struct Lessons {
+  std::vector<const Node*> to_store;
+  std::optional<AxisList> columns;
+};
+
+bool is_cheap(const Weight& weight) { return weight.operations <= 2 && !weight.slow && !weight.reduces; }
+
+class Attempt {
+ public:
+  Attempt(std::span<const Assignment> assignments, const FusionRules& rules, Lessons& lessons)
+      : assignments_(assignments),
+        rules_(rules),
+        lessons_(lessons),
+        loops_(assignments[0].target.layout.shape, rules.rows_to_fill) {
+    if (lessons.columns) loops_.set_columns(*lessons.columns);
+  }
+
+  /// Nothing if it learned something that changes the plan.
+  std::optional<Fusion> run() && {
+    for (const Assignment& assignment : assignments_) {
+      kernel::Store store{visit(assignment.value.node, assignment.value.layout.affine()), -1,
+                          assignment.target.layout.affine()};
+      if (const std::optional<Window>& indices = assignment.indices) {
+        store.index = check(*assignment.target.node, visit(indices->node, indices->layout.affine()));
+        store.scale = assignment.target.node->index_stride;
+      }
+      store.binding = bind(assignment.target.node);
+      plan().bindings[static_cast<std::size_t>(store.binding)].written = true;
+      plan().stores.push_back(std::move(store));
+    }
+    if (outdated_) return std::nullopt;
+    plan().axes = loops_.axes();
+    if (result_.missing.empty()) kernel::finish(plan());
+    return std::move(result_);
+  }
+
+ private:
+  struct Visit {
+    const Node* node;
+    Affine at;
+    ValueId value;
+    bool inlined;
+  };
+
+  kernel::Plan& plan() { return result_.plan; }
+
+  ValueId add(Value value) {
+    const auto follows = [&](ValueId arg) {
+      return arg != kNoValue && after_pass_[static_cast<std::size_t>(arg)];
+    };
+    after_pass_.push_back(value.reduces(kernel::Group::Column) || std::ranges::any_of(value.args, follows));
+    return plan().add(std::move(value));
+  }
+
+  static Value make(Value::Kind kind, DType dtype) {
+    Value value;
+    value.kind = kind;
+    value.dtype = dtype;
+    return value;
+  }
+
+  void store_first(const Node& node) {
+    lessons_.to_store.push_back(&node);
+    outdated_ = true;
+  }
+
+  [[nodiscard]] bool is_root(const Node& node) const {
+    return std::ranges::any_of(assignments_,
+                               [&](const Assignment& a) { return a.target.node.get() == &node; });
+  }
+
+  /// `at` maps the loops to positions in `node`.
+  ValueId visit(const NodePtr& node, const Affine& at) {
+    for (const Visit& earlier : visits_) {
+      if (earlier.node != node.get()) continue;
+      if (earlier.at == at || (node->kind == Kind::Constant && earlier.inlined)) return earlier.value;
+      // Each further view would compute it again, and a chain of such views would grow without bound.
+      if (!earlier.inlined || is_cheap(node->weight())) continue;
+      store_first(*node);
+      return earlier.value;
+    }
+    const std::optional<ValueId> inlined = should_inline(*node, at) ? compute(*node, at) : std::nullopt;
+    if (inlined) result_.inlined.push_back(node);
+    const ValueId value = inlined ? *inlined : add(load(node, at));
+    visits_.push_back({node.get(), at, value, inlined.has_value()});
+    return value;
+  }
+
+  [[nodiscard]] bool should_inline(const Node& node, const Affine& at) const {
+    if (rules_.is_stored(node) || std::ranges::find(lessons_.to_store, &node) != lessons_.to_store.end())
+      return false;
+    if (is_root(node) || node.inputs().empty()) return true;
+    const Weight weight = node.weight();
+    if (weight.slow && !weight.reduces && loops_.repeats_much(at)) return false;
+    // What a second evaluation needs is likely to be needed again. Storing the topmost such node is enough.
+    const Node& root = *assignments_[0].target.node;
+    const bool needed_before = node.fused_in != 0 && node.fused_in != rules_.evaluation &&
+                               !(root.is_pending() && root.fused_in != 0);
+    return !needed_before || is_cheap(weight) || node.expands() || node.bytes() > rules_.spare_bytes;
+  }
+
+  std::optional<ValueId> compute(const Node& node, const Affine& at) {
+    Value value = make(Value::Kind::Apply, node.dtype);
+    switch (node.kind) {
+      case Kind::Constant:
+        value.kind = Value::Kind::Constant;
+        value.bits = node.bits;
+        return add(std::move(value));
+      case Kind::Iota:
+        value.kind = Value::Kind::Position;
+        value.at = at;
+        return add(std::move(value));
+      case Kind::Reduce: return reduce(node, at);
+      case Kind::Apply:
+      case Kind::Gather: break;
+      default: return std::nullopt;
+    }
+    const std::span<const Edge> inputs = node.inputs();
+    std::array<Affine, 3> places;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      std::optional<Affine> place = core::compose(at, loops_.extents(), inputs[i].layout);
+      if (!place) return std::nullopt;
+      places[i] = std::move(*place);
+    }
+    if (node.kind == Kind::Gather) {
+      value = load(inputs[0].node, places[0]);
+      value.args[0] = check(node, visit(inputs[1].node, places[1]));
+      value.scale = node.index_stride;
+      return add(std::move(value));
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) value.args[i] = visit(inputs[i].node, places[i]);
+    if (node.op == core::Op::Cast && inputs[0].node->dtype == node.dtype) return value.args[0];
+    value.op = node.op;
+    return add(std::move(value));
+  }
+
+  std::optional<ValueId> reduce(const Node& node, const Affine& at) {
+    if (assignments_[0].indices) return std::nullopt;
+    // A reduction that is spread back over the result makes the better columns: the other may fit inside
+    // them.
+    if (open_reductions_ == 0 && loops_.columns_are_new() && !lessons_.columns) {
+      lessons_.columns = loops_.repeated_axes(node, at);
+      outdated_ |= lessons_.columns.has_value();
+    }
+    const std::optional<LoopNest::Placement> placement = loops_.place(node, at);
+    if (!placement) return std::nullopt;
+    Value value = make(Value::Kind::Reduce, node.dtype);
+    value.reduction = node.reduction;
+    value.over = placement->group;
+    ++open_reductions_;
+    value.args[0] = visit(node.inputs()[0].node, placement->operand);
+    --open_reductions_;
+    if (value.over == kernel::Group::Column) {
+      if (after_pass_[static_cast<std::size_t>(value.args[0])] && !loops_.allows_passes()) {
+        for (const Node* earlier : passes_) store_first(*earlier);
+      }
+      passes_.push_back(&node);
+    }
+    return add(std::move(value));
+  }
+
+  Value load(const NodePtr& node, const Affine& at) {
+    if (!rules_.is_stored(*node) && std::ranges::find(result_.missing, node) == result_.missing.end()) {
+      result_.missing.push_back(node);
+    }
+    Value value = make(Value::Kind::Load, node->dtype);
+    value.binding = bind(node);
+    value.at = at;
+    return value;
+  }
+
+  ValueId check(const Node& indexing, ValueId index) {
+    Value value = make(Value::Kind::Check, DType::Int64);
+    value.args[0] = index;
+    value.scale = indexing.index_extent;
+    value.binding = bind(nullptr);
+    return add(std::move(value));
+  }
+
+  int bind(const NodePtr& node) {
+    const auto found = std::ranges::find(result_.bindings, node);
+    if (found != result_.bindings.end()) return static_cast<int>(found - result_.bindings.begin());
+    result_.bindings.push_back(node);
+    plan().bindings.push_back(node ? kernel::Binding{node->dtype, node->size}
+                                   : kernel::Binding{DType::Int64, FaultTable::kSlots, true});
+    return static_cast<int>(result_.bindings.size() - 1);
+  }
+
+  std::span<const Assignment> assignments_;
+  const FusionRules& rules_;
+  Lessons& lessons_;
+  LoopNest loops_;
+  Fusion result_;
+  std::vector<Visit> visits_;
+  std::vector<bool> after_pass_;     ///< For each value, whether it needs a pass over the columns.
+  std::vector<const Node*> passes_;  ///< The reductions over the columns so far.
+  int open_reductions_ = 0;
+  bool outdated_ = false;
+};
+
+}  // namespace
+
+Fusion fuse(std::span<const Assignment> assignments, const FusionRules& rules) {
+  Lessons lessons;
+  while (true) {
+    if (std::optional<Fusion> fusion = Attempt(assignments, rules, lessons).run()) return std::move(*fusion);
+  }
+}
+
+}  // namespace phalanx::exec

@@ -1,0 +1,182 @@
+#include "exec/graph.hpp"
+
+#include <utility>
+
+#include "core/shapes.hpp"
+#include "exec/chain.hpp"
+#include "exec/runner.hpp"
+#include "exec/view.hpp"
+#include "exec/write.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+using core::Layout;
+using Kind = Node::Kind;
+
+Array publish(Context& context, const NodePtr& node) {
+  cut_chain(context, node);
+  return make_array(context, node->whole());
+}
+
+Window resolve(const Input& input, const Shape& shape) {
+  Window window;
+  if (input.array == nullptr) {
+    window.node = make_node(Kind::Constant, input.dtype, {});
+    window.node->bits = input.bits;
+  } else {
+    window = view_of(*input.array).resolve();
+  }
+  if (window.node->dtype != input.dtype) {
+    const NodePtr cast = make_node(Kind::Apply, input.dtype, window.layout.shape);
+    cast->add_input(std::move(window));
+    window = cast->whole();
+  }
+  if (window.layout.shape != shape) window.layout = window.layout.broadcast(shape);
+  return window;
+}
+
+/// Spreads an array and its indices over the shape of a gather, and notes how an index moves along `axis`.
+std::pair<Layout, Layout> spread(Node& node, const Layout& x, const Layout& indices, std::size_t axis) {
+  std::pair<Layout, Layout> result{{x.offset, {}, {}}, {indices.offset, {}, {}}};
+  for (std::size_t i = 0; i < x.rank(); ++i) {
+    for (std::size_t j = 0; j < (i == axis ? indices.rank() : 1); ++j) {
+      const std::int64_t extent = i == axis ? indices.shape[j] : x.shape[i];
+      result.first.add_axis(extent, i == axis ? 0 : x.strides[i]);
+      result.second.add_axis(extent, i == axis ? indices.strides[j] : 0);
+    }
+  }
+  node.index_extent = x.shape[axis];
+  node.index_stride = x.strides[axis];
+  return result;
+}
+
+}  // namespace
+
+const Layout& layout_of(const Array& x) { return view_of(x).layout(); }
+
+Array with_layout(const Array& x, const Layout& layout) {
+  const Lock lock(view_of(x).context().mutex);
+  return make_array(view_of(x), layout);
+}
+
+Array constant(Device device, DType dtype, const Shape& shape, core::Bits bits) {
+  Context& on = context(device);
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Constant, dtype, shape);
+  node->bits = bits;
+  return publish(on, node);
+}
+
+Array iota(Device device, std::int64_t count) {
+  Context& on = context(device);
+  const Lock lock(on.mutex);
+  return publish(on, make_node(Kind::Iota, DType::Int64, {count}));
+}
+
+Array allocate(Device device, DType dtype, const Shape& shape) {
+  Context& on = context(device);
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Stored, dtype, shape);
+  if (node->size > 0) node->buffer = on.pool.allocate(node->bytes());
+  return publish(on, node);
+}
+
+Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read) {
+  if (core::element_count(shape) == 0) return allocate(device, dtype, shape);
+  Context& on = context(device);
+  const Lock lock(on.mutex);
+  return make_array(on, dtype,
+                    std::make_shared<Source>(dtype, shape.empty() ? Shape{1} : shape, std::move(read)),
+                    Layout::dense(shape));
+}
+
+Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs) {
+  const Input* first = inputs.data();
+  while (first->array == nullptr) ++first;
+  Context& on = view_of(*first->array).context();
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Apply, result, shape);
+  node->op = op;
+  for (const Input& input : inputs) node->add_input(resolve(input, shape));
+  return publish(on, node);
+}
+
+Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::vector<bool>& axes) {
+  std::vector<std::size_t> order;
+  Shape kept;
+  for (const bool reduced : {false, true}) {
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+      if (axes[axis] != reduced) continue;
+      order.push_back(axis);
+      if (!reduced) kept.push_back(x.shape()[axis]);
+    }
+  }
+  Context& on = view_of(x).context();
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
+  node->reduction = reduction;
+  const Window operand = resolve({dtype, &x}, x.shape());
+  node->add_input({operand.node, operand.layout.select(order)});
+  return publish(on, node);
+}
+
+Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape) {
+  Context& on = view_of(x).context();
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
+  const Window from = view_of(x).resolve();
+  const Window at = view_of(indices).resolve();
+  const auto [source, positions] = spread(*node, from.layout, at.layout, axis);
+  node->add_input({from.node, source});
+  node->add_input({at.node, positions});
+  return publish(on, node);
+}
+
+Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
+                  const Shape& shape) {
+  Context& on = view_of(x).context();
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
+  const Window at = view_of(indices).resolve();
+  const auto [target, positions] = spread(*node, Layout::dense(x.shape()), at.layout, axis);
+  node->place = std::make_unique<Layout>(target);
+  node->add_input(view_of(x).resolve());
+  node->add_input({at.node, positions});
+  node->add_input(resolve(values, shape));
+  return publish(on, node);
+}
+
+bool has_blas(Device device, DType dtype) {
+  Context& on = context(device);
+  const Lock lock(on.mutex);
+  return core::is_floating(dtype) && on.backend->blas() != nullptr;
+}
+
+Array multiply(const Array& a, const Array& b) {
+  Context& on = view_of(a).context();
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(Kind::Matmul, a.dtype(), {a.shape()[0], a.shape()[1], b.shape()[2]});
+  for (const Array* operand : {&a, &b}) {
+    Window window = view_of(*operand).resolve();
+    if (!as_blas_matrix(window.layout)) {
+      const Shape shape = window.layout.shape;
+      if (window.layout.strides[0] == 0) window.layout.shape[0] = 1;
+      window = make_copy(std::move(window))->whole();
+      window.layout = window.layout.broadcast(shape);
+    }
+    node->add_input(std::move(window));
+  }
+  return publish(on, node);
+}
+
+void assign(const Array& x, const Input& value) {
+  if (x.size() == 0) return;
+  Context& on = view_of(x).context();
+  const Lock lock(on.mutex);
+  // Resolving one view of a source can move the elements of another, so the target's turn comes last.
+  Window from = resolve(value, x.shape());
+  write(on, view_of(x).resolve(true), std::move(from));
+}
+
+}  // namespace phalanx::exec

@@ -1,0 +1,60 @@
+// Adds nodes to the graph. Callers have checked shapes, dtypes and devices. Each function takes the device's
+// lock.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <phalanx/array.hpp>
+
+#include "core/layout.hpp"
+#include "core/operations.hpp"
+
+namespace phalanx::exec {
+
+[[nodiscard]] const core::Layout& layout_of(const Array& x);
+/// `layout` must stay within the positions of `x`.
+[[nodiscard]] Array with_layout(const Array& x, const core::Layout& layout);
+
+[[nodiscard]] Array constant(Device device, DType dtype, const Shape& shape, core::Bits bits);
+/// 0, 1, 2 and so on, as int64.
+[[nodiscard]] Array iota(Device device, std::int64_t count);
+/// Memory with unspecified values, taken now.
+[[nodiscard]] Array allocate(Device device, DType dtype, const Shape& shape);
+/// A dense array whose elements `read` gives, when and as far as they are needed.
+[[nodiscard]] Array deferred(Device device, DType dtype, const Shape& shape,
+                             std::function<void(const core::Layout&, std::span<std::byte>)> read);
+
+/// An array, which is broadcast and cast to `dtype`, or else the constant `bits`.
+struct Input {
+  DType dtype;
+  const Array* array = nullptr;
+  core::Bits bits = 0;
+};
+
+/// At least one input is an array.
+[[nodiscard]] Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs);
+
+/// Reduces `x`, cast to `dtype`, over the marked axes, which hold at least two elements.
+[[nodiscard]] Array reduce(core::Reduction reduction, const Array& x, DType dtype,
+                           const std::vector<bool>& axes);
+
+/// `shape` is that of `x`, with the shape of `indices` in the place of `axis`. That axis has elements.
+[[nodiscard]] Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape);
+/// `values` broadcasts to `shape`, which is as for `gather` and has elements.
+[[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
+                                const Shape& shape);
+
+/// Whether `multiply` can be used for this dtype on this device.
+[[nodiscard]] bool has_blas(Device device, DType dtype);
+/// The products of (batch, m, k) and (batch, k, n), of one dtype. Each extent is at least 1, and fits in an
+/// int.
+[[nodiscard]] Array multiply(const Array& a, const Array& b);
+
+/// Writes `value` into `x`, which repeats no position.
+void assign(const Array& x, const Input& value);
+
+}  // namespace phalanx::exec

@@ -1,0 +1,118 @@
+#include "exec/node.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/shapes.hpp"
+
+namespace phalanx::exec {
+
+Node::Node(Kind kind, DType dtype, const Shape& shape)
+    : kind(kind), dtype(dtype), shape(shape), size(core::element_count(shape)) {}
+
+void Node::link(Edge& edge) {
+  edge.previous = nullptr;
+  edge.next = std::exchange(edge.node->readers_, &edge);
+  if (edge.next != nullptr) edge.next->previous = &edge;
+}
+
+void Node::unlink(Edge& edge) {
+  (edge.previous != nullptr ? edge.previous->next : edge.node->readers_) = edge.next;
+  if (edge.next != nullptr) edge.next->previous = edge.previous;
+}
+
+void Node::add_input(Window input) {
+  if (kind == Kind::Stored) return;
+  const bool indexes = kind == Kind::Gather || kind == Kind::Scatter;
+  if (input_count_ == 0) {
+    weight_ = {.operations = 1,
+               .slow = indexes || (kind == Kind::Apply && core::info(op).slow),
+               .reduces = kind == Kind::Reduce,
+               .may_fault = indexes};
+  }
+  const Weight more = input.node->weight();
+  weight_.operations += more.operations;
+  weight_.leaves += more.leaves;
+  weight_.leaf_bytes += more.leaf_bytes;
+  weight_.largest = std::max(weight_.largest, more.largest);
+  weight_.may_fault |= more.may_fault;
+  if (kind == Kind::Matmul || kind == Kind::Scatter) {
+    // Its readers will load it, whatever it took to make.
+    weight_.largest = std::max(weight_.largest, size);
+    weight_.slow = false;
+  } else {
+    weight_.slow |= more.slow;
+    weight_.reduces |= more.reduces;
+  }
+  Edge& edge = inputs_.at(input_count_++);
+  static_cast<Window&>(edge) = std::move(input);
+  edge.reader = this;
+  link(edge);
+}
+
+// Chains are cut at a bounded depth, so freeing one by recursion is safe.
+void Node::drop_inputs() {
+  while (input_count_ > 0) {
+    Edge& edge = inputs_[--input_count_];
+    unlink(edge);
+    edge.node.reset();
+  }
+}
+
+void Node::redirect(Edge& edge, NodePtr to) {
+  unlink(edge);
+  edge.node = std::move(to);
+  link(edge);
+}
+
+void Node::store(memory::Buffer memory, IndexChecks open_checks) {
+  kind = Kind::Stored;
+  buffer = std::move(memory);
+  checks = std::move(open_checks);
+  place.reset();
+  read.reset();
+  drop_inputs();
+}
+
+Weight Node::weight() const {
+  if (kind != Kind::Stored && kind != Kind::Read) return weight_;
+  return {.leaves = 1,
+          .leaf_bytes = static_cast<double>(bytes()),
+          .largest = size,
+          .may_fault = !std::ranges::all_of(checks, &IndexCheck::passed)};
+}
+
+double Node::recount() {
+  weight_.operations = 0;
+  weight_.leaves = 0;
+  weight_.leaf_bytes = 0;
+  double orphans = 0;
+  std::vector<const Node*> found{this};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const Node& node = *found[i];
+    if (node.input_count_ > 0) {
+      ++weight_.operations;
+    } else if (const Weight leaf = node.weight(); leaf.leaves > 0) {
+      ++weight_.leaves;
+      weight_.leaf_bytes += leaf.leaf_bytes;
+      if (node.handles == 0) orphans += leaf.leaf_bytes;
+    }
+    for (const Edge& edge : node.inputs()) {
+      if (std::ranges::find(found, edge.node.get()) == found.end()) found.push_back(edge.node.get());
+    }
+  }
+  return orphans;
+}
+
+NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape) {
+  return std::make_shared<Node>(core::element_count(shape) == 0 ? Node::Kind::Stored : kind, dtype, shape);
+}
+
+NodePtr make_copy(Window source) {
+  NodePtr node = make_node(Node::Kind::Apply, source.node->dtype, source.layout.shape);
+  node->add_input(std::move(source));
+  return node;
+}
+
+}  // namespace phalanx::exec

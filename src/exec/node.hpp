@@ -1,0 +1,126 @@
+// The graph of pending work. A node is one dense array: its memory, or the recipe for it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/layout.hpp"
+#include "core/operations.hpp"
+#include "exec/faults.hpp"
+
+namespace phalanx::exec {
+
+class Node;
+using NodePtr = std::shared_ptr<Node>;
+
+/// Some of a node's elements.
+struct Window {
+  NodePtr node;
+  core::Layout layout;
+};
+
+/// An operand of a pending node, and its entry in the operand's list of readers.
+struct Edge : Window {
+  Node* reader = nullptr;
+  Edge* previous = nullptr;
+  Edge* next = nullptr;
+};
+
+/// Sums up the pending work behind a node, so that no call has to walk it. What is shared may count several
+/// times, and what has been evaluated since still counts.
+struct Weight {
+  int operations = 0;
+  int leaves = 0;            ///< Nodes that have memory, or will read it from a file.
+  double leaf_bytes = 0;     ///< Their bytes.
+  std::int64_t largest = 0;  ///< The elements in the largest of them.
+  bool slow = false;         ///< Has a slow operation.
+  bool reduces = false;
+  bool may_fault = false;  ///< Depends on indices that are not known to be in range.
+};
+
+/// Copies the elements at `layout` from outside the device, in row-major order.
+using ReadFunction = std::function<void(const core::Layout& layout, std::span<std::byte> out)>;
+
+class Node : public std::enable_shared_from_this<Node> {
+ public:
+  enum class Kind : std::uint8_t {
+    Stored,    ///< In `buffer`. All other kinds are pending.
+    Constant,  ///< Every element is `bits`.
+    Iota,      ///< Every element is its own position.
+    Read,      ///< What `read` gives for `place`.
+    Apply,     ///< `op` of the inputs, which have its shape.
+    Reduce,    ///< `reduction` over the axes that input 0 has after those of the node.
+    Gather,    ///< Input 0, moved by `index_stride` times the index in input 1.
+    Scatter,   ///< Input 0, plus input 2 at `place` moved by `index_stride` times the index in input 1.
+    Matmul,    ///< Of two inputs of three axes, laid out as the device's BLAS takes them.
+  };
+
+  Node(Kind kind, DType dtype, const Shape& shape);
+  ~Node() { drop_inputs(); }
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  [[nodiscard]] bool is_pending() const { return kind != Kind::Stored; }
+  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size) * itemsize(dtype); }
+  [[nodiscard]] std::span<Edge> inputs() { return {inputs_.data(), input_count_}; }
+  [[nodiscard]] std::span<const Edge> inputs() const { return {inputs_.data(), input_count_}; }
+  /// The first of the edges that lead to this node.
+  [[nodiscard]] Edge* readers() const { return readers_; }
+  /// All its elements.
+  [[nodiscard]] Window whole() { return {shared_from_this(), core::Layout::dense(shape)}; }
+
+  /// `op` must be set first.
+  void add_input(Window input);
+  void drop_inputs();
+  /// Makes a reader take the same positions of another node.
+  static void redirect(Edge& edge, NodePtr to);
+  /// Ends its life as a recipe.
+  void store(memory::Buffer memory, IndexChecks open_checks);
+
+  [[nodiscard]] Weight weight() const;
+  /// Walks the pending work to make the counts exact. Gives the bytes of the leaves that nothing else can
+  /// reach.
+  double recount();
+  /// Whether it is much larger than what it is made from, so that computing it again beats storing it.
+  [[nodiscard]] bool expands() const { return size > 2 * weight().largest; }
+
+  Kind kind;
+  const DType dtype;
+  const Shape shape;
+  const std::int64_t size;
+
+  core::Op op = core::Op::Cast;
+  core::Reduction reduction = core::Reduction::Sum;
+  core::Bits bits = 0;
+  std::int64_t index_extent = 0;
+  std::int64_t index_stride = 0;
+  std::unique_ptr<core::Layout> place;
+  std::shared_ptr<const ReadFunction> read;
+
+  memory::Buffer buffer;  ///< Null if it has no elements.
+  IndexChecks checks;     ///< If one of these fails, the values are wrong.
+
+  int handles = 0;             ///< The arrays through which a user can reach it.
+  std::uint64_t fused_in = 0;  ///< The first evaluation that computed it without storing it, or 0.
+
+ private:
+  static void link(Edge& edge);
+  static void unlink(Edge& edge);
+
+  std::array<Edge, 3> inputs_;
+  std::size_t input_count_ = 0;
+  Edge* readers_ = nullptr;
+  Weight weight_;
+};
+
+/// A node without elements has nothing to wait for, so it is stored from the start.
+[[nodiscard]] NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape);
+
+/// A pending, dense copy.
+[[nodiscard]] NodePtr make_copy(Window source);
+
+}  // namespace phalanx::exec

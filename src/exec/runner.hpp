@@ -1,0 +1,36 @@
+// Takes the planner's steps on the device.
+#pragma once
+
+#include <span>
+
+#include "exec/planner.hpp"
+
+namespace phalanx::exec {
+
+/// The most bytes that pass through the host at once, on their way between a device and a file or another
+/// device.
+inline constexpr std::size_t kStagingBytes = 16 << 20;
+
+/// One evaluation. The caller holds the device's lock.
+class Runner final : public Planner {
+ public:
+  explicit Runner(Context& context) : Planner(context, ++context.evaluations) {}
+
+  /// Runs a plan that writes into a stored node.
+  void launch(Fusion& kernel) { compute({}, std::span(&kernel, 1)); }
+
+ private:
+  [[nodiscard]] bool is_stored(const Node& node) const override { return !node.is_pending(); }
+  void compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) override;
+  void multiply(Node& node) override;
+  void read(Node& node) override;
+
+  /// Gives each check in `plan` a slot in the table of faults, and returns the table.
+  backend::Handle open_checks(kernel::Plan& plan, IndexChecks& checks);
+  void run(const kernel::Plan& plan, std::vector<backend::Handle> handles);
+};
+
+/// How a BLAS can take the last two axes of `layout`, if it can. `memory` is left null.
+[[nodiscard]] std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout);
+
+}  // namespace phalanx::exec

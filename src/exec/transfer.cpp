@@ -1,0 +1,89 @@
+#include "exec/transfer.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <phalanx/eval.hpp>
+
+#include "core/shapes.hpp"
+#include "exec/graph.hpp"
+#include "exec/runner.hpp"
+#include "exec/view.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+/// Stores the node of `x` if all of it is wanted, and says whether the elements of `x` now lie in order in
+/// memory. A part of a pending node is computed by itself.
+bool settle(const Array& x) {
+  Context& on = view_of(x).context();
+  const Lock lock(on.mutex);
+  const Window window = view_of(x).resolve();
+  if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read) Runner(on).store({window.node});
+  return !window.node->is_pending() && window.layout.is_contiguous();
+}
+
+/// False if another thread's write to a source has moved the elements since `settle`.
+bool copy_out(const Array& x, std::span<std::byte> out) {
+  Context& on = view_of(x).context();
+  wait(on);
+  const Lock lock(on.mutex);
+  const Window window = view_of(x).resolve();
+  if (window.node->is_pending() || !window.layout.is_contiguous()) return false;
+  on.faults.verify(window.node->checks);
+  on.backend->download(out, window.node->buffer.get(),
+                       static_cast<std::size_t>(window.layout.offset) * itemsize(x.dtype()));
+  return true;
+}
+
+void download_whole(const Array& x, std::span<std::byte> out) {
+  if (settle(x) && copy_out(x, out)) return;
+  const Input input{x.dtype(), &x};
+  const Array dense = apply(core::Op::Cast, x.dtype(), x.shape(), std::span(&input, 1));
+  eval(dense);
+  copy_out(dense, out);
+}
+
+/// Parts that are not contiguous need a copy on the device, which should fit even under a tight budget.
+void for_each_part(const Array& x, const std::function<void(const Array&)>& visit) {
+  constexpr std::size_t kLeastBytes = 64 << 10;
+  Context& on = view_of(x).context();
+  std::size_t bytes = 0;
+  {
+    const Lock lock(on.mutex);
+    bytes = std::clamp(on.pool.headroom() / 2, kLeastBytes, kStagingBytes);
+  }
+  core::for_each_part(layout_of(x), static_cast<std::int64_t>(bytes / itemsize(x.dtype())),
+                      [&](const core::Layout& part) { visit(with_layout(x, part)); });
+}
+
+}  // namespace
+
+void upload(const Array& x, std::size_t offset, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  Context& on = view_of(x).context();
+  wait(on);
+  const Lock lock(on.mutex);
+  on.backend->upload(view_of(x).resolve().node->buffer.get(), offset, bytes);
+}
+
+void download(const Array& x, std::span<std::byte> out) {
+  if (out.empty() || (settle(x) && copy_out(x, out))) return;
+  for_each_part(x, [&](const Array& part) {
+    download_whole(part, out.first(part.nbytes()));
+    out = out.subspan(part.nbytes());
+  });
+}
+
+void download_parts(const Array& x, const std::function<void(std::span<const std::byte>)>& take) {
+  if (x.size() == 0) return;
+  settle(x);
+  std::vector<std::byte> staging;
+  for_each_part(x, [&](const Array& part) {
+    staging.resize(part.nbytes());
+    download_whole(part, staging);
+    take(staging);
+  });
+}
+
+}  // namespace phalanx::exec

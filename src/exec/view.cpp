@@ -1,0 +1,73 @@
+#include "exec/view.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/shapes.hpp"
+
+namespace phalanx::detail {
+
+View::View(exec::Context& context, exec::Window window)
+    : context_(context),
+      dtype_(window.node->dtype),
+      layout_(std::move(window.layout)),
+      node_(std::move(window.node)) {
+  ++node_->handles;
+}
+
+View::View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> source,
+           const core::Layout& layout)
+    : context_(context),
+      dtype_(dtype),
+      layout_(layout),
+      source_(std::move(source)),
+      piece_(source_->piece_for(layout, nullptr)) {}
+
+View::View(const View& parent, const core::Layout& layout)
+    : context_(parent.context_), dtype_(parent.dtype_), layout_(layout) {
+  if (core::element_count(layout.shape) == 0) {
+    node_ = exec::make_node(exec::Node::Kind::Stored, dtype_, layout.shape);
+    layout_ = core::Layout::dense(layout.shape);
+  } else if (parent.source_) {
+    piece_ = parent.source_->piece_for(layout, parent.piece_);
+    source_ = parent.source_;
+  } else {
+    node_ = parent.node_;
+  }
+  if (node_) ++node_->handles;
+}
+
+View::~View() {
+  const exec::Lock lock(context_.mutex);
+  if (node_) --node_->handles;
+  node_.reset();
+  piece_.reset();
+  source_.reset();
+}
+
+exec::Window View::resolve(bool to_write) const {
+  return node_ ? exec::Window{node_, layout_} : source_->resolve(context_, layout_, piece_, to_write);
+}
+
+}  // namespace phalanx::detail
+
+namespace phalanx::exec {
+
+void for_each_device(const std::vector<Array>& arrays,
+                     const std::function<void(Context&, std::vector<NodePtr>)>& visit) {
+  std::vector<Context*> contexts;
+  for (const Array& array : arrays) {
+    Context* context = &view_of(array).context();
+    if (std::ranges::find(contexts, context) == contexts.end()) contexts.push_back(context);
+  }
+  for (Context* context : contexts) {
+    const Lock lock(context->mutex);
+    std::vector<NodePtr> nodes;
+    for (const Array& array : arrays) {
+      if (&view_of(array).context() == context) nodes.push_back(view_of(array).resolve().node);
+    }
+    visit(*context, std::move(nodes));
+  }
+}
+
+}  // namespace phalanx::exec

@@ -1,0 +1,60 @@
+// What an Array points to: a node or a source, seen through a layout.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/access.hpp"
+#include "exec/context.hpp"
+#include "exec/node.hpp"
+#include "exec/source.hpp"
+
+namespace phalanx::detail {
+
+/// Constructors and `resolve` need the device's lock. The destructor takes it.
+class View {
+ public:
+  View(exec::Context& context, exec::Window window);
+  /// `layout` has elements.
+  View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> source, const core::Layout& layout);
+  /// Another view of the same storage.
+  View(const View& parent, const core::Layout& layout);
+  ~View();
+  View(const View&) = delete;
+  View& operator=(const View&) = delete;
+
+  [[nodiscard]] exec::Context& context() const { return context_; }
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] const core::Layout& layout() const { return layout_; }
+
+  /// The node that has its elements now. The layout has the same shape, but for a source, other strides.
+  [[nodiscard]] exec::Window resolve(bool to_write = false) const;
+
+ private:
+  exec::Context& context_;
+  DType dtype_;
+  core::Layout layout_;
+  exec::NodePtr node_;  ///< Null for a view of a source.
+  std::shared_ptr<exec::Source> source_;
+  mutable exec::PiecePtr piece_;
+};
+
+}  // namespace phalanx::detail
+
+namespace phalanx::exec {
+
+using detail::View;
+
+[[nodiscard]] inline const View& view_of(const Array& array) { return detail::Access::view(array); }
+
+template <class... Arguments>
+[[nodiscard]] Array make_array(Arguments&&... arguments) {
+  return detail::Access::array(std::make_shared<const View>(std::forward<Arguments>(arguments)...));
+}
+
+/// Calls `visit` with the nodes of the arrays on each device, under that device's lock.
+void for_each_device(const std::vector<Array>& arrays,
+                     const std::function<void(Context&, std::vector<NodePtr>)>& visit);
+
+}  // namespace phalanx::exec

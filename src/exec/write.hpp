@@ -1,0 +1,13 @@
+// Writing into an array, so that the results are those of running each line at once.
+#pragma once
+
+#include "exec/context.hpp"
+#include "exec/node.hpp"
+
+namespace phalanx::exec {
+
+/// `target` and `value` have one shape, with elements, and one dtype, and `target` repeats no position. If
+/// this throws, no array has changed its values. The caller holds the device's lock.
+void write(Context& context, const Window& target, Window value);
+
+}  // namespace phalanx::exec
