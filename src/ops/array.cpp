@@ -1,0 +1,68 @@
+// The members of Array, but for subscripts.
+#include <phalanx/array.hpp>
+
+#include <fmt/format.h>
+#include <phalanx/creation.hpp>
+#include <phalanx/errors.hpp>
+
+#include "core/shapes.hpp"
+#include "exec/transfer.hpp"
+#include "exec/view.hpp"
+#include "ops/operands.hpp"
+
+namespace phalanx {
+
+const Shape& Array::shape() const { return view_->layout().shape; }
+
+std::int64_t Array::size() const { return core::element_count(shape()); }
+
+DType Array::dtype() const { return view_->dtype(); }
+
+Device Array::device() const { return view_->context().device; }
+
+Array Array::as(DType dtype) const { return astype(*this, dtype, false); }
+
+void Array::assign(const Operand& value) const {
+  if (size() > 0 && view_->layout().repeats()) {
+    throw ValueError(
+        "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
+  }
+  if (value.array() == nullptr) return exec::assign(*this, ops::as_input(value, dtype()));
+  Array source = *value.array();
+  ops::check_same_device("assign", *this, source);
+  // As in NumPy, the value may have more axes if they are leading ones of extent 1.
+  while (source.ndim() > ndim() && source.shape()[0] == 1) source = source[0];
+  core::check_broadcasts_to("assign", source.shape(), shape());
+  exec::assign(*this, {dtype(), &source});
+}
+
+void Array::operator=(const Operand& value) && {
+  assign(value);
+}  // NOLINT(misc-unconventional-assign-operator)
+
+Array Array::to_device(Device device) const {
+  if (device == this->device()) return *this;
+  Array result = exec::allocate(device, dtype(), shape());
+  std::size_t done = 0;
+  exec::download_parts(*this, [&](std::span<const std::byte> bytes) {
+    exec::upload(result, done, bytes);
+    done += bytes.size();
+  });
+  return result;
+}
+
+void Array::copy_to(std::span<std::byte> out) const {
+  if (out.size() != nbytes())
+    throw LengthMismatch("copy_to", static_cast<std::int64_t>(nbytes()), std::ssize(out));
+  exec::download(*this, out);
+}
+
+Scalar Array::item() const {
+  if (size() != 1)
+    throw ValueError(fmt::format("item: an array of shape {} is not one number", to_string(shape())));
+  core::Bits bits = 0;
+  copy_to(std::as_writable_bytes(std::span(&bits, 1)).first(nbytes()));
+  return core::decode(bits, dtype());
+}
+
+}  // namespace phalanx

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <limits>
+
+#include <phalanx/creation.hpp>
+#include <phalanx/elementwise.hpp>
+#include <phalanx/errors.hpp>
+#include <phalanx/linalg.hpp>
+#include <phalanx/manipulation.hpp>
+#include <phalanx/reductions.hpp>
+
+#include "core/shapes.hpp"
+#include "ops/operands.hpp"
+
+namespace phalanx {
+namespace {
+
+Shape leading(const Array& x) { return core::part(x.shape(), 0, x.shape().size() - 2); }
+
+/// `x` as a stack of matrices, one for each position in `batch`.
+Array stacked(const Array& x, const Shape& batch) {
+  const Shape matrix = core::part(x.shape(), x.shape().size() - 2, x.shape().size());
+  return reshape(broadcast_to(x, core::joined(batch, matrix)),
+                 core::joined({core::element_count(batch)}, matrix));
+}
+
+/// The operands have one dtype and at least two axes, and the result has elements.
+Array product(const Array& a, const Array& b, const Shape& batch) {
+  const std::int64_t m = a.shape()[a.shape().size() - 2];
+  const std::int64_t k = a.shape().back();
+  constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
+  if (std::max({m, k, b.shape().back()}) > kLargest || !exec::has_blas(a.device(), a.dtype())) {
+    // The fuser makes this one kernel on the same device, which never stores the products.
+    const Array products =
+        expand_dims(stacked(a, batch), -2) * expand_dims(matrix_transpose(stacked(b, batch)), -3);
+    return sum(products, -1, false, a.dtype());
+  }
+  // With one right-hand matrix, a stack of rows is one taller matrix.
+  const std::int64_t rows = a.size() / k;
+  if (core::element_count(leading(b)) == 1 && rows <= kLargest && exec::layout_of(a).is_contiguous()) {
+    return exec::multiply(reshape(a, {1, rows, k}), stacked(b, leading(b)));
+  }
+  return exec::multiply(stacked(a, batch), stacked(b, batch));
+}
+
+}  // namespace
+
+Array matmul(const Array& a, const Array& b) {
+  ops::check_same_device("matmul", a, b);
+  const auto mismatch = [&](const char* problem) {
+    return ShapeMismatch("matmul", problem, a.shape(), b.shape());
+  };
+  if (a.ndim() == 0 || b.ndim() == 0) throw mismatch("each operand needs at least one axis");
+  const Array left = a.ndim() == 1 ? expand_dims(a, 0) : a;
+  const Array right = b.ndim() == 1 ? expand_dims(b, 1) : b;
+  const std::int64_t k = left.shape().back();
+  if (k != right.shape()[right.shape().size() - 2]) {
+    if (a.ndim() == 1 && b.ndim() == 1) throw LengthMismatch("matmul", a.size(), b.size());
+    throw mismatch("inner dimensions differ");
+  }
+  Shape batch;
+  try {
+    batch = core::broadcast("matmul", leading(left), leading(right));
+  } catch (const ShapeMismatch&) {
+    throw mismatch("leading dimensions do not broadcast");
+  }
+  Shape shape = batch;
+  if (a.ndim() > 1) shape.push_back(a.shape()[a.shape().size() - 2]);
+  if (b.ndim() > 1) shape.push_back(b.shape().back());
+  core::check_shape("matmul", shape);
+
+  const DType dtype = result_type(a.dtype(), b.dtype());
+  if (k == 0 || core::element_count(shape) == 0) return zeros(shape, dtype, a.device());
+  return reshape(product(astype(left, dtype, false), astype(right, dtype, false), batch), shape);
+}
+
+}  // namespace phalanx

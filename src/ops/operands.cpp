@@ -1,0 +1,33 @@
+#include "ops/operands.hpp"
+
+#include <string>
+
+#include <phalanx/errors.hpp>
+
+namespace phalanx::ops {
+
+void check_same_device(std::string_view op, const Array& a, const Array& b) {
+  if (a.device() != b.device()) throw DeviceMismatch(std::string(op), a.device(), b.device());
+}
+
+DType common_dtype(const Operand& a, const Operand& b) {
+  if (a.array() != nullptr && b.array() != nullptr)
+    return result_type(a.array()->dtype(), b.array()->dtype());
+  if (b.array() != nullptr) return common_dtype(b, a);
+  const DType first =
+      a.array() != nullptr ? a.array()->dtype() : core::default_dtype(core::kind_of(*a.scalar()));
+  const core::Kind kind = core::kind_of(*b.scalar());
+  return kind > core::kind_of(first) ? core::default_dtype(kind) : first;
+}
+
+exec::Input as_input(const Operand& operand, DType dtype) {
+  if (operand.array() != nullptr) return {dtype, operand.array()};
+  return {dtype, nullptr, core::encode(*operand.scalar(), dtype)};
+}
+
+Array cast(const Array& x, DType dtype) {
+  const exec::Input input{x.dtype(), &x};
+  return exec::apply(core::Op::Cast, dtype, x.shape(), std::span(&input, 1));
+}
+
+}  // namespace phalanx::ops

@@ -1,0 +1,96 @@
+// Arrays as text, laid out as NumPy does.
+#include <algorithm>
+#include <ostream>
+
+#include <fmt/format.h>
+#include <phalanx/array.hpp>
+
+#include "core/dtypes.hpp"
+#include "core/layout.hpp"
+#include "exec/graph.hpp"
+
+namespace phalanx {
+namespace {
+
+/// An array with more elements than this shows only the ends of its long axes.
+constexpr std::int64_t kMostShown = 1000;
+constexpr std::int64_t kEdge = 3;
+constexpr std::size_t kLineWidth = 75;
+constexpr std::string_view kPrefix = "Array(";
+
+template <class T>
+std::string number_text(T value) {
+  if constexpr (std::is_same_v<T, bool>) return value ? "True" : "False";
+  std::string text = fmt::to_string(value);
+  if (std::is_floating_point_v<T> && text.find_first_of(".en") == std::string::npos) text += '.';
+  return text == "-nan" ? "nan" : text;
+}
+
+class Printer {
+ public:
+  explicit Printer(const Array& x) : shape_(x.shape()), cuts_(x.size() > kMostShown), text_(kPrefix) {
+    // Each axis that is cut becomes two: which end, and the place in it.
+    const core::Layout& layout = exec::layout_of(x);
+    core::Layout shown{layout.offset, {}, {}};
+    for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+      if (is_cut(axis)) shown.add_axis(2, (shape_[axis] - kEdge) * layout.strides[axis]);
+      if (shape_[axis] > 1) shown.add_axis(is_cut(axis) ? kEdge : shape_[axis], layout.strides[axis]);
+    }
+    core::dispatch(x.dtype(), [&]<class T>(T) {
+      for (const T value : exec::with_layout(x, shown).to_vector<T>()) cells_.push_back(number_text(value));
+    });
+    for (const std::string& cell : cells_) width_ = std::max(width_, cell.size());
+    print(0);
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  [[nodiscard]] bool is_cut(std::size_t axis) const { return cuts_ && shape_[axis] > 2 * kEdge; }
+
+  void separate(std::size_t axis) {
+    const std::size_t below = shape_.size() - axis - 1;
+    const std::size_t column = text_.size() - (text_.rfind('\n') + 1);
+    if (below == 0 && column + width_ + 3 <= kLineWidth) {
+      text_ += ", ";
+    } else {
+      text_.append(",").append(std::max<std::size_t>(below, 1), '\n').append(kPrefix.size() + axis + 1, ' ');
+    }
+  }
+
+  void print(std::size_t axis) {
+    if (axis == shape_.size()) {
+      text_ += fmt::format("{:>{}}", cells_[next_++], width_);
+      return;
+    }
+    text_ += '[';
+    for (std::int64_t i = 0; i < (is_cut(axis) ? 2 * kEdge : shape_[axis]); ++i) {
+      if (i > 0) separate(axis);
+      if (i == kEdge && is_cut(axis)) {
+        text_ += "...";
+        separate(axis);
+      }
+      print(axis + 1);
+    }
+    text_ += ']';
+  }
+
+  Shape shape_;
+  bool cuts_;
+  std::string text_;
+  std::vector<std::string> cells_;
+  std::size_t width_ = 0;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+std::string to_string(const Array& x) {
+  std::string text = x.size() == 0 ? std::string(kPrefix) + "[]" : Printer(x).text();
+  if (x.size() > kMostShown || (x.size() == 0 && x.ndim() > 1)) text += ", shape=" + to_string(x.shape());
+  return fmt::format("{}, dtype={}, device={})", text, to_string(x.dtype()), to_string(x.device()));
+}
+
+std::ostream& operator<<(std::ostream& out, const Array& x) { return out << to_string(x); }
+
+}  // namespace phalanx

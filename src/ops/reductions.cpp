@@ -1,0 +1,114 @@
+#include <phalanx/reductions.hpp>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <phalanx/creation.hpp>
+#include <phalanx/elementwise.hpp>
+#include <phalanx/errors.hpp>
+#include <phalanx/manipulation.hpp>
+
+#include "core/shapes.hpp"
+#include "ops/operands.hpp"
+
+namespace phalanx {
+namespace {
+
+using core::Reduction;
+
+/// One array with the axes that a call reduces.
+class Reducing {
+ public:
+  Reducing(std::string_view op, const Array& x, const Axes& axes, bool keepdims)
+      : op_(op), x_(x), mask_(core::axis_mask(op, axes, x.shape().size())) {
+    for (std::size_t axis = 0; axis < mask_.size(); ++axis) {
+      if (mask_[axis]) count_ *= x.shape()[axis];
+      if (!mask_[axis] || keepdims) shape_.push_back(mask_[axis] ? 1 : x.shape()[axis]);
+    }
+  }
+
+  /// The elements in each reduction.
+  [[nodiscard]] double count() const { return static_cast<double>(count_); }
+
+  [[nodiscard]] Array by(Reduction reduction, DType dtype) const {
+    if (count_ > 1) return reshape(exec::reduce(reduction, x_, dtype, mask_), shape_);
+    if (core::gives_position(reduction)) return zeros(shape_, DType::Int64, x_.device());
+    if (count_ == 1) return reshape(ops::cast(x_, dtype), shape_);
+    return exec::constant(x_.device(), dtype, shape_, core::identity(reduction, dtype));
+  }
+
+  [[nodiscard]] Array extreme(Reduction reduction) const {
+    if (count_ == 0) {
+      throw ValueError(
+          fmt::format("{}: there are no elements to reduce in shape {}", op_, to_string(x_.shape())));
+    }
+    return by(reduction, x_.dtype());
+  }
+
+ private:
+  std::string_view op_;
+  const Array& x_;
+  std::vector<bool> mask_;
+  Shape shape_;
+  std::int64_t count_ = 1;
+};
+
+DType total_dtype(const Array& x) { return core::is_floating(x.dtype()) ? x.dtype() : DType::Int64; }
+
+DType mean_dtype(const Array& x) { return core::is_floating(x.dtype()) ? x.dtype() : DType::Float32; }
+
+Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepdims, double correction) {
+  const Reducing rows(op, x, axes, true);
+  const Array squares = square(x - (rows.by(Reduction::Sum, mean_dtype(x)) / rows.count()));
+  return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
+         std::max(rows.count() - correction, 0.0);
+}
+
+}  // namespace
+
+Array sum(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
+  return Reducing("sum", x, axes, keepdims).by(Reduction::Sum, dtype.value_or(total_dtype(x)));
+}
+
+Array prod(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
+  return Reducing("prod", x, axes, keepdims).by(Reduction::Prod, dtype.value_or(total_dtype(x)));
+}
+
+Array mean(const Array& x, const Axes& axes, bool keepdims) {
+  const Reducing reducing("mean", x, axes, keepdims);
+  return reducing.by(Reduction::Sum, mean_dtype(x)) / reducing.count();
+}
+
+Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
+  return variance("var", x, axes, keepdims, correction);
+}
+
+Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
+  return sqrt(variance("std", x, axes, keepdims, correction));
+}
+
+Array max(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("max", x, axes, keepdims).extreme(Reduction::Max);
+}
+
+Array min(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("min", x, axes, keepdims).extreme(Reduction::Min);
+}
+
+Array argmax(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("argmax", x, axes, keepdims).extreme(Reduction::ArgMax);
+}
+
+Array argmin(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("argmin", x, axes, keepdims).extreme(Reduction::ArgMin);
+}
+
+Array any(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("any", x, axes, keepdims).by(Reduction::Max, DType::Bool);
+}
+
+Array all(const Array& x, const Axes& axes, bool keepdims) {
+  return Reducing("all", x, axes, keepdims).by(Reduction::Min, DType::Bool);
+}
+
+}  // namespace phalanx
