@@ -1,11 +1,12 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
-#include <vector>
 
 #include "bindings.hpp"
+#include "core/dtypes.hpp"
 #include "host.hpp"
 
 namespace phalanx::python {
@@ -22,10 +23,10 @@ std::array<nb::handle, kDTypes.size()> dtype_objects;
 DType result_type_of(const nb::args& arguments) {
   constexpr const char* kOp = "result_type";
   std::optional<DType> result;
-  std::vector<Scalar> numbers;
+  core::Kind numbers = core::Kind::Bool;
   for (const nb::handle argument : arguments) {
     if (const auto number = as_scalar(argument, true, kOp)) {
-      numbers.push_back(*number);
+      numbers = std::max(numbers, core::kind_of(*number));
       continue;
     }
     const Array* array = as_array(argument);
@@ -33,11 +34,7 @@ DType result_type_of(const nb::args& arguments) {
     result = result ? result_type(*result, dtype) : dtype;
   }
   if (!result) throw TypeError("result_type: at least one argument must be an array or a dtype");
-  // The rule for numbers is the one of `where`, which an array that is never evaluated can tell.
-  for (const Scalar number : numbers) {
-    const Array probe = empty({0}, *result, "cpu");
-    result = where(probe, probe, number).dtype();
-  }
+  if (numbers > core::kind_of(*result)) return core::default_dtype(numbers);
   return *result;
 }
 
