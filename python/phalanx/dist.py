@@ -1,0 +1,3 @@
+"""Groups of ranks and their checked collectives."""
+
+from phalanx._core._dist import *  # noqa: F403 (dist.pyi lists the names)

@@ -1,0 +1,132 @@
+"""The `phalanx` command."""
+
+import json
+import signal
+import time
+
+import pytest
+
+import phalanx as px
+from launching import PATIENCE, eventually, finished, launcher, started, state_of
+
+# Each rank is a script that waits for a child of its own, and prints the process ids of both.
+WITH_A_CHILD = "sleep 300 & echo $$ $!; wait"
+
+
+def pids_of(process, ranks):
+    return [int(pid) for _ in range(ranks) for pid in process.stdout.readline().split()]
+
+
+def all_ended(pids):
+    return eventually(lambda: all(state_of(pid) in "ZX" for pid in pids))
+
+
+@pytest.fixture
+def shell(bin_dir):
+    return lambda ranks, script, *flags: [*launcher(bin_dir, ranks, *flags), "sh", "-c", script]
+
+
+def test_version(bin_dir):
+    assert finished(bin_dir / "phalanx", "--version").stdout == f"phalanx {px.__version__}\n"
+
+
+def test_devices_lists_each_device_and_gives_a_reason_where_there_is_none(bin_dir):
+    reports = json.loads(finished(bin_dir / "phalanx", "devices", "--json").stdout)["accelerators"]
+    assert [report["accelerator"] for report in reports] == [str(each) for each in px.Accelerator]
+    listed = [(entry["device"], entry["name"]) for report in reports for entry in report["devices"]]
+    assert listed == [(str(device), device.name) for device in px.devices()]
+
+    table = finished(bin_dir / "phalanx", "devices").stdout
+    for report in reports:
+        assert bool(report["devices"]) != bool(report["reason"])
+        assert (report["reason"] or report["devices"][0]["name"]) in table
+
+
+def test_ranks_get_their_settings(shell):
+    script = "echo $PHALANX_RANK $PHALANX_WORLD_SIZE $PHALANX_DEVICE $PHALANX_BUDGET"
+    result = finished(*shell(3, script, "--device", "cpu", "--budget", "1.5GiB"))
+    assert sorted(result.stdout.splitlines()) == [f"{rank} 3 cpu 1.5GiB" for rank in range(3)]
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_arguments_reach_the_program_as_typed(bin_dir):
+    words = ["[a,b]", "two words", "", "--", "-n", "--help", "$HOME", '"*"']
+    assert finished(*launcher(bin_dir, 1), "printf", r"%s\n", *words).stdout.splitlines() == words
+
+
+def test_only_rank_0_reads_the_input(shell):
+    result = finished(*shell(2, 'echo "$PHALANX_RANK:$(cat)"'), given="hello")
+    assert sorted(result.stdout.split()) == ["0:hello", "1:"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        ("", 2, "devices"),
+        ("jog", 2, "jog"),
+        ("run -- echo", 2, "--ranks is required"),
+        ("run -n 0 -- echo", 2, "range"),
+        ("run -n two -- echo", 2, "two"),
+        ("run -n 2", 2, "no program follows --"),
+        ("run -n 2 echo", 2, "-- PROGRAM"),
+        ("run -n 2 --fast -- echo", 2, "'--fast' is not an option"),
+        ("run -n 2 --budget lots -- echo", 2, "--budget: 'lots' is not a size"),
+        ("run -n 2 --device abacus -- echo", 2, "abacus"),
+        ("run -n 2 -- ./absent", 127, "cannot run './absent': No such file"),
+        ("run -n 2 -- ./", 126, "cannot run './'"),
+    ],
+)
+def test_a_bad_command_line_names_the_cause_and_starts_nothing(bin_dir, tmp_path, words, status, cause):
+    result = finished(bin_dir / "phalanx", *words.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert cause in result.stderr
+
+
+def test_after_a_failure_the_rest_get_5_seconds_and_the_first_status_counts(shell):
+    script = (
+        f"case $PHALANX_RANK in 0) sleep 2; echo reported >&2; exit 4;; 1) {WITH_A_CHILD};; 2) exit 3;; esac"
+    )
+    start = time.monotonic()
+    result = finished(*shell(3, script))
+    assert time.monotonic() - start >= 5
+    assert result.returncode == 3
+    assert result.stderr.splitlines() == [
+        "phalanx run: rank 2 exited with status 3",
+        "reported",
+        "phalanx run: stopping rank 1 after 5 s",
+    ]
+    assert all_ended(result.stdout.split())
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_nothing_outlives_the_launcher(shell, number):
+    with started(*shell(2, WITH_A_CHILD)) as process:
+        pids = pids_of(process, 2)
+        assert len(pids) == 4
+        process.send_signal(number)
+        assert process.wait(PATIENCE) == (-number if number == signal.SIGKILL else 128 + number)
+        assert all_ended(pids)
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "USR1"])
+def test_signals_reach_every_rank(shell, name):
+    number = signal.Signals[f"SIG{name}"]
+    words = shell(2, f"trap 'echo caught; exit 0' {name}; {WITH_A_CHILD}")
+    # Whatever runs the tests may be ignoring the signal, and the launcher would respect that.
+    with started(*words, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        pids = pids_of(process, 2)
+        process.send_signal(number)
+        assert process.wait(PATIENCE) == 0
+        assert process.stdout.read().split() == ["caught", "caught"]
+        assert all_ended(pids)
+
+
+def test_suspending_the_launcher_suspends_the_ranks(shell):
+    with started(
+        *shell(2, WITH_A_CHILD), preexec_fn=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+    ) as process:
+        pids = [*pids_of(process, 2), process.pid]
+        process.send_signal(signal.SIGTSTP)
+        assert eventually(lambda: all(state_of(pid) == "T" for pid in pids))
+        process.send_signal(signal.SIGCONT)
+        assert eventually(lambda: all(state_of(pid) == "S" for pid in pids))
