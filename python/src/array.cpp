@@ -47,6 +47,11 @@ std::int64_t length(const Array& x) {
   return x.shape()[0];
 }
 
+nb::object rows(const Array& x) {
+  const nb::module_ builtins = nb::module_::import_("builtins");
+  return builtins.attr("map")(wrap(x).attr("__getitem__"), builtins.attr("range")(length(x)));
+}
+
 Array transpose(const Array& x) {
   if (x.ndim() != 2) {
     throw ValueError(
@@ -124,11 +129,8 @@ void bind_array(nb::module_& module) {
           nb::arg(), nb::kw_only(), "stream"_a = nb::none(),
           "This array if it is on the device, else a copy there.")
       .def("__len__", length)
-      .def("__iter__",
-           [](nb::handle self) {
-             const nb::module_ builtins = nb::module_::import_("builtins");
-             return builtins.attr("map")(self.attr("__getitem__"), builtins.attr("range")(nb::len(self)));
-           })
+      .def("__iter__", rows)
+      .def("__reversed__", [](const Array& x) { return rows(x[Slice{length(x) - 1, std::nullopt, -1}]); })
       .def("__contains__",
            [](const Array& x, nb::handle value) { return truth(any(x == to_operand(value, &x, "in"))); });
   // NumPy then leaves `number * x` to our reflected operator.

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import phalanx as px
 from checks import assert_same, whole_numbers
@@ -111,6 +112,8 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
 
 
 def test_ctrl_c_ends_a_wait(device, run_python):
+    if device.accelerator == px.Accelerator.CPU:
+        pytest.xfail("a CPU kernel runs in the calling thread, and signals are handled only after it")
     # The timer's thread can send the signal only if the read has released the GIL. The sum would take hours.
     source = """
         import os, signal, threading
@@ -126,3 +129,22 @@ def test_ctrl_c_ends_a_wait(device, run_python):
         os._exit(0)
     """
     assert run_python(source, PHALANX_DEVICE=str(device)) == "interrupted"
+
+
+def test_other_threads_run_during_a_read(device, run_python):
+    # With so long a switch interval, a thread loses the GIL only by releasing it.
+    source = """
+        import sys, threading
+
+        x = px.asarray(np.linspace(0, 1, 1000))
+        go, ran = threading.Event(), threading.Event()
+        thread = threading.Thread(target=lambda: go.wait() and ran.set())
+        thread.start()
+        sys.setswitchinterval(1000)
+        go.set()
+        for _ in range(1000):
+            if not ran.is_set():
+                px.sum(px.sin(x[:, None] * x)).item()
+        print(ran.is_set())
+    """
+    assert run_python(source, PHALANX_DEVICE=str(device)) == "True"

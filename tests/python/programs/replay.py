@@ -19,7 +19,9 @@ def positions(seed, shape, extent, dtype):
 
 def scatter_add(x, indices, values, axis):
     result = np.array(x)
-    np.add.at(result, (slice(None),) * axis + (indices,), values)
+    key = (slice(None),) * axis + (indices,)
+    # Left to broadcast the values itself, add.at can read past their end.
+    np.add.at(result, key, np.broadcast_to(values, result[key].shape))
     return result
 
 
@@ -66,6 +68,9 @@ class Reference:
     def run(self, line):
         name, _, expression = line.partition(" = ")
         if not NAME.fullmatch(name):
+            if expression:
+                # NumPy misses the overlap in `x[::2] = x[:n]`.
+                line = f"{name} = xp.copy({expression})"
             with np.errstate(all="ignore"):
                 exec(line, self.functions, self.arrays)
         elif name.startswith("r"):
