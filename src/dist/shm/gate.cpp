@@ -14,7 +14,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr int kSpins = 256;
+constexpr int kSpins = 64;
 // Long enough for a peer to copy a chunk, so that a large transfer does not sleep between chunks.
 constexpr std::chrono::microseconds kYieldTime{300};
 // How often a sleeper looks for dead peers, its deadline and interrupts.
