@@ -1,0 +1,109 @@
+#include "support/programs.hpp"
+
+#include <limits>
+#include <random>
+
+#include <phalanx/phalanx.hpp>
+
+#include "core/shapes.hpp"
+
+namespace phalanx::testing {
+namespace {
+
+constexpr DType kFloat = DType::Float32;
+constexpr Slice kAll{};
+
+using MatrixProgram = std::pair<std::string, std::function<Array(const Array&)>>;
+
+std::vector<MatrixProgram> matrix_programs() {
+  return {
+      {"broadcast", [](const Array& x) { return (x * x[0]) + x[{kAll, Slice{0, 1}}]; }},
+      {"shifted",
+       [](const Array& x) { return x[{kAll, Slice{1}}] - x[{Slice{.step = -1}, Slice{.stop = -1}}]; }},
+      {"transposed", [](const Array& x) { return matrix_transpose(x) + reshape(x, {x.shape()[1], -1}); }},
+      {"sum_rows", [](const Array& x) { return sum(x, 1) + max(x, 1); }},
+      {"sum_columns", [](const Array& x) { return sum(x * x, 0); }},
+      {"argmin_rows", [](const Array& x) { return argmin(x, 1); }},
+      {"argmax_columns", [](const Array& x) { return argmax(x, 0); }},
+      {"centre_rows",
+       [](const Array& x) {
+         const Array shifted = x - max(x, 1, true);
+         return shifted + sum(shifted, 1, true);
+       }},
+      {"centre_columns", [](const Array& x) { return x - min(x, 0, true); }},
+      {"in_place",
+       [](const Array& x) {
+         x -= max(x, 1, true);
+         return x;
+       }},
+  };
+}
+
+Array distances(const MakeInput& make, std::int64_t points, std::int64_t centres, std::int64_t length) {
+  return sum(square(expand_dims(make({points, length}, kFloat), 1) - make({centres, length}, kFloat)), -1);
+}
+
+void add_other_programs(std::vector<ArrayProgram>& programs) {
+  for (const Shape& size :
+       {Shape{50, 7, 3}, Shape{1 << 18, 2, 4}, Shape{33000, 3, 5}, Shape{300, 40, 16}, Shape{64, 33, 100}}) {
+    const std::string name = std::to_string(size[0]);
+    programs.push_back({"nearest_" + name, [=](const MakeInput& make) {
+                          return argmin(distances(make, size[0], size[1], size[2]), 1);
+                        }});
+    if (size[0] > 1000) continue;
+    programs.push_back({"margins_" + name, [=](const MakeInput& make) {
+                          const Array all = distances(make, size[0], size[1], size[2]);
+                          return all - min(all, 1, true);
+                        }});
+  }
+  for (const std::int64_t count : {10, 4000}) {
+    for (const std::int64_t rows : {7, 600}) {
+      const std::string name = std::to_string(count) + "_" + std::to_string(rows);
+      programs.push_back({"take_" + name, [=](const MakeInput& make) {
+                            return take(make({rows, 12}, kFloat), make({count}, DType::Int32), 0);
+                          }});
+      programs.push_back({"scatter_" + name, [=](const MakeInput& make) {
+                            return scatter_add(make({rows, 12}, kFloat), make({count}, DType::Int64),
+                                               make({count, 12}, kFloat));
+                          }});
+    }
+  }
+  programs.push_back({"many_axes", [](const MakeInput& make) {
+                        return argmax(permute_dims(make({6, 10, 20, 40}, DType::Int32), {2, 0, 3, 1}),
+                                      {1, 3});
+                      }});
+  programs.push_back({"nan_wins", [](const MakeInput& make) {
+                        const Array x = make({3, 70000}, kFloat);
+                        return argmax(where(x == 2, std::numeric_limits<double>::quiet_NaN(), x), 1);
+                      }});
+  programs.push_back({"any", [](const MakeInput& make) { return any(make({300, 200}, DType::Bool), 1); }});
+  programs.push_back({"integer_matmul", [](const MakeInput& make) {
+                        return matmul(make({40, 70}, DType::Int32), make({70, 24}, DType::Int32));
+                      }});
+}
+
+}  // namespace
+
+Array small_numbers(const Shape& shape, DType dtype) {
+  std::vector<std::int32_t> values(static_cast<std::size_t>(core::element_count(shape)));
+  std::minstd_rand random(values.size());
+  for (std::int32_t& value : values) value = static_cast<std::int32_t>(random() % 13) - 6;
+  return astype(asarray(values, shape, "cpu"), dtype);
+}
+
+std::vector<ArrayProgram> schedule_programs() {
+  std::vector<ArrayProgram> programs;
+  const std::vector<Shape> shapes{{5, 7},     {3, 2000},  {20000, 2}, {3001, 16}, {256, 256},
+                                  {131, 333}, {12, 4096}, {5, 12001}, {2, 70000}};
+  for (const auto& [name, program] : matrix_programs()) {
+    for (const Shape& shape : shapes) {
+      const DType dtype = shape[0] == 3001 ? DType::Int64 : kFloat;
+      programs.push_back({name + "_" + std::to_string(shape[0]) + "x" + std::to_string(shape[1]),
+                          [=, run = program](const MakeInput& make) { return run(make(shape, dtype)); }});
+    }
+  }
+  add_other_programs(programs);
+  return programs;
+}
+
+}  // namespace phalanx::testing

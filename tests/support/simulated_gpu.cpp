@@ -1,0 +1,73 @@
+#include "support/simulated_gpu.hpp"
+
+#include <algorithm>
+
+#include <phalanx/errors.hpp>
+
+#include "exec/transfer.hpp"
+#include "exec/view.hpp"
+#include "support/ir_machine.hpp"
+
+namespace phalanx::testing {
+namespace {
+
+class SimulatedKernel final : public backend::Kernel {
+ public:
+  explicit SimulatedKernel(kernel::ir::Program program) : program_(std::move(program)) {}
+
+  void launch(std::int64_t groups, std::span<const backend::Handle> buffers,
+              std::span<const core::Bits> parameters) override {
+    std::vector<Memory*> memories;
+    for (const backend::Handle buffer : buffers) memories.push_back(static_cast<Memory*>(buffer));
+    run_program(program_, groups, memories, parameters);
+  }
+
+ private:
+  kernel::ir::Program program_;
+};
+
+}  // namespace
+
+backend::Handle SimulatedGpu::allocate(std::size_t bytes) {
+  if (bytes > capacity - used_) return nullptr;
+  used_ += bytes;
+  return new Memory(bytes, std::byte{1});
+}
+
+void SimulatedGpu::free(backend::Handle memory) noexcept {
+  const std::unique_ptr<Memory> owned(static_cast<Memory*>(memory));
+  used_ -= owned->size();
+}
+
+void SimulatedGpu::upload(backend::Handle to, std::size_t offset, std::span<const std::byte> from) {
+  std::ranges::copy(from, static_cast<Memory*>(to)->data() + offset);
+}
+
+void SimulatedGpu::download(std::span<std::byte> to, backend::Handle from, std::size_t offset) {
+  std::copy_n(static_cast<Memory*>(from)->data() + offset, to.size(), to.data());
+}
+
+std::unique_ptr<backend::Kernel> SimulatedGpu::compile(const kernel::ir::Program& program) {
+  if (fail_compiles) throw CompileFailed(program.name, "the test asked for it");
+  count_compile();
+  programs.push_back(program);
+  return std::make_unique<SimulatedKernel>(program);
+}
+
+Simulation::Simulation(kernel::GpuShape shape)
+    : context_(Device("cpu"), std::make_unique<SimulatedGpu>(shape), 0) {}
+
+Array Simulation::copy_in(const Array& x) {
+  std::vector<std::byte> bytes(x.nbytes());
+  x.copy_to(bytes);
+  const Array result = [&] {
+    const exec::Lock lock(context_.mutex);
+    const exec::NodePtr node = exec::make_node(exec::Node::Kind::Stored, x.dtype(), x.shape());
+    node->buffer = context_.pool.allocate(node->bytes());
+    return exec::make_array(context_, node->whole());
+  }();
+  exec::upload(result, 0, bytes);
+  return result;
+}
+
+}  // namespace phalanx::testing
