@@ -1,4 +1,4 @@
-"""Seeded random programs of operations, views and writes agree with NumPy."""
+"""Seeded random programs of operations, views and writes agree with NumPy, also when short of memory."""
 
 import os
 
@@ -24,7 +24,7 @@ def test_random_programs_agree_with_numpy(device, batch):
         pytest.skip("there are fewer seeds than batches")
     for seed in chosen:
         try:
-            replay(generate(seed), device)
+            replay(generate(seed), device, starved=seed % 5 == 0)
         except Exception as error:
             error.add_note(f"PHALANX_TEST_SEEDS={seed}:{seed + 1} runs this program alone.")
             raise

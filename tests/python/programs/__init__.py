@@ -6,5 +6,6 @@ A program has one statement a line, and calls functions through `xp`. A name's l
     v   a view of another name
     r   a rounded result, which is compared with extended precision and never used as an operand
 
-`data(seed, shape, dtype)` and `positions(seed, shape, extent, dtype)` make inputs. `check(name)` compares.
+`data(seed, shape, dtype)` makes an input, `stored` the same one pending in a file, and
+`positions(seed, shape, extent, dtype)` an index array. `check(name)` compares.
 """

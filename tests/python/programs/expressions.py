@@ -73,7 +73,8 @@ class Expressions:
     def data(self, shape, dtype=None):
         require(math.prod(shape) <= MOST_ELEMENTS)
         dtype = dtype or self.random.choice([*DTYPES, "float32", "float32", "float32"])
-        return self.term(f"data({self.random.randrange(1000)}, {tuple(shape)}, {dtype!r})")
+        source = "stored" if self.chance(0.15) else "data"
+        return self.term(f"{source}({self.random.randrange(1000)}, {tuple(shape)}, {dtype!r})")
 
     def positions(self, shape, extent):
         require(extent > 0 or 0 in shape)

@@ -1,6 +1,8 @@
 """Runs a program with NumPy and with Phalanx, and compares them."""
 
+import operator
 import re
+import tempfile
 import types
 
 import numpy as np
@@ -15,6 +17,16 @@ LARGEST_ROUNDED_INPUT = 8
 
 def positions(seed, shape, extent, dtype):
     return np.random.default_rng(seed).integers(-extent, max(extent, 1), shape).astype(dtype)
+
+
+def host_data(seed, shape, dtype):
+    return whole_numbers(shape, dtype, seed)
+
+
+def stored(*arguments):
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, host_data(*arguments))
+        return px.load(file.name)
 
 
 def scatter_add(x, indices, values, axis):
@@ -53,11 +65,7 @@ class Reference:
             "synchronize": lambda: None,
         }
         xp = types.SimpleNamespace(**{**vars(np), **extras})
-        self.functions = {
-            "xp": xp,
-            "data": lambda seed, *rest: whole_numbers(*rest, seed),
-            "positions": positions,
-        }
+        self.functions = {"xp": xp, "data": host_data, "stored": host_data, "positions": positions}
         self.arrays = {}
         self.rounded_dtypes = {}
 
@@ -84,12 +92,27 @@ class Reference:
             self.arrays[name] = np.array(self.value(expression), order="C")
 
 
-def replay(program, device):
+def with_least_memory(step, *arguments):
+    """Repeats a step with a growing budget until it succeeds. The failures on the way must leave no trace."""
+    memory, room = px.default_device().memory, 1
+    while True:
+        memory.empty_cache()
+        memory.set_budget(memory.stats().reserved_bytes + room)
+        try:
+            return step(*arguments)
+        except px.BudgetExceeded:
+            room = max(512, 2 * room)
+        finally:
+            memory.set_budget(0)
+
+
+def replay(program, device, starved=False):
     """Fails at the first line whose result differs, with a note that can be pasted to repeat it."""
     reference = Reference()
     functions = {
         "xp": px,
-        "data": lambda seed, *rest: px.asarray(whole_numbers(*rest, seed)),
+        "data": lambda *arguments: px.asarray(host_data(*arguments)),
+        "stored": stored,
         "positions": lambda *arguments: px.asarray(positions(*arguments)),
     }
     arrays = {}
@@ -102,19 +125,20 @@ def replay(program, device):
         else:
             assert_same(arrays[name], expected)
 
+    attempt = with_least_memory if starved else operator.call
     lines = program.strip().splitlines()
     with px.Device(device):
         for count, line in enumerate(lines, 1):
             try:
                 if line.startswith("check("):
-                    check(NAME.search(line).group())
+                    attempt(check, NAME.search(line).group())
                 else:
                     reference.run(line)
-                    exec(line, functions, arrays)
+                    attempt(exec, line, functions, arrays)
             except Exception as error:
                 so_far = "\n".join(lines[:count])
                 error.add_note(
                     "The last line fails. With tests/python on PYTHONPATH:\n\n"
-                    f'from programs.replay import replay\nreplay("""\n{so_far}\n""", "{device}")'
+                    f'from programs.replay import replay\nreplay("""\n{so_far}\n""", "{device}", {starved=})'
                 )
                 raise
