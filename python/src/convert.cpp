@@ -55,7 +55,8 @@ Shape to_integers(nb::handle value, const char* what, const char* op) {
       throw ValueError(fmt::format("{}: {} has an entry that does not fit 64 bits", op, what));
   };
   if (nb::isinstance<nb::str>(value) || nb::isinstance<nb::bytes>(value)) throw refuse(value);
-  if (PySequence_Check(value.ptr()) == 0) {
+  if (PySequence_Check(value.ptr()) == 0 ||
+      (is_numpy(value, "ndarray") && nb::cast<int>(value.attr("ndim")) == 0)) {
     append(value);
   } else {
     for (const nb::handle entry : value) append(entry);

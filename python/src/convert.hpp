@@ -9,6 +9,7 @@
 #include <string>
 
 #include <phalanx/array.hpp>
+#include <phalanx/errors.hpp>
 
 namespace phalanx::python {
 
@@ -43,6 +44,8 @@ namespace nb = nanobind;
 [[nodiscard]] std::optional<DType> as_dtype(nb::handle value);
 /// The dtype that NumPy calls `name`, if we have it.
 [[nodiscard]] std::optional<DType> dtype_named(const std::string& name);
+/// The error for one that we do not have.
+[[nodiscard]] TypeError unsupported_dtype(const std::string& name, const char* op);
 
 /// A Device, an Accelerator or a string.
 [[nodiscard]] Device to_device(nb::handle value, const char* op);

@@ -17,10 +17,8 @@ thread_local std::deque<DeviceScope> open_scopes;
 // Shows every field, so that the fields are listed once.
 nb::str fields_repr(nb::handle self) {
   nb::list fields;
-  for (const auto [name, member] : nb::dict(self.type().attr("__dict__"))) {
-    if (nb::isinstance(member, nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type)))) {
-      fields.append(nb::str("{}={}").format(name, self.attr(name)));
-    }
+  for (const nb::handle name : self.type().attr("__dict__")) {
+    if (nb::str(name).c_str()[0] != '_') fields.append(nb::str("{}={}").format(name, self.attr(name)));
   }
   return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(fields));
 }

@@ -56,6 +56,12 @@ std::optional<DType> dtype_named(const std::string& name) {
   return std::nullopt;
 }
 
+TypeError unsupported_dtype(const std::string& name, const char* op) {
+  std::string known;
+  for (const DType dtype : kDTypes) known += (known.empty() ? "" : ", ") + to_string(dtype);
+  return TypeError(fmt::format("{}: dtype {} is not supported; the dtypes are {}", op, name, known));
+}
+
 DType to_dtype(nb::handle value, const char* op) {
   if (const auto dtype = as_dtype(value)) return *dtype;
   std::string name = nb::repr(value).c_str();
@@ -66,9 +72,7 @@ DType to_dtype(nb::handle value, const char* op) {
     if (!error.matches(PyExc_Exception)) throw;
   }
   if (const auto dtype = dtype_named(name)) return *dtype;
-  std::string known;
-  for (const DType dtype : kDTypes) known += (known.empty() ? "" : ", ") + to_string(dtype);
-  throw TypeError(fmt::format("{}: dtype {} is not supported; the dtypes are {}", op, name, known));
+  throw unsupported_dtype(name, op);
 }
 
 std::optional<DType> to_optional_dtype(nb::handle value, const char* op) {

@@ -66,9 +66,26 @@ bool holds_real_numbers(nb::handle host, char kind) {
   return true;
 }
 
-DType plain_dtype(char kind) {
-  if (kind == 'b') return core::default_dtype(core::Kind::Bool);
-  return core::default_dtype(kind == 'f' ? core::Kind::Floating : core::Kind::Integer);
+// NumPy's dtype does not tell: it also makes floats of a list of integers that no one type holds.
+bool holds_a_float(nb::handle value) {
+  if (!is_list(value)) return !PyLong_Check(value.ptr()) && !is_numpy(value, "integer");
+  for (const nb::handle entry : value) {
+    if (holds_a_float(entry)) return true;
+  }
+  return nb::len(value) == 0;
+}
+
+core::Kind kind_of_numbers(nb::handle value, char numpy_kind) {
+  if (numpy_kind == 'b') return core::Kind::Bool;
+  const bool floating = (numpy_kind == 'f' || numpy_kind == 'O') && holds_a_float(value);
+  return floating ? core::Kind::Floating : core::Kind::Integer;
+}
+
+// Asking a NumPy dtype for its name takes longer than a small upload does.
+std::optional<DType> same_dtype(char numpy_kind, std::size_t size) {
+  if (numpy_kind == 'b') return DType::Bool;
+  if (numpy_kind != 'i' && numpy_kind != 'f') return std::nullopt;
+  return dtype_named(fmt::format("{}{}", numpy_kind == 'i' ? "int" : "float", 8 * size));
 }
 
 }  // namespace
@@ -84,17 +101,21 @@ bool is_host_array(nb::handle value) { return is_list(value) || is_numpy(value, 
 
 Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Device> device, const char* op) {
   const nb::object found = host_array(value, std::nullopt, op);
-  const char kind = nb::cast<std::string>(found.attr("dtype").attr("kind")).front();
-  const auto name = nb::cast<std::string>(found.attr("dtype").attr("name"));
-  if (!holds_real_numbers(found, kind)) {
-    throw TypeError(fmt::format("{}: expected real numbers, got {} of dtype {}", op, type_of(value), name));
+  const nb::object found_dtype = found.attr("dtype");
+  const char numpy_kind = nb::cast<std::string>(found_dtype.attr("kind")).front();
+  if (!holds_real_numbers(found, numpy_kind)) {
+    throw TypeError(fmt::format("{}: expected real numbers, got {} of dtype {}", op, type_of(value),
+                                nb::str(found_dtype).c_str()));
   }
   const bool plain = holds_plain_numbers(value);
-  if (!dtype) dtype = plain ? plain_dtype(kind) : to_dtype(found.attr("dtype"), op);
+  const core::Kind kind = kind_of_numbers(value, numpy_kind);
+  const std::optional<DType> own = same_dtype(numpy_kind, nb::cast<std::size_t>(found.attr("itemsize")));
+  if (!dtype) dtype = plain ? core::default_dtype(kind) : own;
+  if (!dtype) throw unsupported_dtype(nb::str(found_dtype).c_str(), op);
 
   // NumPy leaves a float that an integer cannot hold undefined, so that cast is left to `astype`.
   const bool to_integer = core::is_integer(*dtype);
-  const DType sent = kind == 'f' && to_integer ? dtype_named(name).value_or(DType::Float64) : *dtype;
+  const DType sent = kind == core::Kind::Floating && to_integer ? own.value_or(DType::Float64) : *dtype;
   // NumPy checks the range of plain integers only when it converts them itself.
   const nb::object host = host_array(plain && to_integer ? value : nb::handle(found), sent, op);
   const Shape shape = to_shape(host.attr("shape"), op);

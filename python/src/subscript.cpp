@@ -43,6 +43,7 @@ Index basic_entry(nb::handle entry) {
   }
   if (PyBool_Check(entry.ptr())) throw TypeError(kNoMasks);
   if (PyIndex_Check(entry.ptr()) == 0) {
+    if (is_numpy(entry, "bool")) throw TypeError(kNoMasks);
     throw IndexError("index: expected an integer, a slice, None, ... or an integer array, got " +
                      type_of(entry));
   }

@@ -46,6 +46,7 @@ def test_both_directions_copy(device):
         ([[True], [False]], "bool"),
         ((True, 2), "int64"),
         ([[1, 2], [3, 0.1]], "float32"),
+        ([2**70, 0.5], "float32"),
         (range(3), "int64"),
         ([np.zeros(2), np.ones(2)], "float64"),
     ],
@@ -67,6 +68,7 @@ def test_a_given_dtype(device):
     [
         ([[1], [2, 3]], {}, px.ValueError, "inhomogeneous"),
         ([2**63], {}, px.OverflowError, "asarray"),
+        ([2**63, -1], {}, px.OverflowError, "asarray"),
         ([2**70], {}, px.OverflowError, "asarray"),
         ([2**31], {"dtype": px.int32}, px.OverflowError, "int32"),
         ("12", {"dtype": px.int32}, px.TypeError, "str"),
@@ -105,7 +107,7 @@ def test_our_own_arrays_are_copied_only_on_request(device):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(), 3, (2, 0), [2, 3]], ids=str)
+@pytest.mark.parametrize("shape", [(), np.array(3), 4, (2, 0), [2, 3]], ids=str)
 def test_filled_arrays(device, shape, dtype):
     options = {"dtype": getattr(px, dtype)}
     assert_same(px.zeros(shape, **options), np.zeros(shape, dtype))

@@ -121,6 +121,13 @@ def test_a_request_beyond_the_device_is_out_of_memory(device, memory):
     assert (kept + 1)[0].item() == 2
 
 
+def test_statistics_and_counters_show_their_fields(device, memory):
+    memory.set_budget(12345)
+    assert "budget_bytes=12345" in repr(memory.stats())
+    counters = device.counters()
+    assert repr(counters).startswith(f"Counters(kernels_launched={counters.kernels_launched}, ")
+
+
 def test_bad_budgets(memory):
     with pytest.raises(px.ValueError, match="negative"):
         memory.set_budget(-1)

@@ -98,6 +98,7 @@ def test_nothing_can_be_taken_from_an_empty_axis(device):
     [
         ("x[x > 0]", px.TypeError, "mask"),
         ("x[True]", px.TypeError, "mask"),
+        ("x[np.True_]", px.TypeError, "mask"),
         ("x[[True, False]] = 0", px.TypeError, "mask"),
         ("x[i, i]", px.TypeError, "more than one"),
         ("x[i] = 0", px.TypeError, "scatter_add"),
@@ -109,4 +110,4 @@ def test_nothing_can_be_taken_from_an_empty_axis(device):
 )
 def test_what_is_refused(device, statement, error, message):
     with pytest.raises(error, match=message):
-        exec(statement, {"px": px, "x": px.zeros((2, 2)), "i": px.arange(2)})
+        exec(statement, {"np": np, "px": px, "x": px.zeros((2, 2)), "i": px.arange(2)})
