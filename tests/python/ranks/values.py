@@ -98,17 +98,20 @@ def votes(world):
 
 
 def budget(world):
-    x = px.asarray(np.ones((2048, 1024), np.float32)).T
     memory = px.default_device().memory
-    gc.collect()
-    memory.empty_cache()
-    memory.reset_peak()
-    # Room for the result and a piece in transit, but not for a contiguous copy of the input.
-    limit = memory.stats().reserved_bytes + (8 + 2) * 2**20
-    memory.set_budget(limit)
-    assert_same(world.all_reduce_sum(x), np.full(x.shape, world.size, np.float32))
-    assert memory.stats().peak_bytes <= limit
-    memory.set_budget(0)
+    small = px.asarray(np.ones(1024, np.float32))
+    large = px.asarray(np.ones((2048, 1024), np.float32)).T
+    # A small sum needs only its result. A large one adds a piece in transit, but no copy of its input.
+    for x, spare in [(small, 0), (large, 2 * 2**20)]:
+        gc.collect()
+        px.synchronize()
+        memory.empty_cache()
+        memory.reset_peak()
+        limit = memory.stats().reserved_bytes + 4 * x.size + spare
+        memory.set_budget(limit)
+        assert_same(world.all_reduce_sum(x), np.full(x.shape, world.size, np.float32))
+        assert memory.stats().peak_bytes <= limit
+        memory.set_budget(0)
 
 
 def everything(world):
