@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
 import phalanx as px
 from checks import assert_same, whole_numbers
@@ -112,8 +111,6 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
 
 
 def test_ctrl_c_ends_a_wait(device, run_python):
-    if device.accelerator == px.Accelerator.CPU:
-        pytest.xfail("a CPU kernel runs in the calling thread, and signals are handled only after it")
     # The timer's thread can send the signal only if the read has released the GIL. The sum would take hours.
     source = """
         import os, signal, threading
