@@ -77,7 +77,8 @@ class Backend {
 
   /// The span by which to split `plan`, or 0.
   [[nodiscard]] virtual std::int64_t choose_span(const kernel::Plan& plan) const = 0;
-  /// Starts a finished plan on one allocation for each binding. If this throws, nothing was written.
+  /// Starts a finished plan on one allocation for each binding. If this throws, nothing was written, unless
+  /// it was cancelled.
   virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
 
   /// Null if there is none.

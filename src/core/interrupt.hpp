@@ -5,6 +5,7 @@ namespace phalanx::core {
 
 /// `check` throws if the calling thread should stop waiting. It may be called from any thread.
 void set_interrupt_check(void (*check)());
+[[nodiscard]] bool has_interrupt_check();
 
 /// Runs the check, if one is set. Long waits call this every few tens of milliseconds. The check may take the
 /// embedder's own lock, so the caller must hold no lock that a call into the library could wait for.

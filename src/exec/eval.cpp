@@ -3,14 +3,17 @@
 
 #include <utility>
 
+#include "core/cancellation.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx {
 
 void eval(const std::vector<Array>& arrays) {
-  exec::for_each_device(arrays, [](exec::Context& context, std::vector<exec::NodePtr> nodes) {
-    exec::Runner(context).store(std::move(nodes));
+  core::run_cancellably([&] {
+    exec::for_each_device(arrays, [](exec::Context& context, std::vector<exec::NodePtr> nodes) {
+      exec::Runner(context).store(std::move(nodes));
+    });
   });
 }
 

@@ -5,7 +5,7 @@
 
 #include <phalanx/eval.hpp>
 
-#include "core/shapes.hpp"
+#include "core/cancellation.hpp"
 #include "exec/graph.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
@@ -17,10 +17,15 @@ namespace {
 /// memory. A part of a pending node is computed by itself.
 bool settle(const Array& x) {
   Context& on = view_of(x).context();
-  const Lock lock(on.mutex);
-  const Window window = view_of(x).resolve();
-  if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read) Runner(on).store({window.node});
-  return !window.node->is_pending() && window.layout.is_contiguous();
+  bool ready = false;
+  core::run_cancellably([&] {
+    const Lock lock(on.mutex);
+    const Window window = view_of(x).resolve();
+    if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read)
+      Runner(on).store({window.node});
+    ready = !window.node->is_pending() && window.layout.is_contiguous();
+  });
+  return ready;
 }
 
 /// False if another thread's write to a source has moved the elements since `settle`.

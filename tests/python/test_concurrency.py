@@ -1,5 +1,10 @@
 """Threads, `fork`, signals and shutdown."""
 
+import os
+import select
+import subprocess
+import sys
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -110,10 +115,11 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
     assert run_python(source, PHALANX_DEVICE=str(device)) == "True"
 
 
-def test_ctrl_c_ends_a_wait(device, run_python):
-    # The timer's thread can send the signal only if the read has released the GIL. The sum would take hours.
+def test_ctrl_c_ends_a_wait(device):
+    # The timer's thread can send the signal only if the read has released the GIL. The sum takes minutes.
     source = """
         import os, signal, threading
+        import numpy as np, phalanx as px
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = px.asarray(np.linspace(0, 1, 10_000_000))
@@ -123,9 +129,15 @@ def test_ctrl_c_ends_a_wait(device, run_python):
             endless.item()
         except KeyboardInterrupt:
             print("interrupted", flush=True)
-        os._exit(0)
     """
-    assert run_python(source, PHALANX_DEVICE=str(device)) == "interrupted"
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    environment = {**os.environ, "PHALANX_DEVICE": str(device)}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert select.select([child.stdout], [], [], 45)[0], "the read did not end"
+            assert child.stdout.readline() == "interrupted\n"
+        finally:
+            child.kill()  # A GPU is still at work, and a normal exit may wait for it.
 
 
 def test_other_threads_run_during_a_read(device, run_python):

@@ -10,6 +10,7 @@
 #include "backend/cpu/interpreter.hpp"
 #include "backend/cpu/openblas.hpp"
 #include "backend/cpu/thread_pool.hpp"
+#include "core/cancellation.hpp"
 #include "core/settings.hpp"
 #include "core/shapes.hpp"
 
@@ -22,6 +23,8 @@ constexpr std::size_t kHugePage = 2 << 20;
 constexpr std::size_t kCheckedBytes = 64 << 20;
 /// Steps of the interpreter, on one element each, that are worth handing to another thread.
 constexpr std::int64_t kGrain = 1 << 17;
+/// Steps past which a plan may take long enough that someone wants to interrupt it.
+constexpr std::int64_t kLongWork = 1 << 24;
 
 class CpuBackend final : public Backend {
  public:
@@ -64,17 +67,23 @@ class CpuBackend final : public Backend {
         plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
     const int threads =
         static_cast<int>(std::min<std::int64_t>(threads_, core::ceil_div(script.tasks, grain)));
+    const core::SignalWatch watch(script.tasks > kLongWork / script.task_cost);
     std::vector<Interpreter> interpreters;
     interpreters.reserve(static_cast<std::size_t>(threads));
     for (int i = 0; i < threads; ++i)
-      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)]);
-    if (threads == 1) return interpreters[0].run(0, script.tasks);
+      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)], watch.signalled());
+
     // Several pieces for each thread even out the load, and long ones let the hardware prefetch.
     const std::int64_t piece = std::max(grain, script.tasks / (std::int64_t{threads} * 8));
-    pool().run(threads, core::ceil_div(script.tasks, piece), [&](int thread, std::int64_t index) {
-      interpreters[static_cast<std::size_t>(thread)].run(index * piece,
-                                                         std::min(script.tasks, (index + 1) * piece));
-    });
+    if (threads == 1) {
+      interpreters[0].run(0, script.tasks);
+    } else {
+      pool().run(threads, core::ceil_div(script.tasks, piece), [&](int thread, std::int64_t index) {
+        interpreters[static_cast<std::size_t>(thread)].run(index * piece,
+                                                           std::min(script.tasks, (index + 1) * piece));
+      });
+    }
+    watch.check();
   }
 
   Blas* blas() override {

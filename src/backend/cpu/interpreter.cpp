@@ -13,10 +13,12 @@ using kernel::kNoValue;
 using kernel::Value;
 using Kind = Value::Kind;
 
-Interpreter::Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch)
+Interpreter::Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
+                         const std::atomic<bool>& stop)
     : script_(script),
       plan_(script.plan),
       bindings_(bindings),
+      stop_(stop),
       rows_(plan_.range(Group::Row)),
       columns_(plan_.range(Group::Column)),
       inners_(plan_.range(Group::Inner)),
@@ -48,7 +50,7 @@ Interpreter::Interpreter(const Script& script, std::span<const Handle> bindings,
 }
 
 void Interpreter::run(std::int64_t first, std::int64_t last) noexcept {
-  for (std::int64_t task = first; task < last; ++task) run_task(task);
+  for (std::int64_t task = first; task < last && !stopped(); ++task) run_task(task);
 }
 
 void Interpreter::run_task(std::int64_t task) {
@@ -80,7 +82,7 @@ void Interpreter::run_pass(const Pass& pass, std::int64_t begin, std::int64_t en
     return store_all();
   }
   for (const ValueId id : pass.reductions) at(id).accumulator.begin(step(id).varies ? count_ : 1);
-  for (column_ = begin; column_ < end;
+  for (column_ = begin; column_ < end && !stopped();
        column_ += script_.across_rows ? 1 : static_cast<std::int64_t>(count_)) {
     seek(columns_, column_);
     if (!script_.across_rows) {

@@ -1,6 +1,7 @@
 // Runs a script's tasks on one thread, a block of elements for each step.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -17,7 +18,9 @@ using Scratch = std::vector<std::byte>;
 
 class Interpreter {
  public:
-  Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch);
+  /// Once `stop` is true, it leaves its work unfinished.
+  Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
+              const std::atomic<bool>& stop);
 
   /// Does the tasks from `first` up to `last`. Allocates nothing.
   void run(std::int64_t first, std::int64_t last) noexcept;
@@ -41,6 +44,7 @@ class Interpreter {
   void publish(ValueId id, std::byte* out);
   void store_all();
 
+  [[nodiscard]] bool stopped() const { return stop_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::byte* destination(ValueId id) const;
   [[nodiscard]] std::int64_t position(const core::Affine& at) const;
   [[nodiscard]] std::byte* address(int binding, const core::Affine& at, std::size_t size) const;
@@ -52,6 +56,7 @@ class Interpreter {
   const Script& script_;
   const kernel::Plan& plan_;
   std::span<const Handle> bindings_;
+  const std::atomic<bool>& stop_;
   kernel::AxisRange rows_;
   kernel::AxisRange columns_;
   kernel::AxisRange inners_;

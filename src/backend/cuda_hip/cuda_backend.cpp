@@ -1,6 +1,8 @@
 #include "backend/cuda_hip/cuda_backend.hpp"
 
+#include <chrono>
 #include <optional>
+#include <thread>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
@@ -9,6 +11,7 @@
 #include "backend/cuda_hip/cublas.hpp"
 #include "backend/cuda_hip/driver.hpp"
 #include "backend/gpu_backend.hpp"
+#include "core/cancellation.hpp"
 #include "core/library.hpp"
 #include "core/settings.hpp"
 #include "kernel/cuda_source.hpp"
@@ -145,14 +148,25 @@ class CudaBackend final : public GpuBackend {
       count_compile();
       cache_.insert(key, *image);
     }
+    drain();
     void* module = nullptr;
     void* function = nullptr;
     int status = driver_.module_load(&module, image->data());
     if (status == 0) status = driver_.module_function(&function, module, program.name.c_str());
     if (status == 0) return std::make_unique<CudaKernel>(queue_, function, program.group_size);
-    // A lost device is not the kernel's fault.
-    driver_.call(driver_.stream_synchronize, queue_.stream);
     throw PtxCompileFailed(program.name, driver_.describe(status));
+  }
+
+  /// Loading a module would wait for running kernels too, but could not be interrupted, and would make a lost
+  /// device look like a bad kernel.
+  void drain() const {
+    int status = driver_.stream_query(queue_.stream);
+    const core::SignalWatch watch(status == kNotReady);
+    for (; status == kNotReady; status = driver_.stream_query(queue_.stream)) {
+      watch.check();
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+    driver_.check(status, driver_.stream_query.name);
   }
 
   const Driver& driver_;

@@ -1,0 +1,34 @@
+// Lets Ctrl-C end long work or a wait where `poll_interrupt` cannot be called since a lock is
+// held.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+namespace phalanx::core {
+
+/// Runs `work`, which takes its own locks, and which must be safe to abandon and begin again. If a
+/// SignalWatch inside it sees Ctrl-C, it is abandoned and `poll_interrupt` runs. Unless that throws, it is
+/// begun again.
+void run_cancellably(const std::function<void()>& work);
+
+/// Notes SIGINT while it lives, and passes it on to the program's handler. It does nothing outside
+/// `run_cancellably`, or if no interrupt check is set.
+class SignalWatch {
+ public:
+  /// Watching costs system calls, so it is done only if `wanted`.
+  explicit SignalWatch(bool wanted);
+  ~SignalWatch();
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+
+  /// Any thread may read this, and stop early once it is true.
+  [[nodiscard]] const std::atomic<bool>& signalled() const;
+  /// Abandons the work if it is.
+  void check() const;
+
+ private:
+  bool watching_ = false;
+};
+
+}  // namespace phalanx::core
