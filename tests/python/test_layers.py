@@ -28,7 +28,9 @@ def test_a_layer_includes_only_those_above_it(layer):
 @pytest.mark.parametrize("layer", LAYERS[LAYERS.index("backend") + 1 :])
 def test_no_layer_below_the_backends_names_one(layer):
     pattern = re.compile(r'Accelerator::\w|"backend/\w+/')
-    assert [path.name for path in (ROOT / "src" / layer).rglob("*.?pp") if pattern.search(path.read_text())] == []
+    assert [
+        path.name for path in (ROOT / "src" / layer).rglob("*.?pp") if pattern.search(path.read_text())
+    ] == []
 
 
 def test_public_headers_include_nothing_internal():
