@@ -4,7 +4,9 @@
 #include <cstdint>
 
 #include <phalanx/creation.hpp>
-#include <phalanx/eval.hpp>
+
+#include "core/shapes.hpp"
+#include "exec/graph.hpp"
 
 namespace phalanx::dist {
 namespace {
@@ -35,9 +37,8 @@ void for_each_block(const Array& x, std::size_t offset, std::span<Byte> bytes, c
 }  // namespace
 
 Array reserve(const Shape& shape, DType dtype, Device device) {
-  const Array result = empty(shape, dtype, device);
-  eval(result);
-  return result;
+  core::check_shape("the result", shape);
+  return exec::allocate(device, dtype, shape);
 }
 
 void read_bytes(const Array& x, std::size_t offset, std::span<std::byte> out) {

@@ -79,10 +79,10 @@ std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id 
   std::vector<Slot> result;
   for (int run = 0; run < share.unroll; ++run) {
     Slot slot;
-    ir::Id start = b_.index(Op::Add, first, std::int64_t{run} * step);
+    ir::Id start = b_.index_with(Op::Add, first, std::int64_t{run} * step);
     if (end != ir::kNone) {
       slot.valid = b_.apply(Op::Less, start, end);
-      start = b_.apply(Op::Minimum, start, b_.index(Op::Add, end, std::int64_t{-share.width}));
+      start = b_.apply(Op::Minimum, start, b_.index_with(Op::Add, end, -share.width));
     }
     slot.coordinates.resize(axes.last - axes.first);
     ir::Id rest = start;
@@ -92,7 +92,7 @@ std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id 
     }
     slot.coordinates[0] = rest;
     for (; slot.neighbour < share.width; ++slot.neighbour) {
-      slot.position = b_.index(Op::Add, start, std::int64_t{slot.neighbour});
+      slot.position = b_.index_with(Op::Add, start, slot.neighbour);
       result.push_back(slot);
     }
   }
@@ -111,8 +111,7 @@ ir::Id Addressing::address(const Access& access, const Point& point, std::option
                      b_.index(Op::Multiply, slot->coordinates[axis - axes.first], access.strides[axis]));
     }
     if (group == whole) continue;
-    sum = b_.index(Op::Add, sum,
-                   b_.index(Op::Multiply, access.strides[axes.last - 1], std::int64_t{slot->neighbour}));
+    sum = b_.index(Op::Add, sum, b_.index_with(Op::Multiply, access.strides[axes.last - 1], slot->neighbour));
   }
   return sum;
 }

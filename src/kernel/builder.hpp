@@ -33,7 +33,7 @@ class Builder {
   Id multiply_add(Id a, Id b, Id c);
   /// Arithmetic on indices. Folds constants.
   Id index(core::Op op, Id a, Id b);
-  Id index(core::Op op, Id a, std::int64_t b) { return index(op, a, integer(dtype(a), b)); }
+  Id index_with(core::Op op, Id a, std::int64_t b) { return index(op, a, integer(dtype(a), b)); }
 
   /// Reads memory that is in range wherever `at` is known, and that does not change while the result matters.
   /// Gives element `element` of one access of `width`.

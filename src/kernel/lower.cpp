@@ -89,12 +89,13 @@ class Lowering {
 
   void do_tile(Id tile) {
     const std::int64_t minor = s_.lanes_apart ? s_.row_threads() : s_.lanes;
-    Id lane = b_.index(Op::Remainder, thread_, minor);
-    Id row_thread = minor == s_.threads ? addressing_.number(0) : b_.index(Op::FloorDivide, thread_, minor);
+    Id lane = b_.index_with(Op::Remainder, thread_, minor);
+    Id row_thread =
+        minor == s_.threads ? addressing_.number(0) : b_.index_with(Op::FloorDivide, thread_, minor);
     if (s_.lanes_apart) std::swap(lane, row_thread);
 
     Run run{addressing_.number(0), addressing_.count(Group::Column),
-            b_.index(Op::Multiply, lane, std::int64_t{s_.column.width})};
+            b_.index_with(Op::Multiply, lane, s_.column.width)};
     Id run_offset = addressing_.number(0);
     if (s_.column_runs) {
       const Id runs = from_geometry(&Geometry::runs);
@@ -107,8 +108,8 @@ class Lowering {
         run_offset = b_.index(Op::Multiply, number, addressing_.count(Group::Row));
       }
     }
-    const Id first_row = b_.index(Op::Add, b_.index(Op::Multiply, tile, std::int64_t{s_.tile_rows()}),
-                                  b_.index(Op::Multiply, row_thread, std::int64_t{s_.row.width}));
+    const Id first_row = b_.index(Op::Add, b_.index_with(Op::Multiply, tile, s_.tile_rows()),
+                                  b_.index_with(Op::Multiply, row_thread, s_.row.width));
     evaluator_.begin_tile(addressing_.slots(Group::Row, first_row, s_.row_threads() * s_.row.width,
                                             addressing_.count(Group::Row)),
                           run);

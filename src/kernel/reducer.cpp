@@ -56,8 +56,8 @@ void Reducer::join_subgroups(Reduction reduction, std::span<Partial> partials, i
 
   const Id thread = b_.thread_index(DType::Int32);
   const auto at = [&](Id base, std::size_t slot, int subgroup) {
-    return b_.index(Op::Add, base,
-                    (static_cast<std::int64_t>(slot) * schedule_.threads) + (subgroup * stride));
+    return b_.index_with(Op::Add, base,
+                         (static_cast<std::int64_t>(slot) * schedule_.threads) + (subgroup * stride));
   };
   for (std::size_t slot = 0; slot < partials.size(); ++slot) {
     b_.store(values, at(thread, slot, 0), partials[slot].value);

@@ -36,9 +36,8 @@ void Array::assign(const Operand& value) const {
   exec::assign(*this, {dtype(), &source});
 }
 
-void Array::operator=(const Operand& value) && {
-  assign(value);
-}  // NOLINT(misc-unconventional-assign-operator)
+// NOLINTNEXTLINE(misc-unconventional-assign-operator): it writes elements, and rebinds nothing
+void Array::operator=(const Operand& value) && { assign(value); }
 
 Array Array::to_device(Device device) const {
   if (device == this->device()) return *this;

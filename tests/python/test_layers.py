@@ -1,4 +1,4 @@
-"""Each folder of the library includes only those above it, and only backends know which accelerator they are."""
+"""Each folder of the library includes only those above it, and only backends name an accelerator."""
 
 import re
 from pathlib import Path

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backend/cpu/elements.hpp"
+#include "backend/cpu/scalar_math.hpp"
 #include "core/shapes.hpp"
 
 namespace phalanx::backend::cpu {
@@ -48,7 +49,7 @@ void Accumulator::fold(Input in, std::size_t count, std::int64_t position) {
   if (!positions_) return;
   const bool improved = core::dispatch(dtype_, [&]<class T>(T) {
     const T leader = core::from_bits<T>(before);
-    return leader == leader && leader != core::from_bits<T>(after);
+    return !is_nan(leader) && leader != core::from_bits<T>(after);
   });
   if (!improved) return;
   const std::int64_t first = position + static_cast<std::int64_t>(find(in, dtype_, after, count));

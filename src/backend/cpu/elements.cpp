@@ -106,7 +106,7 @@ std::size_t find(Input in, DType dtype, core::Bits value, std::size_t count) {
     std::size_t i = 0;
     for (; i + 1 < count; ++i) {
       const T next = get<T>(in, static_cast<std::int64_t>(i));
-      if (next == wanted || next != next) break;
+      if (next == wanted || is_nan(next)) break;
     }
     return i;
   });

@@ -14,13 +14,18 @@ namespace phalanx::backend::cpu {
 
 using core::Op;
 
+template <class T>
+PHALANX_INLINE bool is_nan(T a) {
+  return a != a;  // NOLINT(misc-redundant-expression): this form vectorizes, and takes integers too
+}
+
 /// Floats saturate as integers, and NaN gives 0.
 template <class To, class From>
 PHALANX_INLINE To convert(From a) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
     constexpr auto kLow = static_cast<From>(std::numeric_limits<To>::min());
     if (a > kLow && a < -kLow) return static_cast<To>(a);
-    if (a != a) return 0;
+    if (is_nan(a)) return 0;
     return a < 0 ? std::numeric_limits<To>::min() : std::numeric_limits<To>::max();
   } else {
     return static_cast<To>(a);
@@ -29,8 +34,8 @@ PHALANX_INLINE To convert(From a) {
 
 template <Op kOp, class T>
 PHALANX_INLINE auto on_any(T a, T b) {
-  if constexpr (kOp == Op::Maximum) return (a > b) | (a != a) ? a : b;
-  if constexpr (kOp == Op::Minimum) return (a < b) | (a != a) ? a : b;
+  if constexpr (kOp == Op::Maximum) return (a > b) | is_nan(a) ? a : b;
+  if constexpr (kOp == Op::Minimum) return (a < b) | is_nan(a) ? a : b;
   if constexpr (kOp == Op::Equal) return a == b;
   if constexpr (kOp == Op::NotEqual) return a != b;
   if constexpr (kOp == Op::Less) return a < b;
@@ -104,7 +109,7 @@ template <Op kOp, class T>
 PHALANX_INLINE auto on_floats(T a, T b) {
   if constexpr (kOp == Op::Abs) return std::fabs(a);
   if constexpr (kOp == Op::Negative) return -a;
-  if constexpr (kOp == Op::Sign) return a != a ? a : (a > 0 ? T{1} : T{0}) - (a < 0 ? T{1} : T{0});
+  if constexpr (kOp == Op::Sign) return is_nan(a) ? a : (a > 0 ? T{1} : T{0}) - (a < 0 ? T{1} : T{0});
   if constexpr (kOp == Op::Sqrt) return std::sqrt(a);
   if constexpr (kOp == Op::Exp) return std::exp(a);
   if constexpr (kOp == Op::Expm1) return std::expm1(a);
@@ -126,7 +131,7 @@ PHALANX_INLINE auto on_floats(T a, T b) {
   if constexpr (kOp == Op::Ceil) return std::ceil(a);
   if constexpr (kOp == Op::Round) return std::nearbyint(a);
   if constexpr (kOp == Op::Trunc) return std::trunc(a);
-  if constexpr (kOp == Op::IsNan) return a != a;
+  if constexpr (kOp == Op::IsNan) return is_nan(a);
   if constexpr (kOp == Op::IsInf) return std::fabs(a) == std::numeric_limits<T>::infinity();
   if constexpr (kOp == Op::IsFinite) return std::fabs(a) < std::numeric_limits<T>::infinity();
   if constexpr (kOp == Op::Add) return a + b;

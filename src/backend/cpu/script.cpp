@@ -36,7 +36,7 @@ std::size_t choose_axis(const Plan& plan) {
     }
   }
   // An inner loop reads its rows again for each column, and across rows it can keep them.
-  const std::int64_t enough = plan.count(Group::Inner) > 1 ? 256 : plan.scatters() ? 8 : kShort;
+  const std::int64_t enough = plan.count(Group::Inner) > 1 ? 256 : kShort;
   return extent(column) < enough && extent(row) > extent(column) ? row : column;
 }
 
