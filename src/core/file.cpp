@@ -36,6 +36,7 @@ InputFile::InputFile(const std::filesystem::path& path)
     throw FormatError(path_, S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
   }
   size_ = status.st_size;
+  modified_ = status.st_mtim;
 }
 
 InputFile::~InputFile() { close(descriptor_); }
@@ -52,6 +53,15 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> out) const {
     offset += count;
     out = out.subspan(static_cast<std::size_t>(count));
   }
+}
+
+void InputFile::check_unchanged() const {
+  struct stat now{};
+  if (fstat(descriptor_, &now) == 0 && now.st_size == size_ && now.st_mtim.tv_sec == modified_.tv_sec &&
+      now.st_mtim.tv_nsec == modified_.tv_nsec)
+    return;
+  throw FormatError(path_,
+                    "the file changed after it was opened; evaluate the array before the file is rewritten");
 }
 
 OutputFile::OutputFile(const std::filesystem::path& path, unsigned mode) : path_(checked_text(path)) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -23,11 +24,14 @@ class InputFile {
   [[nodiscard]] std::int64_t size() const { return size_; }
   /// Fills `out`. Throws FormatError if the file is too short by now.
   void read(std::int64_t offset, std::span<std::byte> out) const;
+  /// Throws FormatError if its length or time shows that it has been written to since it was opened.
+  void check_unchanged() const;
 
  private:
   std::string path_;
   int descriptor_;
   std::int64_t size_ = 0;
+  std::timespec modified_{};
 };
 
 /// Writes beside `path`, and takes its place at `commit`. Without a commit nothing is left. Throws IoError.

@@ -27,6 +27,14 @@ Range reach(const Affine& at, const Shape& extents) {
   return range;
 }
 
+std::int64_t footprint(const Affine& at, const Shape& extents) {
+  std::int64_t count = 1;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if (at.stride(axis) != 0) count *= extents[axis];
+  }
+  return count;
+}
+
 Layout Layout::dense(const Shape& shape) {
   Layout layout{0, shape, shape};
   std::int64_t stride = 1;

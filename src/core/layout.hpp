@@ -34,6 +34,9 @@ struct Range {
 /// The positions that `at` reaches over `extents`, none of which is zero.
 [[nodiscard]] Range reach(const Affine& at, const Shape& extents);
 
+/// How many distinct ones they are, at most.
+[[nodiscard]] std::int64_t footprint(const Affine& at, const Shape& extents);
+
 struct Layout {
   std::int64_t offset = 0;
   Shape shape;

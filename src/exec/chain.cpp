@@ -1,6 +1,7 @@
 #include "exec/chain.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "exec/runner.hpp"
 
@@ -25,7 +26,7 @@ void cut_chain(Context& context, const NodePtr& node) {
     for (const Edge& input : node->inputs()) {
       Node& operand = *input.node;
       if (operand.inputs().empty() || operand.recount() <= 2 * static_cast<double>(operand.bytes())) continue;
-      Runner(context).store({input.node});
+      evaluate(context, std::array{input.node});
     }
     node->recount();
   }
@@ -35,7 +36,7 @@ void cut_chain(Context& context, const NodePtr& node) {
                             })->node;
     // A large broadcast is usually about to be reduced, so it gets some grace.
     if (longest->expands() && length(*node) <= 2) return;
-    Runner(context).store({longest});
+    evaluate(context, std::span(&longest, 1));
     node->recount();
   }
 }

@@ -11,6 +11,7 @@
 
 #include "backend/backend.hpp"
 #include "exec/faults.hpp"
+#include "exec/orphans.hpp"
 #include "memory/pool.hpp"
 
 namespace phalanx::exec {
@@ -27,6 +28,7 @@ struct Context {
   const backend::Traits traits;
   memory::Pool pool;
   FaultTable faults;
+  Orphans orphans{*this};
   std::uint64_t evaluations = 0;
   std::atomic<std::uint64_t> kernels_launched{0};
 };

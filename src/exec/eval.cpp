@@ -11,8 +11,8 @@ namespace phalanx {
 
 void eval(const std::vector<Array>& arrays) {
   core::run_cancellably([&] {
-    exec::for_each_device(arrays, [](exec::Context& context, std::vector<exec::NodePtr> nodes) {
-      exec::Runner(context).store(std::move(nodes));
+    exec::for_each_device(arrays, [](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
+      exec::evaluate(context, nodes);
     });
   });
 }

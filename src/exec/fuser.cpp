@@ -140,6 +140,10 @@ class Attempt {
       places[i] = std::move(*place);
     }
     if (node.kind == Kind::Gather) {
+      // Every index must be checked, even if only a part of the result is used.
+      const core::Layout& indices = inputs[1].layout;
+      if (core::footprint(places[1], loops_.extents()) < core::footprint(indices.affine(), indices.shape))
+        return std::nullopt;
       value = load(inputs[0].node, places[0]);
       value.args[0] = check(node, visit(inputs[1].node, places[1]));
       value.scale = node.index_stride;

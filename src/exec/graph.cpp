@@ -16,6 +16,7 @@ using Kind = Node::Kind;
 
 Array publish(Context& context, const NodePtr& node) {
   cut_chain(context, node);
+  context.orphans.limit();
   return make_array(context, node->whole());
 }
 
@@ -78,7 +79,7 @@ Array allocate(Device device, DType dtype, const Shape& shape) {
   Context& on = context(device);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Stored, dtype, shape);
-  if (node->size > 0) node->buffer = on.pool.allocate(node->bytes());
+  if (node->size > 0) on.orphans.retrying([&] { node->buffer = on.pool.allocate(node->bytes()); });
   return publish(on, node);
 }
 
@@ -175,8 +176,8 @@ void assign(const Array& x, const Input& value) {
   Context& on = view_of(x).context();
   const Lock lock(on.mutex);
   // Resolving one view of a source can move the elements of another, so the target's turn comes last.
-  Window from = resolve(value, x.shape());
-  write(on, view_of(x).resolve(true), std::move(from));
+  const Window from = resolve(value, x.shape());
+  on.orphans.retrying([&] { write(on, view_of(x).resolve(true), from); });
 }
 
 }  // namespace phalanx::exec

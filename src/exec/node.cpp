@@ -76,6 +76,7 @@ void Node::store(memory::Buffer memory, IndexChecks open_checks) {
 }
 
 Weight Node::weight() const {
+  if (kind == Kind::Constant || kind == Kind::Iota) return {.largest = size};
   if (kind != Kind::Stored && kind != Kind::Read) return weight_;
   return {.leaves = 1,
           .leaf_bytes = static_cast<double>(bytes()),

@@ -36,7 +36,7 @@ struct Weight {
   int operations = 0;
   int leaves = 0;            ///< Nodes that have memory, or will read it from a file.
   double leaf_bytes = 0;     ///< Their bytes.
-  std::int64_t largest = 0;  ///< The elements in the largest of them.
+  std::int64_t largest = 0;  ///< The elements in the largest node that it starts from.
   bool slow = false;         ///< Has a slow operation.
   bool reduces = false;
   bool may_fault = false;  ///< Depends on indices that are not known to be in range.

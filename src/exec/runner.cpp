@@ -34,7 +34,12 @@ void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels
       if (node->fused_in == 0) node->fused_in = evaluation();
     }
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i]->store(std::move(buffers[i]), checks);
+  for (std::size_t i = 0; i < outputs.size(); ++i) keep(*outputs[i], std::move(buffers[i]), checks);
+}
+
+void Runner::keep(Node& node, memory::Buffer buffer, IndexChecks checks) {
+  node.store(std::move(buffer), std::move(checks));
+  context().orphans.note(node);
 }
 
 backend::Handle Runner::open_checks(kernel::Plan& plan, IndexChecks& checks) {
@@ -68,6 +73,10 @@ void Runner::run(const kernel::Plan& plan, std::vector<backend::Handle> handles)
   }
   start(parts.partial);
   start(parts.final);
+}
+
+void evaluate(Context& context, std::span<const NodePtr> nodes) {
+  context.orphans.retrying([&] { Runner(context).store({nodes.begin(), nodes.end()}); });
 }
 
 std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout) {
@@ -104,7 +113,7 @@ void Runner::multiply(Node& node) {
   const memory::Buffer workspace = workspace_bytes == 0 ? memory::Buffer() : pool.allocate(workspace_bytes);
   blas.multiply(gemm, workspace.get(), workspace_bytes);
   ++context().kernels_launched;
-  node.store(std::move(result), std::move(checks));
+  keep(node, std::move(result), std::move(checks));
 }
 
 void Runner::read(Node& node) {
@@ -124,7 +133,7 @@ void Runner::read(Node& node) {
           done += bytes.size();
         });
   }
-  node.store(std::move(buffer), {});
+  keep(node, std::move(buffer), {});
 }
 
 }  // namespace phalanx::exec

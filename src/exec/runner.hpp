@@ -25,10 +25,14 @@ class Runner final : public Planner {
   void multiply(Node& node) override;
   void read(Node& node) override;
 
+  void keep(Node& node, memory::Buffer buffer, IndexChecks checks);
   /// Gives each check in `plan` a slot in the table of faults, and returns the table.
   backend::Handle open_checks(kernel::Plan& plan, IndexChecks& checks);
   void run(const kernel::Plan& plan, std::vector<backend::Handle> handles);
 };
+
+/// Stores `nodes`, and frees what it can if memory runs short. The caller holds the device's lock.
+void evaluate(Context& context, std::span<const NodePtr> nodes);
 
 /// How a BLAS can take the last two axes of `layout`, if it can. `memory` is left null.
 [[nodiscard]] std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout);

@@ -13,19 +13,26 @@ namespace {
 constexpr std::size_t kMostRecent = 16;
 constexpr std::size_t kMostWritten = 128;
 
+PiecePtr new_piece(DType dtype, const Box& box, std::shared_ptr<const ReadFunction> read) {
+  auto place = std::make_unique<core::Layout>(box.layout());
+  NodePtr node = make_node(Node::Kind::Read, dtype, place->shape);
+  node->place = std::move(place);
+  node->read = std::move(read);
+  return std::make_shared<Piece>(box, std::move(node));
+}
+
 }  // namespace
 
 Piece::Piece(Box box, NodePtr node) : box(std::move(box)), node(std::move(node)) { ++this->node->handles; }
 
 Source::Source(DType dtype, const Shape& shape, ReadFunction read)
-    : dtype_(dtype), shape_(shape), read_(std::make_shared<const ReadFunction>(std::move(read))) {}
+    : shape_(shape),
+      whole_(new_piece(dtype, Box(shape, core::Layout::dense(shape)),
+                       std::make_shared<const ReadFunction>(std::move(read)))) {}
 
 PiecePtr Source::make_piece(const Box& box) const {
-  auto place = std::make_unique<core::Layout>(box.layout());
-  NodePtr node = make_node(Node::Kind::Read, dtype_, place->shape);
-  node->place = std::move(place);
-  node->read = read_;
-  return std::make_shared<Piece>(box, std::move(node));
+  const Node& all = *whole_->node;
+  return box == whole_->box || !all.is_pending() ? whole_ : new_piece(all.dtype, box, all.read);
 }
 
 PiecePtr Source::piece_for(const core::Layout& layout, const PiecePtr& parent) const {
@@ -41,6 +48,7 @@ Window Source::resolve(Context& context, const core::Layout& layout, PiecePtr& p
     piece = *found;
     return {piece->node, piece->box.locate(layout).value()};
   }
+  if (!whole_->node->is_pending()) piece = whole_;
   if (piece->node->is_pending()) {
     for (const std::weak_ptr<Piece>& entry : recent_) {
       const PiecePtr other = entry.lock();
@@ -63,6 +71,10 @@ Window Source::resolve(Context& context, const core::Layout& layout, PiecePtr& p
 }
 
 PiecePtr Source::merge(Context& context, Box box, const core::Layout& layout) {
+  // Once merging has cost as much as reading everything would, that is done, so the cost stays linear.
+  const Node& all = *whole_->node;
+  if (!all.is_pending() || (merged_bytes_ >= all.bytes() && all.bytes() <= context.pool.headroom() / 2))
+    box = whole_->box;
   std::vector<PiecePtr> apart = written_;
   std::vector<PiecePtr> inside;
   for (bool grew = true; grew;) {
@@ -82,6 +94,7 @@ PiecePtr Source::merge(Context& context, Box box, const core::Layout& layout) {
   Runner(context).store({merged->node});
   for (const PiecePtr& part : inside)
     write(context, {merged->node, box.locate(part->box.layout()).value()}, part->node->whole());
+  merged_bytes_ += merged->node->bytes();
   apart.push_back(merged);
   written_ = std::move(apart);
   return merged;

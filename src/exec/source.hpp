@@ -42,9 +42,10 @@ class Source {
   /// Makes one written piece of `box` and the written pieces that it meets.
   PiecePtr merge(Context& context, Box box, const core::Layout& layout);
 
-  DType dtype_;
   Shape shape_;
-  std::shared_ptr<const ReadFunction> read_;
+  /// All of it. Once this is stored it serves every view, and nothing holds the outside data open any more.
+  PiecePtr whole_;
+  std::size_t merged_bytes_ = 0;
   std::vector<PiecePtr> written_;            ///< No two of them meet.
   std::deque<std::weak_ptr<Piece>> recent_;  ///< Pieces that other views can share, once they are stored.
 };

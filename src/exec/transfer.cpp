@@ -22,7 +22,7 @@ bool settle(const Array& x) {
     const Lock lock(on.mutex);
     const Window window = view_of(x).resolve();
     if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read)
-      Runner(on).store({window.node});
+      evaluate(on, std::span(&window.node, 1));
     ready = !window.node->is_pending() && window.layout.is_contiguous();
   });
   return ready;

@@ -39,7 +39,10 @@ View::View(const View& parent, const core::Layout& layout)
 
 View::~View() {
   const exec::Lock lock(context_.mutex);
-  if (node_) --node_->handles;
+  if (node_) {
+    --node_->handles;
+    context_.orphans.note(*node_);
+  }
   node_.reset();
   piece_.reset();
   source_.reset();

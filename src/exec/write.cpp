@@ -1,60 +1,45 @@
 #include "exec/write.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
 #include "core/shapes.hpp"
+#include "exec/readers.hpp"
 #include "exec/runner.hpp"
 
 namespace phalanx::exec {
 namespace {
 
-/// The pending work that would see a write.
-struct Readers {
-  std::vector<Edge*> edges;      ///< Those that lead to the written positions.
-  std::vector<NodePtr> visible;  ///< The nearest nodes above them that a user can reach.
-  bool include_value =
-      false;  ///< The value that is being written is among them, and is left out of `visible`.
-};
+/// With more readers than this, all are dealt with at once, so that the next write need not look at them
+/// again.
+constexpr std::size_t kMostReaders = 64;
 
-Readers find_readers(const Window& target, const Node* value) {
-  Readers readers;
-  std::vector<Node*> stack;
+/// The edges that may lead to the positions of `target`.
+std::vector<Edge*> affected_edges(const Window& target) {
+  std::vector<Edge*> edges;
+  for (Edge* edge = target.node->readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
+  if (edges.size() > kMostReaders) return edges;
   const core::Range written = target.layout.range();
-  for (Edge* edge = target.node->readers(); edge != nullptr; edge = edge->next) {
+  std::erase_if(edges, [&](const Edge* edge) {
     const bool reads_anywhere =
         edge->reader->kind == Node::Kind::Gather && edge == edge->reader->inputs().data();
-    if (!reads_anywhere && !edge->layout.range().overlaps(written)) continue;
-    readers.edges.push_back(edge);
-    stack.push_back(edge->reader);
-  }
-  std::unordered_set<const Node*> seen;
-  while (!stack.empty()) {
-    Node* node = stack.back();
-    stack.pop_back();
-    if (!seen.insert(node).second) continue;
-    if (node == value) {
-      readers.include_value = true;
-    } else if (node->handles > 0) {
-      readers.visible.push_back(node->shared_from_this());
-    } else {
-      for (const Edge* edge = node->readers(); edge != nullptr; edge = edge->next)
-        stack.push_back(edge->reader);
-    }
-  }
-  return readers;
+    return !reads_anywhere && !edge->layout.range().overlaps(written);
+  });
+  return edges;
 }
 
-/// Gives the readers their old values: evaluates them, or if that takes more memory, moves them to a copy.
-void protect(Runner& runner, const Window& target, const Node* value) {
-  Readers readers = find_readers(target, value);
+/// Gives the pending readers of `target`, but for `value`, their old values: evaluates them, or if that takes
+/// more memory, moves them to a copy.
+void protect(Runner& runner, const Window& target, const NodePtr& value) {
+  const std::vector<Edge*> edges = affected_edges(target);
+  std::vector<NodePtr> readers = visible_readers(edges, value.get());
+  std::erase(readers, value);
   double bytes = 0;
-  for (const NodePtr& node : readers.visible) bytes += static_cast<double>(node->bytes());
-  if (bytes <= static_cast<double>(target.node->bytes())) return runner.store(std::move(readers.visible));
+  for (const NodePtr& node : readers) bytes += static_cast<double>(node->bytes());
+  if (bytes <= static_cast<double>(target.node->bytes())) return runner.store(std::move(readers));
   const NodePtr snapshot = make_copy(target.node->whole());
   runner.store({snapshot});
-  for (Edge* edge : readers.edges) Node::redirect(*edge, snapshot);
+  for (Edge* edge : edges) Node::redirect(*edge, snapshot);
 }
 
 /// Whether some iteration may read a position that another one writes.
@@ -105,13 +90,14 @@ void write(Context& context, const Window& target, Window value) {
   };
   // The target's positions, under the shape of the value's node.
   const std::optional<core::Layout> written = source ? target.layout.reshaped(source->shape) : std::nullopt;
-  protect(runner, target, written ? source.get() : nullptr);
+  protect(runner, target, written ? source : nullptr);
   Fusion fusion = prepare();
   if (has_hazard(fusion.plan)) {
     detach(runner, *target.node, value);
     fusion = prepare();
   }
-  const bool rebind = written && source->is_pending() && find_readers(target, source.get()).include_value;
+  const bool rebind = written && source->is_pending() &&
+                      std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0;
   runner.launch(fusion);
   if (!rebind) return;
   source->drop_inputs();

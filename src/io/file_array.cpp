@@ -53,6 +53,8 @@ void FileArray::operator()(const core::Layout& layout, std::span<std::byte> out)
   });
   flush();
 
+  file->check_unchanged();
+
   if (swapped) {
     for (std::byte* element = out.data(); element != next; element += size)
       std::reverse(element, element + size);

@@ -47,14 +47,6 @@ bool Plan::stores_columns() const {
   return phases() == 0 || stores[0].at.stride(last_axis(Group::Column)) != 0;
 }
 
-std::int64_t Plan::footprint(const core::Affine& at) const {
-  std::int64_t total = 1;
-  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-    if (at.stride(axis) != 0) total *= axes[axis].extent;
-  }
-  return total;
-}
-
 bool Plan::rows_are_closer() const {
   const core::Affine* largest = nullptr;
   for (const Value& value : values) {

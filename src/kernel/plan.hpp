@@ -105,7 +105,9 @@ struct Plan {
   /// Whether `span` may be set: the plan stores nothing but what one pass over the columns reduces to.
   [[nodiscard]] bool can_split() const { return phases() == 1 && !stores_columns(); }
   /// The distinct positions that `at` reaches, at most.
-  [[nodiscard]] std::int64_t footprint(const core::Affine& at) const;
+  [[nodiscard]] std::int64_t footprint(const core::Affine& at) const {
+    return core::footprint(at, extents());
+  }
   /// Whether, in the largest load, neighbouring rows lie closer in memory than neighbouring columns.
   [[nodiscard]] bool rows_are_closer() const;
 };

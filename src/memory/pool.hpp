@@ -41,6 +41,7 @@ class Pool {
   [[nodiscard]] std::size_t capacity() const {
     return ledger_.budget() != 0 ? ledger_.budget() : total_bytes_;
   }
+  [[nodiscard]] std::size_t used() const { return used_; }
   /// The part of the capacity that is not in use.
   [[nodiscard]] std::size_t headroom() const { return capacity() > used_ ? capacity() - used_ : 0; }
 

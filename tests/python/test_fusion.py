@@ -135,3 +135,9 @@ def test_a_value_that_is_used_twice_at_every_step_is_not_expanded(device):
 
 def test_more_operands_than_one_kernel_can_bind(device):
     assert_same(sum(px.asarray(np.full(3, n)) for n in range(700)), np.full(3, 699 * 350))
+
+
+def test_a_reduction_that_is_used_again_is_stored(device):
+    total = px.sum(px.sin(px.linspace(0, 1, 1000)))
+    assert (total * 2).item() == 2 * (total * 1).item()
+    assert "sin" not in px.explain(total * 3)

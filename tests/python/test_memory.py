@@ -145,3 +145,35 @@ def test_the_budget_from_the_environment(device, run_python):
     """
     assert run_python(source, PHALANX_BUDGET="2GiB") == str(2 << 30)
     assert "PHALANX_BUDGET" in run_python(source, PHALANX_BUDGET="plenty")
+
+
+def test_small_pending_results_do_not_pin_their_dropped_operands(device, memory):
+    megabyte = np.ones(2**18, np.float32)
+    resident = px.asarray(np.ones(2**22, np.float32))
+    memory.set_budget(memory.stats().used_bytes + 5 * megabyte.nbytes)
+    sums = [px.sum(px.asarray(megabyte) * i) for i in range(40)]
+    total, state, peaks = px.zeros(()), px.asarray(megabyte), []
+    for _ in range(40):
+        total = total + px.sum(px.asarray(megabyte))
+        state = state + 1
+        peaks.append(px.max(state))
+        px.eval(state)
+    assert [each.item() for each in sums] == [i * 2**18 for i in range(40)]
+    assert [each.item() for each in peaks] == list(range(2, 42))
+    assert total.item() == 40 * 2**18
+    assert resident[0].item() == 1
+
+
+def test_a_shortage_frees_what_only_a_small_pending_result_holds(device, memory):
+    host = np.ones(2**22, np.float32)
+    memory.set_budget(memory.stats().used_bytes + 3 * host.nbytes)
+    total = px.sum(px.asarray(host))
+    assert px.asarray(np.ones(5 * 2**21, np.float32))[0].item() == 1
+    assert total.item() == 2**22
+
+
+def test_dropped_operands_do_not_pile_up_without_a_budget(device, memory):
+    host = np.ones(2**22, np.float32)
+    sums = [px.sum(px.asarray(host)) for _ in range(64)]
+    assert memory.stats().peak_bytes < 32 * host.nbytes
+    assert [each.item() for each in sums] == [2**22] * 64

@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,3 +165,36 @@ def test_a_failed_save_leaves_the_old_file_whole(device, tmp_path, path):
         px.save(path, px.take(px.ones(2), px.asarray([2])))
     assert path.read_bytes() == GOOD
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_is_rewritten_in_place_is_not_read_as_the_old_one(device, tmp_path):
+    path = tmp_path / "reused.npy"
+    np.save(path, np.ones(4, np.float32))
+    pending = px.load(path) + 1
+    np.save(path, np.arange(9.0))
+    with pytest.raises(px.FormatError, match="changed"):
+        pending.tolist()
+
+
+def test_an_evaluated_file_is_closed(device, tmp_path):
+    path = tmp_path / "closed.npy"
+    np.save(path, np.arange(6))
+    x = px.load(path)
+    px.eval(x)
+    assert path not in [link.resolve() for link in Path("/proc/self/fd").iterdir()]
+    x[1:3] = -1
+    assert x[::2].tolist() == [0, -1, 4]
+
+
+def test_many_overlapping_writes_read_a_file_only_a_few_times(device, tmp_path):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    host = np.zeros((300, 1024), np.float32)
+    np.save(tmp_path / "rows.npy", host)
+    for _ in range(2):  # The first round compiles, which reads files too.
+        x, before = px.load(tmp_path / "rows.npy"), bytes_read()
+        for i in range(299):
+            x[i : i + 2] += 1
+    assert bytes_read() - before < 5 * host.nbytes
+    assert x[:, 0].tolist() == [1] + [2] * 298 + [1]

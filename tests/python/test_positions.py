@@ -111,3 +111,9 @@ def test_nothing_can_be_taken_from_an_empty_axis(device):
 def test_what_is_refused(device, statement, error, message):
     with pytest.raises(error, match=message):
         exec(statement, {"np": np, "px": px, "x": px.zeros((2, 2)), "i": px.arange(2)})
+
+
+def test_a_bad_index_is_reported_even_if_its_element_is_not_read(device):
+    for use in (lambda y: y[0], lambda y: (y + 1)[:1] * 2, lambda y: px.sum(y[::2])):
+        with pytest.raises(px.IndexError, match="99"):
+            use(px.take(px.arange(5.0), px.asarray([0, 99, 1]))).tolist()

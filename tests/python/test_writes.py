@@ -100,3 +100,13 @@ def test_a_refused_write_changes_nothing(device, statement, error):
     with pytest.raises(error):
         exec(statement, {"px": px, "x": x})
     assert_same(x, host)
+
+
+def test_many_readers_of_other_rows_keep_their_values(device):
+    x, doubled = px.zeros((200, 4)), []
+    for i in range(200):
+        x[i] = i
+        doubled.append(x[i] * 2)
+    assert px.explain(doubled[0]).endswith("0 kernels")
+    x[...] = -1
+    assert [row[0].item() for row in doubled] == list(range(0, 400, 2))
