@@ -75,6 +75,17 @@ bool holds_a_float(nb::handle value) {
   return nb::len(value) == 0;
 }
 
+// NumPy makes float64 of a list in which a float32 array meets a plain number or an integer array.
+bool holds_a_float64_array(nb::handle value) {
+  if (const Array* array = as_array(value)) return array->dtype() == DType::Float64;
+  if (!is_list(value))
+    return is_numpy(value, "ndarray") && value.attr("dtype").attr("char").equal(nb::str("d"));
+  for (const nb::handle entry : value) {
+    if (holds_a_float64_array(entry)) return true;
+  }
+  return false;
+}
+
 core::Kind kind_of_numbers(nb::handle value, char numpy_kind) {
   if (numpy_kind == 'b') return core::Kind::Bool;
   const bool floating = (numpy_kind == 'f' || numpy_kind == 'O') && holds_a_float(value);
@@ -110,6 +121,9 @@ Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Devi
   const bool plain = holds_plain_numbers(value);
   const core::Kind kind = kind_of_numbers(value, numpy_kind);
   const std::optional<DType> own = same_dtype(numpy_kind, nb::cast<std::size_t>(found.attr("itemsize")));
+  if (!dtype && !plain && own == DType::Float64 && is_list(value) && !holds_a_float64_array(value)) {
+    dtype = DType::Float32;
+  }
   if (!dtype) dtype = plain ? core::default_dtype(kind) : own;
   if (!dtype) throw unsupported_dtype(nb::str(found_dtype).c_str(), op);
 

@@ -61,11 +61,12 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
   return from_host(host, integral ? std::optional(DType::Int64) : std::nullopt, x.device(), "index");
 }
 
-Subscript parse(const Array& x, nb::handle key) {
+/// To write, an array with no axes is read as a plain integer.
+Subscript parse(const Array& x, nb::handle key, bool to_write) {
   Subscript subscript;
   const auto append = [&](nb::handle entry) {
     const std::optional<Array> positions = index_array(entry, x);
-    if (!positions) {
+    if (!positions || (to_write && positions->ndim() == 0 && core::is_integer(positions->dtype()))) {
       subscript.entries.push_back(basic_entry(entry));
       return;
     }
@@ -117,14 +118,14 @@ Array take_positions(const Array& view, const Array& positions, const std::vecto
 }  // namespace
 
 Array read_subscript(const Array& x, nb::handle key) {
-  const Subscript subscript = parse(x, key);
+  const Subscript subscript = parse(x, key, false);
   const Array view = x[subscript.entries];
   if (!subscript.positions) return view;
   return take_positions(view, *subscript.positions, subscript.entries, subscript.positions_entry);
 }
 
 void write_subscript(const Array& x, nb::handle key, nb::handle value) {
-  const Subscript subscript = parse(x, key);
+  const Subscript subscript = parse(x, key, true);
   if (subscript.positions) {
     throw TypeError("assign: writing through an index array is not supported; scatter_add adds at positions");
   }

@@ -1,7 +1,6 @@
 #include "exec/chain.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "exec/runner.hpp"
 
@@ -10,6 +9,7 @@ namespace {
 
 constexpr int kMostOperations = 64;
 constexpr int kMostLeaves = 16;
+constexpr std::size_t kMostBytes = 1 << 30;
 
 /// Above 1, the work is past a limit.
 double length(const Node& node) {
@@ -17,17 +17,29 @@ double length(const Node& node) {
   return std::max(weight.operations / double{kMostOperations}, weight.leaves / double{kMostLeaves});
 }
 
+/// Stores the operands of `node` that are much smaller than what only they hold, or would need at once.
+void shed_memory(Context& context, const Node& node) {
+  for (const Edge& input : node.inputs()) {
+    Node& operand = *input.node;
+    // If `node` is the smaller, it is the one to store, and its own reader will see that.
+    if (operand.inputs().empty() || operand.size > node.size ||
+        operand.recount() < 2 * static_cast<double>(operand.bytes()))
+      continue;
+    try {
+      Runner(context).store({input.node});
+    } catch (const BudgetExceeded&) {
+      return;  // Fused into a later result, it may need less.
+    }
+  }
+}
+
 }  // namespace
 
 void cut_chain(Context& context, const NodePtr& node) {
-  const double most_bytes = static_cast<double>(context.pool.capacity()) / 4;
+  const auto most_bytes = static_cast<double>(std::min(context.pool.headroom() / 4, kMostBytes));
   if (node->inputs().empty() || (length(*node) <= 1 && node->weight().leaf_bytes <= most_bytes)) return;
   if (node->recount() > most_bytes) {
-    for (const Edge& input : node->inputs()) {
-      Node& operand = *input.node;
-      if (operand.inputs().empty() || operand.recount() <= 2 * static_cast<double>(operand.bytes())) continue;
-      evaluate(context, std::array{input.node});
-    }
+    shed_memory(context, *node);
     node->recount();
   }
   while (length(*node) > 1) {

@@ -109,11 +109,17 @@ class Attempt {
     if (is_root(node) || node.inputs().empty()) return true;
     const Weight weight = node.weight();
     if (weight.slow && !weight.reduces && loops_.repeats_much(at)) return false;
-    // What a second evaluation needs is likely to be needed again. Storing the topmost such node is enough.
+    // Storing the topmost of the nodes that keep being needed is enough.
     const Node& root = *assignments_[0].target.node;
-    const bool needed_before = node.fused_in != 0 && node.fused_in != rules_.evaluation &&
-                               !(root.is_pending() && root.fused_in != 0);
-    return !needed_before || is_cheap(weight) || node.expands() || node.bytes() > rules_.spare_bytes;
+    return !keeps_being_needed(node) || (root.is_pending() && keeps_being_needed(root));
+  }
+
+  /// What a second evaluation needs is likely to be needed again. A large broadcast has to prove it by a
+  /// third.
+  [[nodiscard]] bool keeps_being_needed(const Node& node) const {
+    const int earlier = node.fusions - (node.last_fusion == rules_.evaluation ? 1 : 0);
+    return earlier >= (node.expands() ? 2 : 1) && !is_cheap(node.weight()) &&
+           node.bytes() <= rules_.spare_bytes;
   }
 
   std::optional<ValueId> compute(const Node& node, const Affine& at) {

@@ -30,6 +30,7 @@ void Node::add_input(Window input) {
                .slow = indexes || (kind == Kind::Apply && core::info(op).slow),
                .reduces = kind == Kind::Reduce,
                .may_fault = indexes};
+    if (!is_fusable()) weight_.leaf_bytes = static_cast<double>(bytes());
   }
   const Weight more = input.node->weight();
   weight_.operations += more.operations;
@@ -37,7 +38,7 @@ void Node::add_input(Window input) {
   weight_.leaf_bytes += more.leaf_bytes;
   weight_.largest = std::max(weight_.largest, more.largest);
   weight_.may_fault |= more.may_fault;
-  if (kind == Kind::Matmul || kind == Kind::Scatter) {
+  if (!is_fusable()) {
     // Its readers will load it, whatever it took to make.
     weight_.largest = std::max(weight_.largest, size);
     weight_.slow = false;
@@ -94,10 +95,12 @@ double Node::recount() {
     const Node& node = *found[i];
     if (node.input_count_ > 0) {
       ++weight_.operations;
-    } else if (const Weight leaf = node.weight(); leaf.leaves > 0) {
-      ++weight_.leaves;
-      weight_.leaf_bytes += leaf.leaf_bytes;
-      if (node.handles == 0) orphans += leaf.leaf_bytes;
+    } else {
+      weight_.leaves += node.weight().leaves;
+    }
+    if (!node.is_fusable()) {
+      weight_.leaf_bytes += static_cast<double>(node.bytes());
+      if (node.handles == 0 && &node != this) orphans += static_cast<double>(node.bytes());
     }
     for (const Edge& edge : node.inputs()) {
       if (std::ranges::find(found, edge.node.get()) == found.end()) found.push_back(edge.node.get());

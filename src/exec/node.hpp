@@ -35,7 +35,7 @@ struct Edge : Window {
 struct Weight {
   int operations = 0;
   int leaves = 0;            ///< Nodes that have memory, or will read it from a file.
-  double leaf_bytes = 0;     ///< Their bytes.
+  double leaf_bytes = 0;     ///< The bytes of all nodes that are not fusable.
   std::int64_t largest = 0;  ///< The elements in the largest node that it starts from.
   bool slow = false;         ///< Has a slow operation.
   bool reduces = false;
@@ -65,6 +65,10 @@ class Node : public std::enable_shared_from_this<Node> {
   Node& operator=(const Node&) = delete;
 
   [[nodiscard]] bool is_pending() const { return kind != Kind::Stored; }
+  /// If not, it has memory, or must get some before a kernel can use it.
+  [[nodiscard]] bool is_fusable() const {
+    return kind != Kind::Stored && kind != Kind::Read && kind != Kind::Scatter && kind != Kind::Matmul;
+  }
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size) * itemsize(dtype); }
   [[nodiscard]] std::span<Edge> inputs() { return {inputs_.data(), input_count_}; }
   [[nodiscard]] std::span<const Edge> inputs() const { return {inputs_.data(), input_count_}; }
@@ -82,8 +86,8 @@ class Node : public std::enable_shared_from_this<Node> {
   void store(memory::Buffer memory, IndexChecks open_checks);
 
   [[nodiscard]] Weight weight() const;
-  /// Walks the pending work to make the counts exact. Gives the bytes of the leaves that nothing else can
-  /// reach.
+  /// Walks the pending work to make the counts exact. Gives that part of `leaf_bytes` below it which no user
+  /// can reach.
   double recount();
   /// Whether it is much larger than what it is made from, so that computing it again beats storing it.
   [[nodiscard]] bool expands() const { return size > 2 * weight().largest; }
@@ -104,8 +108,9 @@ class Node : public std::enable_shared_from_this<Node> {
   memory::Buffer buffer;  ///< Null if it has no elements.
   IndexChecks checks;     ///< If one of these fails, the values are wrong.
 
-  int handles = 0;             ///< The arrays through which a user can reach it.
-  std::uint64_t fused_in = 0;  ///< The first evaluation that computed it without storing it, or 0.
+  int handles = 0;                ///< The arrays through which a user can reach it.
+  int fusions = 0;                ///< The evaluations that have computed it without storing it.
+  std::uint64_t last_fusion = 0;  ///< The number of the last one.
 
  private:
   static void link(Edge& edge);

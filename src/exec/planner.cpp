@@ -16,12 +16,8 @@ constexpr int kMostOperations = 160;
 /// How far ahead in the list to look for nodes of the same shape.
 constexpr std::size_t kLookAhead = 32;
 
-bool is_fusable(const Node& node) {
-  return node.kind != Kind::Read && node.kind != Kind::Scatter && node.kind != Kind::Matmul;
-}
-
 // One bad index must not spoil the other outputs.
-bool may_share_kernel(const Node& node) { return is_fusable(node) && !node.weight().may_fault; }
+bool may_share_kernel(const Node& node) { return node.is_fusable() && !node.weight().may_fault; }
 
 }  // namespace
 
@@ -31,7 +27,7 @@ void Planner::store(std::vector<NodePtr> nodes) {
     // Letting go of each node in turn frees what only it kept alive.
     const NodePtr node = std::move(nodes[i]);
     if (!node || is_stored(*node)) continue;
-    if (!is_fusable(*node)) {
+    if (!node->is_fusable()) {
       store_alone(node);
       continue;
     }
@@ -74,6 +70,10 @@ void Planner::store_together(std::vector<NodePtr> nodes) {
     Fusion fusion = try_fuse(assignments);
     if (fusion.missing.empty()) return compute(nodes, std::span(&fusion, 1));
     std::vector<NodePtr> missing = std::exchange(fusion, {}).missing;
+    // Sharing a kernel is not worth holding all its new operands at once if memory is tight.
+    double bytes = 0;
+    for (const NodePtr& node : missing) bytes += static_cast<double>(node->bytes());
+    if (nodes.size() > 1 && bytes > static_cast<double>(context_.pool.headroom()) / 4) missing = {nodes[0]};
     // One of the group that does not fit with the others goes first, by itself.
     const auto misfit = std::ranges::find_first_of(missing, nodes);
     if (misfit != missing.end()) missing = {*misfit};

@@ -31,7 +31,8 @@ void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels
     }
     run(kernel.plan, std::move(handles));
     for (const NodePtr& node : kernel.inlined) {
-      if (node->fused_in == 0) node->fused_in = evaluation();
+      if (std::exchange(node->last_fusion, evaluation()) != evaluation() && node->fusions < 100)
+        ++node->fusions;
     }
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) keep(*outputs[i], std::move(buffers[i]), checks);

@@ -28,6 +28,12 @@ bool settle(const Array& x) {
   return ready;
 }
 
+/// Whether it is still in its file, from where each part can come by itself.
+bool is_unread(const Array& x) {
+  const Lock lock(view_of(x).context().mutex);
+  return view_of(x).resolve().node->kind == Node::Kind::Read;
+}
+
 /// False if another thread's write to a source has moved the elements since `settle`.
 bool copy_out(const Array& x, std::span<std::byte> out) {
   Context& on = view_of(x).context();
@@ -82,7 +88,7 @@ void download(const Array& x, std::span<std::byte> out) {
 
 void download_parts(const Array& x, const std::function<void(std::span<const std::byte>)>& take) {
   if (x.size() == 0) return;
-  settle(x);
+  if (!is_unread(x)) settle(x);
   std::vector<std::byte> staging;
   for_each_part(x, [&](const Array& part) {
     staging.resize(part.nbytes());

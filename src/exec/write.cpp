@@ -57,17 +57,35 @@ bool is_whole(const Window& window) {
   return window.layout.is_contiguous() && core::element_count(window.layout.shape) == window.node->size;
 }
 
+/// The same elements in a pending copy, which holds those that repeat only once.
+Window compact_copy(const Window& window) {
+  core::Layout distinct = window.layout;
+  for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
+    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
+  }
+  return {make_copy({window.node, distinct}),
+          core::Layout::dense(distinct.shape).broadcast(window.layout.shape)};
+}
+
 /// Stores the elements of `value` somewhere that is not `target`.
 void detach(Runner& runner, const Node& target, Window& value) {
-  if (value.node.get() == &target || (value.node->is_pending() && !is_whole(value))) {
-    core::Layout distinct = value.layout;
-    for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
-      if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
-    }
-    value = {make_copy({value.node, distinct}),
-             core::Layout::dense(distinct.shape).broadcast(value.layout.shape)};
-  }
+  if (value.node.get() == &target || (value.node->is_pending() && !is_whole(value)))
+    value = compact_copy(value);
   runner.store({value.node});
+}
+
+/// Moves the operands that are small parts of `target`, such as its first row, to copies.
+void detach_small_operands(Runner& runner, const Window& target) {
+  const std::int64_t small = core::element_count(target.layout.shape) / 4;
+  for (Edge* edge : affected_edges(target)) {
+    if (edge->reader->kind != Node::Kind::Apply ||
+        core::footprint(edge->layout.affine(), edge->layout.shape) > small)
+      continue;
+    const Window copy = compact_copy(*edge);
+    runner.store({copy.node});
+    Node::redirect(*edge, copy.node);
+    edge->layout = copy.layout;
+  }
 }
 
 }  // namespace
@@ -93,12 +111,17 @@ void write(Context& context, const Window& target, Window value) {
   protect(runner, target, written ? source : nullptr);
   Fusion fusion = prepare();
   if (has_hazard(fusion.plan)) {
+    detach_small_operands(runner, target);
+    fusion = prepare();
+  }
+  if (has_hazard(fusion.plan)) {
     detach(runner, *target.node, value);
     fusion = prepare();
   }
   const bool rebind = written && source->is_pending() &&
                       std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0;
   runner.launch(fusion);
+  if (core::element_count(target.layout.shape) == target.node->size) target.node->checks.clear();
   if (!rebind) return;
   source->drop_inputs();
   source->kind = Node::Kind::Apply;

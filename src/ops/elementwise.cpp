@@ -58,7 +58,7 @@ Array binary(Op op, const Operand& a, const Operand& b) {
   return binary_in(ops::common_dtype(a, b), op, a, b);
 }
 
-/// An integer array is compared with any plain number by value, so the dtype widens if it has to.
+/// An integer array is compared with a plain number by value, so the dtype widens if it has to.
 Array compare(Op op, const Operand& a, const Operand& b) {
   DType dtype = ops::common_dtype(a, b);
   const Array* array = a.array() != nullptr ? a.array() : b.array();

@@ -6,8 +6,6 @@
 #include <phalanx/array.hpp>
 
 #include "core/dtypes.hpp"
-#include "core/layout.hpp"
-#include "exec/graph.hpp"
 
 namespace phalanx {
 namespace {
@@ -29,16 +27,7 @@ std::string number_text(T value) {
 class Printer {
  public:
   explicit Printer(const Array& x) : shape_(x.shape()), cuts_(x.size() > kMostShown), text_(kPrefix) {
-    // Each axis that is cut becomes two: which end, and the place in it.
-    const core::Layout& layout = exec::layout_of(x);
-    core::Layout shown{layout.offset, {}, {}};
-    for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
-      if (is_cut(axis)) shown.add_axis(2, (shape_[axis] - kEdge) * layout.strides[axis]);
-      if (shape_[axis] > 1) shown.add_axis(is_cut(axis) ? kEdge : shape_[axis], layout.strides[axis]);
-    }
-    core::dispatch(x.dtype(), [&]<class T>(T) {
-      for (const T value : exec::with_layout(x, shown).to_vector<T>()) cells_.push_back(number_text(value));
-    });
+    read(x, 0);
     for (const std::string& cell : cells_) width_ = std::max(width_, cell.size());
     print(0);
   }
@@ -47,6 +36,24 @@ class Printer {
 
  private:
   [[nodiscard]] bool is_cut(std::size_t axis) const { return cuts_ && shape_[axis] > 2 * kEdge; }
+  [[nodiscard]] std::int64_t shown(std::size_t axis) const { return is_cut(axis) ? 2 * kEdge : shape_[axis]; }
+
+  /// Reads block by block, so that nothing between the ends is touched.
+  void read(const Array& block, std::size_t axis) {
+    std::size_t cut = axis;
+    while (cut < shape_.size() && !is_cut(cut)) ++cut;
+    if (cut == shape_.size()) {
+      return core::dispatch(block.dtype(), [&]<class T>(T) {
+        for (const T value : block.to_vector<T>()) cells_.push_back(number_text(value));
+      });
+    }
+    if (axis + 1 == shape_.size()) {
+      read(block[Slice{0, kEdge}], axis + 1);
+      return read(block[Slice{-kEdge}], axis + 1);
+    }
+    for (std::int64_t i = 0; i < shown(axis); ++i)
+      read(block[is_cut(axis) && i >= kEdge ? i - (2 * kEdge) : i], axis + 1);
+  }
 
   void separate(std::size_t axis) {
     const std::size_t below = shape_.size() - axis - 1;
@@ -64,7 +71,7 @@ class Printer {
       return;
     }
     text_ += '[';
-    for (std::int64_t i = 0; i < (is_cut(axis) ? 2 * kEdge : shape_[axis]); ++i) {
+    for (std::int64_t i = 0; i < shown(axis); ++i) {
       if (i > 0) separate(axis);
       if (i == kEdge && is_cut(axis)) {
         text_ += "...";

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
 #include <phalanx/manipulation.hpp>
@@ -32,7 +31,8 @@ class Reducing {
 
   [[nodiscard]] Array by(Reduction reduction, DType dtype) const {
     if (count_ > 1) return reshape(exec::reduce(reduction, x_, dtype, mask_), shape_);
-    if (core::gives_position(reduction)) return zeros(shape_, DType::Int64, x_.device());
+    // Zeros that depend on the operand, so that an index error in it is not lost.
+    if (core::gives_position(reduction)) return reshape(where(x_, 0, 0), shape_);
     if (count_ == 1) return reshape(ops::cast(x_, dtype), shape_);
     return exec::constant(x_.device(), dtype, shape_, core::identity(reduction, dtype));
   }

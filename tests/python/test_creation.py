@@ -152,3 +152,9 @@ def test_bad_shapes_and_ranges(device):
     for bounds in [(0, 5, 0), (0, px.inf), (px.nan,)]:
         with pytest.raises(px.ValueError, match="arange"):
             px.arange(*bounds)
+
+
+def test_a_list_of_arrays_and_numbers_is_float64_only_if_an_array_is(device):
+    assert px.asarray([px.ones(()), 1.0]).dtype == px.float32
+    assert px.asarray([px.ones((), dtype=px.float64), 1.0]).dtype == px.float64
+    assert px.asarray([np.ones(2), np.ones(2)]).dtype == px.float64

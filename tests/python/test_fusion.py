@@ -141,3 +141,12 @@ def test_a_reduction_that_is_used_again_is_stored(device):
     total = px.sum(px.sin(px.linspace(0, 1, 1000)))
     assert (total * 2).item() == 2 * (total * 1).item()
     assert "sin" not in px.explain(total * 3)
+
+
+def test_a_broadcast_that_keeps_being_used_is_stored(device):
+    a = px.asarray(np.arange(100, dtype=np.float32))
+    table = px.sqrt(px.abs(a[:, None] - a))
+    for _ in range(3):
+        assert "sqrt" in px.explain(px.sum(table))
+        assert px.max(table).item() == np.sqrt(np.float32(99))
+    assert "sqrt" not in px.explain(px.sum(table))

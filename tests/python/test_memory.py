@@ -177,3 +177,41 @@ def test_dropped_operands_do_not_pile_up_without_a_budget(device, memory):
     sums = [px.sum(px.asarray(host)) for _ in range(64)]
     assert memory.stats().peak_bytes < 32 * host.nbytes
     assert [each.item() for each in sums] == [2**22] * 64
+
+
+def test_a_running_total_of_products_needs_no_more_than_line_by_line(device, memory):
+    x, w = px.asarray(np.ones((8192, 8), np.float32)), px.asarray(np.ones((8, 128), np.float32))
+    memory.set_budget(memory.stats().used_bytes + 17 * 2**20)
+    total = 0
+    for _ in range(20):
+        total = total + x @ w
+    assert px.min(total).item() == px.max(total).item() == 160
+
+
+def test_subtracting_a_row_of_the_target_copies_only_that_row(device, memory):
+    host = np.arange(2**20, dtype=np.float32).reshape(1024, 1024)
+    x = px.asarray(host)
+    memory.set_budget(memory.stats().used_bytes + 2**20)
+    x -= x[1]
+    np.testing.assert_array_equal(np.asarray(x), host - host[1])
+
+
+def test_matmul_does_not_copy_out_a_broadcast_batch(device, memory):
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-3, 4, shape).astype(np.float32) for shape in [(8, 1, 128, 128), (64, 128, 2)])
+    memory.set_budget(memory.stats().used_bytes + 8 * 2**20)
+    np.testing.assert_array_equal(np.asarray(px.asarray(a) @ px.asarray(b)), a @ b)
+
+
+def test_a_file_larger_than_the_budget_can_be_summed_in_parts_printed_and_copied(device, memory, tmp_path):
+    host = np.arange(2**22, dtype=np.int32).reshape(4096, 1024)
+    np.save(tmp_path / "big.npy", host)
+    memory.set_budget(memory.stats().used_bytes + 5 * 2**20)
+    x = px.load(tmp_path / "big.npy")
+    sums = [px.sum(x[i : i + 512]) for i in range(0, 4096, 512)]
+    px.eval(*sums)
+    stacked = px.stack([px.sum(x[i : i + 512]) for i in range(0, 4096, 512)])
+    assert [each.item() for each in sums] == stacked.tolist() == host.reshape(8, -1).sum(axis=1).tolist()
+    assert f"{2**22 - 1}]]" in repr(x)
+    px.save(tmp_path / "copy.npy", x)
+    np.testing.assert_array_equal(np.load(tmp_path / "copy.npy"), host)

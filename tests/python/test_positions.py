@@ -117,3 +117,18 @@ def test_a_bad_index_is_reported_even_if_its_element_is_not_read(device):
     for use in (lambda y: y[0], lambda y: (y + 1)[:1] * 2, lambda y: px.sum(y[::2])):
         with pytest.raises(px.IndexError, match="99"):
             use(px.take(px.arange(5.0), px.asarray([0, 99, 1]))).tolist()
+
+
+def test_overwriting_a_spoiled_array_whole_repairs_it(device):
+    y = px.take(px.arange(5), px.asarray([7]))
+    for spoiled in (px.argmax(y), y):
+        with pytest.raises(px.IndexError):
+            spoiled.tolist()
+    y[...] = 3
+    assert y.tolist() == [3]
+
+
+def test_an_integer_array_without_axes_is_a_plain_index_in_a_write(device):
+    x = px.asarray([1, 5, 2])
+    x[px.argmax(x)] = 0
+    assert x.tolist() == [1, 0, 2]

@@ -16,17 +16,36 @@ namespace {
 
 Shape leading(const Array& x) { return core::part(x.shape(), 0, x.shape().size() - 2); }
 
+Shape matrix_shape(const Array& x) { return core::part(x.shape(), x.shape().size() - 2, x.shape().size()); }
+
 /// `x` as a stack of matrices, one for each position in `batch`.
 Array stacked(const Array& x, const Shape& batch) {
-  const Shape matrix = core::part(x.shape(), x.shape().size() - 2, x.shape().size());
+  const Shape matrix = matrix_shape(x);
   return reshape(broadcast_to(x, core::joined(batch, matrix)),
                  core::joined({core::element_count(batch)}, matrix));
+}
+
+/// Whether stacking `x` would copy a broadcast of it that is too large to ignore.
+bool stacks_badly(const Array& x, const Shape& batch) {
+  constexpr std::int64_t kLargeSlice = 1 << 14;
+  if (batch.size() < 2) return false;
+  const core::Layout spread = exec::layout_of(x).broadcast(core::joined(batch, matrix_shape(x)));
+  const std::int64_t count = core::element_count(spread.shape);
+  return count > 2 * core::footprint(spread.affine(), spread.shape) && count / batch[0] >= kLargeSlice &&
+         !spread.reshaped(core::joined({core::element_count(batch)}, matrix_shape(x)));
 }
 
 /// The operands have one dtype and at least two axes, and the result has elements.
 Array product(const Array& a, const Array& b, const Shape& batch) {
   const std::int64_t m = a.shape()[a.shape().size() - 2];
   const std::int64_t k = a.shape().back();
+  if (stacks_badly(a, batch) || stacks_badly(b, batch)) {
+    const Array left = broadcast_to(a, core::joined(batch, matrix_shape(a)));
+    const Array right = broadcast_to(b, core::joined(batch, matrix_shape(b)));
+    const Array result = exec::allocate(a.device(), a.dtype(), core::joined(batch, {m, b.shape().back()}));
+    for (std::int64_t i = 0; i < batch[0]; ++i) result[i] = matmul(left[i], right[i]);
+    return result;
+  }
   constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
   if (std::max({m, k, b.shape().back()}) > kLargest || !exec::has_blas(a.device(), a.dtype())) {
     // The fuser makes this one kernel on the same device, which never stores the products.
