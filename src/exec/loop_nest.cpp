@@ -13,6 +13,8 @@ using kernel::Group;
 
 /// A row of up to this many columns is quick even if it has the device to itself.
 constexpr std::int64_t kShortRow = 1 << 15;
+/// The rows that one access to memory covers, where they lie side by side.
+constexpr std::int64_t kInterleaved = 32;
 /// A reduction of up to this many elements is best done whole by one thread.
 constexpr std::int64_t kShortReduction = 64;
 
@@ -61,7 +63,13 @@ bool LoopNest::allows_passes(const AxisList& columns) const {
   for (const std::size_t axis : rows_) {
     if (std::ranges::find(columns, axis) == columns.end()) rows *= extents_[axis];
   }
-  return element_count(shape_of(columns)) <= kShortRow || rows >= rows_to_fill_;
+  const std::int64_t length = element_count(shape_of(columns));
+  // Along any axis but the last, neighbouring rows share their loads, and so count as one.
+  const bool interleaved =
+      !columns.empty() && columns.back() < result_rank_ && !rows_.empty() && rows_.back() > columns.back();
+  if (interleaved && length > kShortRow / kInterleaved && rows * length > kShortRow * 128)
+    return rows >= rows_to_fill_ * kInterleaved;
+  return length <= kShortRow || rows >= rows_to_fill_;
 }
 
 std::optional<AxisList> LoopNest::repeated_axes(const Node& reduction, const Affine& at) const {

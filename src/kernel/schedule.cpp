@@ -17,6 +17,9 @@ constexpr int kAccessBytes = 16;
 constexpr int kMaxLanes = 512;
 /// The most columns that a thread keeps in registers.
 constexpr int kMaxResident = 32;
+/// An inner reduction up to this long is compiled for its exact length, so that its operands stay in
+/// registers.
+constexpr int kMaxUnrolledInner = 64;
 constexpr int kPrivateBytes = 16 << 10;
 /// Groups that one processor holds at once, about.
 constexpr int kGroupsPerProcessor = 8;
@@ -111,7 +114,7 @@ void schedule_inner(const Plan& plan, Schedule& s) {
   const AxisRange axes = plan.range(Group::Inner);
   const std::int64_t count = plan.count(Group::Inner);
   s.inner.width = access_width(plan, Group::Inner);
-  s.inner_loop = axes.last - axes.first > 1 || (count > 16 && (count > 64 || count % 8 != 0));
+  s.inner_loop = axes.last - axes.first > 1 || count > kMaxUnrolledInner;
   if (!s.inner_loop) s.inner.unroll = static_cast<int>(count) / s.inner.width;
 }
 
@@ -119,18 +122,23 @@ void schedule_inner(const Plan& plan, Schedule& s) {
 void schedule_row_per_thread(const Plan& plan, Schedule& s) {
   s.threads = 128;
   s.column_loop = true;
-  if (plan.count(Group::Row) >= 1 << 18) s.row.unroll = std::clamp(64 / s.inner.slots(), 1, 4);
-  if (s.row.unroll == 3) s.row.unroll = 2;
+  // A row that is too long for registers is loaded again for each step, so a step takes many columns.
+  if (s.inner_loop) s.column.unroll = 16;
+  if (plan.count(Group::Row) < 1 << 18) return;
+  s.row.unroll = s.inner_loop || s.inner.slots() > 16 ? 2 : 4;
+  if (s.inner.slots() > 32) s.row.unroll = 1;
 }
 
 void schedule_across_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   s.lanes_apart = true;
   s.column_loop = true;
-  s.column.unroll = s.inner.slots() > 1 ? 1 : 4;
   s.row.width = access_width(plan, Group::Row);
+  s.column.unroll = s.inner.slots() > 1 ? 1 : s.row.width == 1 ? 8 : 4;
+  // Rows that make several passes cannot be split, so each takes more lanes.
+  if (!plan.can_split() && s.row.width < 4) s.threads = kMaxLanes;
   const std::int64_t accesses = plan.count(Group::Row) / s.row.width;
   const std::int64_t plenty = std::int64_t{gpu.processors} * 4;
-  int row_threads = plan.can_split() || plan.span != 0 || accesses / 32 >= plenty ? 32 : 8;
+  int row_threads = plan.can_split() || accesses / 32 >= plenty ? 32 : 32 / s.row.width;
   if (accesses / s.threads >= plenty) row_threads = s.threads;
   s.lanes = std::min(s.threads / power_of_two(accesses, row_threads),
                      power_of_two(ceil_div(plan.count(Group::Column), s.column.unroll), s.threads));

@@ -44,8 +44,8 @@ Array distances(const MakeInput& make, std::int64_t points, std::int64_t centres
 }
 
 void add_other_programs(std::vector<ArrayProgram>& programs) {
-  for (const Shape& size :
-       {Shape{50, 7, 3}, Shape{1 << 18, 2, 4}, Shape{33000, 3, 5}, Shape{300, 40, 16}, Shape{64, 33, 100}}) {
+  for (const Shape& size : {Shape{50, 7, 3}, Shape{1 << 18, 2, 4}, Shape{33000, 3, 5}, Shape{32800, 3, 66},
+                            Shape{300, 40, 17}, Shape{64, 33, 100}}) {
     const std::string name = std::to_string(size[0]);
     programs.push_back({"nearest_" + name, [=](const MakeInput& make) {
                           return argmin(distances(make, size[0], size[1], size[2]), 1);
