@@ -162,6 +162,7 @@ int main(int argc, char** argv) try {
   kmeans::run(options);
   return 0;
 } catch (const std::exception& error) {
-  static_cast<void>(std::fprintf(stderr, "kmeans: %s\n", error.what()));
+  // One write, so that the lines of several ranks do not mix. fprintf may split a long one.
+  std::fputs(std::string("kmeans: ").append(error.what()).append("\n").c_str(), stderr);
   return 1;
 }

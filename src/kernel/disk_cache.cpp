@@ -62,8 +62,9 @@ void DiskCache::insert(std::string_view key, std::string_view code) {
     file.commit();
   } catch (const IoError& error) {
     if (std::exchange(warned_, true)) return;
-    std::fprintf(stderr, "phalanx: warning: kernels are not cached: %s (PHALANX_CACHE_DIR moves the cache)\n",
-                 error.what());
+    const std::string line = fmt::format(
+        "phalanx: warning: kernels are not cached: {} (PHALANX_CACHE_DIR moves the cache)\n", error.what());
+    std::fputs(line.c_str(), stderr);
   }
 }
 
