@@ -11,7 +11,21 @@
 namespace phalanx {
 
 /// The type of an array's elements. The set may grow, and the numeric values are not stable.
-enum class DType : std::uint8_t { Bool, Int32, Int64, Float32, Float64 };
+enum class DType : std::uint8_t {
+  Bool,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  UInt8,
+  UInt16,
+  UInt32,
+  UInt64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64
+};
 
 /// The bytes of one element.
 [[nodiscard]] std::size_t itemsize(DType dtype);

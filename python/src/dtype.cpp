@@ -18,7 +18,7 @@ struct DTypeObject {
 };
 
 constexpr std::array kDTypes{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
-std::array<nb::handle, kDTypes.size()> dtype_objects;
+std::array<nb::handle, static_cast<std::size_t>(DType::Float64) + 1> dtype_objects;
 
 DType result_type_of(const nb::args& arguments) {
   constexpr const char* kOp = "result_type";

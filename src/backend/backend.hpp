@@ -6,14 +6,14 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 
+#include "backend/kernels.hpp"
 #include "core/system.hpp"
+#include "kernel/ir.hpp"
 #include "kernel/plan.hpp"
 
 namespace phalanx::backend {
-
-/// One allocation. Only its backend knows what it points to.
-using Handle = void*;
 
 /// `c = a b` for each of `batch` pairs. `c` is dense and row-major. Offsets and strides count elements.
 struct Gemm {
@@ -35,7 +35,7 @@ struct Gemm {
   Handle c = nullptr;
 };
 
-/// A vendor's matrix product, for float32 and float64, with extents and leading strides that fit in 31 bits.
+/// A matrix product, with extents and leading strides that fit in 31 bits.
 class Blas {
  public:
   virtual ~Blas() = default;
@@ -56,6 +56,11 @@ struct Traits {
   bool host_memory = false;       ///< A Handle is a plain pointer, and work is done when its call returns.
   std::size_t page_bytes = 0;     ///< The driver rounds requests above half of this up to a multiple of it.
   std::int64_t rows_to_fill = 0;  ///< With fewer rows than this, a plan leaves much of the device idle.
+  bool float64 = true;            ///< Every device has all the other dtypes.
+  int most_threads = 1024;        ///< In a group.
+  std::size_t shared_bytes = 48 << 10;  ///< Of a group.
+  int binding_slots = 1 << 20;          ///< A launch takes this many at most.
+  std::size_t slot_bytes = 0;  ///< An allocation takes one slot for each run of so many bytes. 0 is no limit.
 };
 
 /// Work runs in the order of the calls. One thread at a time may call, except where it says otherwise.
@@ -81,8 +86,17 @@ class Backend {
   /// it was cancelled.
   virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
 
-  /// Null if there is none.
-  [[nodiscard]] virtual Blas* blas() = 0;
+  /// Null if there is none for this dtype.
+  [[nodiscard]] virtual Blas* blas(DType dtype) = 0;
+
+  /// Throws CompileFailed, here or at a launch.
+  [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;
+  /// The kernel `name` of `source`. Null if the device does not take that language. Throws CompileFailed.
+  [[nodiscard]] virtual std::unique_ptr<SourceKernel> compile_source(Language /*language*/,
+                                                                     const std::string& /*name*/,
+                                                                     const std::string& /*source*/) {
+    return nullptr;
+  }
 
   /// An event after all work so far, or null if that is known to be done.
   [[nodiscard]] virtual std::unique_ptr<Event> record() = 0;

@@ -8,6 +8,10 @@ std::int64_t GpuBackend::choose_span(const kernel::Plan& plan) const {
   return kernel::choose_span(plan, shape_);
 }
 
+Blas* GpuBackend::blas(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Float64 ? vendor_blas() : nullptr;
+}
+
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {
   const kernel::Schedule schedule = kernel::choose_schedule(plan, shape_);
   std::string key = kernel::kernel_key(plan, schedule);

@@ -12,25 +12,18 @@
 
 namespace phalanx::backend {
 
-/// A compiled program.
-class Kernel {
- public:
-  virtual ~Kernel() = default;
-  virtual void launch(std::int64_t groups, std::span<const Handle> buffers,
-                      std::span<const core::Bits> parameters) = 0;
-};
-
 class GpuBackend : public Backend {
  public:
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) final;
+  [[nodiscard]] Blas* blas(DType dtype) final;
 
  protected:
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
 
   [[nodiscard]] const kernel::GpuShape& shape() const { return shape_; }
-  /// Throws CompileFailed.
-  [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;
+  /// The vendor's library for float32 and float64, or null.
+  [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 
  private:
   struct Cached {

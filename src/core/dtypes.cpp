@@ -17,10 +17,18 @@ struct DTypeInfo {
   core::Kind kind;
 };
 
-constexpr std::array<DTypeInfo, 5> kDTypes{{
+constexpr std::array<DTypeInfo, 13> kDTypes{{
     {"bool", 1, core::Kind::Bool},
+    {"int8", 1, core::Kind::Integer},
+    {"int16", 2, core::Kind::Integer},
     {"int32", 4, core::Kind::Integer},
     {"int64", 8, core::Kind::Integer},
+    {"uint8", 1, core::Kind::Integer},
+    {"uint16", 2, core::Kind::Integer},
+    {"uint32", 4, core::Kind::Integer},
+    {"uint64", 8, core::Kind::Integer},
+    {"float16", 2, core::Kind::Floating},
+    {"bfloat16", 2, core::Kind::Floating},
     {"float32", 4, core::Kind::Floating},
     {"float64", 8, core::Kind::Floating},
 }};

@@ -15,6 +15,17 @@ enum class Kind : std::uint8_t { Bool, Integer, Floating };
 [[nodiscard]] Kind kind_of(Scalar scalar);
 [[nodiscard]] inline bool is_floating(DType dtype) { return kind_of(dtype) == Kind::Floating; }
 [[nodiscard]] inline bool is_integer(DType dtype) { return kind_of(dtype) == Kind::Integer; }
+[[nodiscard]] constexpr bool is_unsigned(DType dtype) {
+  return dtype >= DType::UInt8 && dtype <= DType::UInt64;
+}
+
+/// The dtype that operations on `dtype` are computed in. Numbers of 8 and 16 bits are only stored and cast.
+[[nodiscard]] constexpr DType widened(DType dtype) {
+  if (dtype == DType::Int8 || dtype == DType::Int16) return DType::Int32;
+  if (dtype == DType::UInt8 || dtype == DType::UInt16) return DType::UInt32;
+  return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Float32 : dtype;
+}
+[[nodiscard]] constexpr bool is_narrow(DType dtype) { return widened(dtype) != dtype; }
 
 /// The dtype that a plain number of this kind gets when nothing else decides.
 [[nodiscard]] DType default_dtype(Kind kind);
@@ -27,7 +38,7 @@ decltype(auto) dispatch(DType dtype, Function&& function) {
     case DType::Int32: return function(std::int32_t{});
     case DType::Int64: return function(std::int64_t{});
     case DType::Float32: return function(float{});
-    case DType::Float64: break;
+    default: break;
   }
   return function(double{});
 }

@@ -20,7 +20,7 @@ void add(DType dtype, std::span<std::byte> total, const std::byte* term) {
     case DType::Int32: add_as<std::uint32_t>(total, term); break;
     case DType::Int64: add_as<std::uint64_t>(total, term); break;
     case DType::Float32: add_as<float>(total, term); break;
-    case DType::Float64: add_as<double>(total, term); break;
+    default: add_as<double>(total, term); break;
   }
 }
 

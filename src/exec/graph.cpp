@@ -148,10 +148,14 @@ Array scatter_add(const Array& x, const Array& indices, const Input& values, std
   return publish(on, node);
 }
 
+bool supports(Device device, DType dtype) {
+  return dtype != DType::Float64 || context(device).traits.float64;
+}
+
 bool has_blas(Device device, DType dtype) {
   Context& on = context(device);
   const Lock lock(on.mutex);
-  return core::is_floating(dtype) && on.backend->blas() != nullptr;
+  return on.backend->blas(dtype) != nullptr;
 }
 
 Array multiply(const Array& a, const Array& b) {

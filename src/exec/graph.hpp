@@ -48,6 +48,9 @@ struct Input {
 [[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
                                 const Shape& shape);
 
+/// Whether arrays of this dtype can be made on this device.
+[[nodiscard]] bool supports(Device device, DType dtype);
+
 /// Whether `multiply` can be used for this dtype on this device.
 [[nodiscard]] bool has_blas(Device device, DType dtype);
 /// The products of (batch, m, k) and (batch, k, n), of one dtype. Each extent is at least 1, and fits in an

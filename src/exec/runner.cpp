@@ -108,7 +108,7 @@ void Runner::multiply(Node& node) {
   const backend::Gemm gemm{
       node.dtype,        node.shape[0],     node.shape[1], node.shape[2], inputs[0].layout.shape[2],
       matrix(inputs[0]), matrix(inputs[1]), result.get()};
-  backend::Blas& blas = *context().backend->blas();
+  backend::Blas& blas = *context().backend->blas(node.dtype);
   std::size_t workspace_bytes = blas.wanted_workspace(gemm);
   if (workspace_bytes > pool.headroom()) workspace_bytes = 0;
   const memory::Buffer workspace = workspace_bytes == 0 ? memory::Buffer() : pool.allocate(workspace_bytes);

@@ -29,17 +29,56 @@ Id Builder::constant(DType dtype, core::Bits bits) {
 }
 
 Id Builder::apply(Op op, Id a, Id b, Id c) {
-  const DType result = core::info(op).gives_bool ? DType::Bool : dtype(op == Op::Where ? b : a);
-  return pure(with_args({.code = Code::Apply, .dtype = result, .op = op}, {a, b, c}));
+  if (op == Op::Where) return pure(with_args({.code = Code::Apply, .dtype = dtype(b), .op = op}, {a, b, c}));
+  const DType result = core::info(op).gives_bool ? DType::Bool : dtype(a);
+  const Instruction wide{.code = Code::Apply, .dtype = core::widened(result), .op = op};
+  return convert(pure(with_args(wide, {widen(a), widen(b), widen(c)})), result);
 }
 
-Id Builder::cast(Id value, DType to) {
+Id Builder::convert(Id value, DType to) {
   if (dtype(value) == to) return value;
   return pure(with_args({.code = Code::Apply, .dtype = to, .op = Op::Cast}, {value}));
 }
 
+Id Builder::cast(Id value, DType to) {
+  if (dtype(value) == to) return value;
+  value = widen(value);
+  const DType from = dtype(value);
+  if (!core::is_narrow(to)) return convert(value, to);
+  if (core::is_floating(to))
+    return convert(from == DType::Float64 ? round_to_odd(value) : convert(value, DType::Float32), to);
+  value = convert(value, core::widened(to));
+  if (core::is_floating(from)) {
+    // Floats saturate, where integers wrap.
+    const int bits = (static_cast<int>(itemsize(to)) * 8) - (core::is_unsigned(to) ? 0 : 1);
+    const DType wide = dtype(value);
+    value = apply(Op::Minimum, value, constant(wide, (1U << bits) - 1));
+    if (!core::is_unsigned(to))
+      value = apply(Op::Maximum, value, constant(wide, core::to_bits(-(1 << bits))));
+  }
+  return convert(value, to);
+}
+
+// The float32 neighbour with an odd last bit rounds to a half as the float64 itself would.
+Id Builder::round_to_odd(Id value) {
+  const Id near = convert(value, DType::Float32);
+  const Id back = convert(near, DType::Float64);
+  const Id overshot = apply(Op::Greater, apply(Op::Abs, back), apply(Op::Abs, value));
+  const Id truncated = apply(Op::Subtract, bitcast(near, DType::UInt32), convert(overshot, DType::UInt32));
+  return bitcast(apply(Op::BitOr, truncated, convert(apply(Op::NotEqual, back, value), DType::UInt32)),
+                 DType::Float32);
+}
+
+Id Builder::bitcast(Id value, DType to) {
+  if (program_[value].code == Code::Bitcast) value = program_[value].args[0];
+  if (dtype(value) == to) return value;
+  if (program_[value].code == Code::Constant) return constant(to, program_[value].bits);
+  return pure(with_args({.code = Code::Bitcast, .dtype = to}, {value}));
+}
+
 Id Builder::multiply_add(Id a, Id b, Id c) {
-  return pure(with_args({.code = Code::MultiplyAdd, .dtype = dtype(a)}, {a, b, c}));
+  const Instruction wide{.code = Code::MultiplyAdd, .dtype = core::widened(dtype(a))};
+  return convert(pure(with_args(wide, {widen(a), widen(b), widen(c)})), dtype(a));
 }
 
 Id Builder::index(Op op, Id a, Id b) {
@@ -80,8 +119,9 @@ void Builder::store(int buffer, Id at, std::span<const Id> values) {
   effect(store);
 }
 
-void Builder::atomic_add(int buffer, Id at, Id value) {
-  effect(with_args({.code = Code::AtomicAdd, .dtype = dtype(value), .number = buffer}, {at, value}));
+Id Builder::atomic(Atomic atomic, int buffer, Id at, Id value, Id expected) {
+  return effect(with_args({.code = Code::Atomic, .dtype = dtype(value), .atomic = atomic, .number = buffer},
+                          {at, value, expected}));
 }
 
 Id Builder::variable(Id initial) {
@@ -95,7 +135,15 @@ Id Builder::get(Id variable) {
 void Builder::set(Id variable, Id value) { effect(with_args({.code = Code::Set}, {variable, value})); }
 
 Id Builder::shuffle_xor(Id value, int mask) {
-  return effect(with_args({.code = Code::ShuffleXor, .dtype = dtype(value), .number = mask}, {value}));
+  const Id wide = widen(value);
+  return convert(effect(with_args({.code = Code::ShuffleXor, .dtype = dtype(wide), .number = mask}, {wide})),
+                 dtype(value));
+}
+
+Id Builder::shuffle(Id value, Id lane) {
+  const Id wide = widen(value);
+  return convert(effect(with_args({.code = Code::Shuffle, .dtype = dtype(wide)}, {wide, lane})),
+                 dtype(value));
 }
 
 void Builder::barrier() { effect({.code = Code::Barrier}); }
@@ -107,6 +155,10 @@ void Builder::when(Id condition, const std::function<void()>& body) {
 
 void Builder::loop(Id begin, Id end, Id step, const std::function<void(Id)>& body) {
   nest(with_args({.code = Code::Loop, .dtype = dtype(begin)}, {begin, end, step}), body);
+}
+
+void Builder::repeat(const std::function<void()>& body) {
+  nest({.code = Code::Repeat}, [&](Id) { body(); });
 }
 
 Program Builder::finish() && {

@@ -27,9 +27,12 @@ class Builder {
   Id integer(DType dtype, std::int64_t value) { return constant(dtype, core::encode(value, dtype)); }
   Id thread_index(DType dtype) { return pure({.code = Code::ThreadIndex, .dtype = dtype}); }
   Id group_index(DType dtype) { return pure({.code = Code::GroupIndex, .dtype = dtype}); }
+  Id subgroup_size() { return pure({.code = Code::SubgroupSize, .dtype = DType::Int32}); }
 
+  /// Narrow operands are widened, and the result is rounded or wrapped to their dtype.
   Id apply(core::Op op, Id a, Id b = kNone, Id c = kNone);
   Id cast(Id value, DType to);
+  Id bitcast(Id value, DType to);
   Id multiply_add(Id a, Id b, Id c);
   /// Arithmetic on indices. Folds constants.
   Id index(core::Op op, Id a, Id b);
@@ -42,17 +45,20 @@ class Builder {
   Id load(int buffer, Id at);
   void store(int buffer, Id at, std::span<const Id> values);
   void store(int buffer, Id at, Id value) { store(buffer, at, std::span(&value, 1)); }
-  void atomic_add(int buffer, Id at, Id value);
+  Id atomic(Atomic atomic, int buffer, Id at, Id value, Id expected = kNone);
 
   Id variable(Id initial);
   Id get(Id variable);
   void set(Id variable, Id value);
   Id shuffle_xor(Id value, int mask);
+  Id shuffle(Id value, Id lane);
   void barrier();
 
   /// With no condition, `body` always runs.
   void when(Id condition, const std::function<void()>& body);
   void loop(Id begin, Id end, Id step, const std::function<void(Id)>& body);
+  void repeat(const std::function<void()>& body);
+  void leave() { effect({.code = Code::Break}); }
 
   [[nodiscard]] Program finish() &&;
 
@@ -63,6 +69,9 @@ class Builder {
   };
 
   static Instruction with_args(Instruction instruction, std::initializer_list<Id> args);
+  Id convert(Id value, DType to);
+  Id widen(Id value) { return value == kNone ? kNone : convert(value, core::widened(dtype(value))); }
+  Id round_to_odd(Id value);
   Id place(const Instruction& instruction, std::size_t depth);
   Id pure(const Instruction& instruction);
   Id effect(const Instruction& instruction) { return place(instruction, blocks_.size() - 1); }

@@ -14,7 +14,9 @@ using ir::Id;
 using ir::Instruction;
 
 std::string_view type_name(DType dtype) {
-  return std::array{"bool", "int", "i64", "float", "double"}.at(static_cast<std::size_t>(dtype));
+  return std::array{"bool",     "i8",  "i16", "int",  "i64",   "u8",    "u16",
+                    "unsigned", "u64", "f16", "bf16", "float", "double"}
+      .at(static_cast<std::size_t>(dtype));
 }
 
 /// Floats are given by their bits, so that every value survives, NaN included.
@@ -105,7 +107,7 @@ class Emitter {
         if (in.width == 1) return fmt::format("b{}[{}] = {};", in.number, a[0], a[1]);
         return fmt::format("*({0}*)(b{1} + {2}) = {0}{{{{{3}}}}};", wide, in.number, a[0],
                            fmt::join(a.begin() + 1, a.begin() + 1 + in.width, ", "));
-      case Code::AtomicAdd: return fmt::format("add_at(b{} + {}, {});", in.number, a[0], a[1]);
+      case Code::Atomic: return fmt::format("add_at(b{} + {}, {});", in.number, a[0], a[1]);
       case Code::Variable: return fmt::format("{} v{} = {};", type, id, a[0]);
       case Code::Get: return define(a[0]);
       case Code::Set: return fmt::format("{} = {};", a[0], a[1]);

@@ -77,7 +77,8 @@ class Lowering {
     b_.barrier();
     for_tiles();
     b_.barrier();
-    b_.loop(thread_, size, step, [&](Id at) { b_.atomic_add(target, at, b_.load(private_buffer_, at)); });
+    b_.loop(thread_, size, step,
+            [&](Id at) { b_.atomic(ir::Atomic::Add, target, at, b_.load(private_buffer_, at)); });
   }
 
   void for_tiles() {
@@ -151,8 +152,9 @@ class Lowering {
     if (store.index == kNoValue) return b_.when(valid, [&] { b_.store(store.binding, at, values); });
     const Id index = b_.cast(evaluator_.value(store.index, row, column), addressing_.index_type());
     const Id place = b_.index(Op::Add, at, b_.index(Op::Multiply, index, scatter_scale_));
-    b_.when(valid,
-            [&] { b_.atomic_add(s_.private_size != 0 ? private_buffer_ : store.binding, place, values[0]); });
+    b_.when(valid, [&] {
+      b_.atomic(ir::Atomic::Add, s_.private_size != 0 ? private_buffer_ : store.binding, place, values[0]);
+    });
   }
 
   const Plan& plan_;

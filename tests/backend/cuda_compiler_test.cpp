@@ -38,8 +38,11 @@ kernel::ir::Program all_operations(DType dtype) {
   kernel::ir::Builder b("all_operations", 32);
   for (const DType each : kDTypes) b.add_buffer({each, true});
   const kernel::ir::Id at = b.thread_index(DType::Int32);
-  const auto load = [&](DType of) { return b.load(static_cast<int>(of), at); };
-  const auto store = [&](kernel::ir::Id value) { b.store(static_cast<int>(b.dtype(value)), at, value); };
+  const auto buffer = [](DType of) {
+    return static_cast<int>(std::ranges::find(kDTypes, of) - kDTypes.begin());
+  };
+  const auto load = [&](DType of) { return b.load(buffer(of), at); };
+  const auto store = [&](kernel::ir::Id value) { b.store(buffer(b.dtype(value)), at, value); };
   for (std::size_t i = 0; i < std::size(core::kOperations); ++i) {
     const auto op = static_cast<core::Op>(i);
     if (op == core::Op::Cast || !core::computes(core::info(op).takes, core::kind_of(dtype))) continue;
@@ -47,7 +50,7 @@ kernel::ir::Program all_operations(DType dtype) {
   }
   for (const DType to : kDTypes) store(b.cast(load(dtype), to));
   store(b.shuffle_xor(b.constant(dtype, core::identity(core::Reduction::Max, dtype)), 1));
-  if (dtype != DType::Bool) b.atomic_add(static_cast<int>(dtype), at, load(dtype));
+  if (dtype != DType::Bool) b.atomic(kernel::ir::Atomic::Add, buffer(dtype), at, load(dtype));
   return std::move(b).finish();
 }
 

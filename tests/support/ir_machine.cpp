@@ -141,6 +141,7 @@ class Machine {
       case Code::ThreadIndex: return put(id, t, t);
       case Code::GroupIndex: return put_number(id, t, group_);
       case Code::Element: return put(id, t, get(in.args[0], t, operand));
+      case Code::Bitcast:
       case Code::Variable:
       case Code::Get: return put(id, t, get(in.args[0], t));
       case Code::Set: return put(in.args[0], t, get(in.args[1], t));
@@ -172,7 +173,7 @@ class Machine {
       std::byte* element = memory.data() + ((static_cast<std::size_t>(at) + i) * size);
       if (in.code == Code::Load) std::memcpy(place(id, t, i), element, size);
       if (in.code == Code::Store) std::memcpy(element, place(in.args[i + 1], t), size);
-      if (in.code != Code::AtomicAdd) continue;
+      if (in.code != Code::Atomic) continue;
       core::dispatch(in.dtype, [&]<class T>(T sum) {
         std::memcpy(&sum, element, size);
         sum += core::from_bits<T>(get(in.args[1], t));
@@ -183,7 +184,7 @@ class Machine {
 
   void check_race(Touch& touch, Code code, int thread) const {
     const auto alone = [thread](int other) { return other == -1 || other == thread; };
-    const bool atomic = code == Code::AtomicAdd;
+    const bool atomic = code == Code::Atomic;
     require((alone(touch.writer) || (atomic && touch.writer == -2)) &&
                 (code == Code::Load || alone(touch.reader)),
             "threads race on shared memory");

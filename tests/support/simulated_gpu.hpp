@@ -23,7 +23,7 @@ class SimulatedGpu final : public backend::GpuBackend {
   void free(backend::Handle memory) noexcept override;
   void upload(backend::Handle to, std::size_t offset, std::span<const std::byte> from) override;
   void download(std::span<std::byte> to, backend::Handle from, std::size_t offset) override;
-  backend::Blas* blas() override { return nullptr; }
+  std::unique_ptr<backend::Kernel> compile(const kernel::ir::Program& program) override;
   std::unique_ptr<backend::Event> record() override { return nullptr; }
 
   std::size_t capacity = std::size_t{1} << 32U;
@@ -31,8 +31,6 @@ class SimulatedGpu final : public backend::GpuBackend {
   std::vector<kernel::ir::Program> programs;  ///< All that were compiled.
 
  private:
-  std::unique_ptr<backend::Kernel> compile(const kernel::ir::Program& program) override;
-
   std::size_t used_ = 0;
 };
 

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <optional>
 
+#include <phalanx/errors.hpp>
+
 #include "backend/cpu/interpreter.hpp"
 #include "backend/cpu/openblas.hpp"
 #include "backend/cpu/thread_pool.hpp"
@@ -86,7 +88,12 @@ class CpuBackend final : public Backend {
     watch.check();
   }
 
-  Blas* blas() override {
+  std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
+    throw CompileFailed(program.name, "the CPU runs only plans");
+  }
+
+  Blas* blas(DType dtype) override {
+    if (dtype != DType::Float32 && dtype != DType::Float64) return nullptr;
     if (!blas_) blas_ = load_openblas(threads_);
     return blas_->get();
   }

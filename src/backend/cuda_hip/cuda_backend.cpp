@@ -124,7 +124,7 @@ class CudaBackend final : public GpuBackend {
     driver_.call(driver_.stream_synchronize, queue_.stream);
   }
 
-  Blas* blas() override {
+  Blas* vendor_blas() override {
     if (!blas_) blas_ = load_cublas(queue_);
     return blas_->get();
   }
