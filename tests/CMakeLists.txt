@@ -17,6 +17,5 @@ find_path(CUDA_HEADER_DIR cublasLt.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SU
 if(CUDA_HEADER_DIR)
   target_include_directories(phalanx_tests SYSTEM PRIVATE ${CUDA_HEADER_DIR})
 endif()
-target_compile_definitions(phalanx_tests PRIVATE PHALANX_CUDA=$<BOOL:${PHALANX_CUDA}>)
 
 gtest_discover_tests(phalanx_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
