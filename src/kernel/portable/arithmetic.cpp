@@ -1,0 +1,92 @@
+#include "kernel/portable/arithmetic.hpp"
+
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "kernel/portable/division.hpp"
+#include "kernel/portable/float_bits.hpp"
+#include "kernel/portable/integers.hpp"
+
+namespace phalanx::kernel::portable {
+namespace {
+
+using core::Op;
+
+/// Like `pin`, but the driver cannot tell that the two agree. It would take `x - x` for 0, and `x / x` for 1.
+Term pin_apart(Term x) { return (x.as_unsigned() + hidden_zero(x)).as_float(); }
+
+/// NaN if either is, and otherwise not negative. Testing this is cheaper than testing both.
+Term total_size(Term a, Term b) { return abs(a) + abs(b); }
+
+Term are_ordered(Term a, Term b) {
+  return total_size(a, b).as_unsigned() <= (hidden_zero(a) ^ Format(a).infinity());
+}
+
+// Every operand that is rounded again is pinned, so that an operation gives the same bits whatever it is
+// fused with.
+Term on_floats(Op op, Term a, Term b) {
+  switch (op) {
+    case Op::Abs: return magnitude(a).as_float();
+    case Op::Negative: return (a.as_unsigned() ^ Format(a).sign()).as_float();
+    case Op::Sign: return where(is_nan(a), a, where(is_zero(a), 0, flip_sign(Operand(1).like(a), a)));
+    case Op::IsNan: return is_nan(a);
+    case Op::IsInf: return is_infinite(a);
+    case Op::IsFinite: return is_finite(a);
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Round:
+    case Op::Trunc: return primitive(op, pin(a));
+    case Op::Maximum:
+    case Op::Minimum: return where(are_ordered(a, b), primitive(op, a, b), total_size(a, b));
+    case Op::NotEqual: return !on_floats(Op::Equal, a, b);
+    case Op::Equal:
+    case Op::Less:
+    case Op::LessEqual:
+    case Op::Greater:
+    case Op::GreaterEqual: return primitive(op, pin(a), pin(b)) & are_ordered(a, b);
+    case Op::Add:
+    case Op::Multiply: return primitive(op, pin(a), pin(b));
+    case Op::Subtract: return pin(a) - pin_apart(b);
+    case Op::Divide: return divide(pin(a), pin_apart(b));
+    case Op::FloorDivide: return floor_divide(pin(a), pin_apart(b));
+    case Op::Remainder: return remainder(a, b);
+    case Op::Sqrt: return square_root(pin(a));
+    default: throw std::logic_error(std::string(core::info(op).name) + " does not take floats");
+  }
+}
+
+/// NaN gives 0.
+Term saturate(Term x, DType to) {
+  const bool is_signed = !core::is_unsigned(to);
+  const int bits = (8 * static_cast<int>(itemsize(to))) - (is_signed ? 1 : 0);
+  const double limit = std::ldexp(1, bits);
+  const Term whole = max(x, is_signed ? -limit : 0).cast(to);
+  return where(is_nan(x), 0, where(x >= limit, ~std::uint64_t{0} >> (64 - bits), whole));
+}
+
+Term convert(Term a, DType to) {
+  const DType from = a.dtype();
+  if (from == to) return a;
+  if (to == DType::Bool) return core::is_floating(from) ? !is_zero(a) : a != 0;
+  if (core::is_integer(from) && core::is_integer(to)) return wrap(a, to);
+  if (!core::is_floating(from)) return a.cast(to);
+  return core::is_integer(to) ? saturate(pin(a), to) : pin(a).cast(to);
+}
+
+}  // namespace
+
+ir::Id Arithmetic::apply(Op op, DType result, ir::Id a, ir::Id b, ir::Id c) {
+  if (op == Op::Where) return target_.builder.apply(op, a, b, c);
+  const Term x{&target_, a};
+  const Term y{&target_, b};
+  if (op == Op::Cast) return convert(x, result).id;
+  if (x.dtype() == DType::Bool) return on_bools(op, x, y).id;
+  return (core::is_floating(x.dtype()) ? on_floats(op, x, y) : on_integers(op, x, y)).id;
+}
+
+ir::Id Arithmetic::from_half(DType half, ir::Id bits) { return half_to_float(half, {&target_, bits}).id; }
+
+ir::Id Arithmetic::to_half(DType half, ir::Id value) { return float_to_half(half, {&target_, value}).id; }
+
+}  // namespace phalanx::kernel::portable

@@ -1,0 +1,51 @@
+// The table of operations, for shading languages. Their own functions are loose, and their drivers rewrite
+// float arithmetic and assume that it is finite.
+#pragma once
+
+#include "kernel/builder.hpp"
+
+namespace phalanx::kernel::portable {
+
+struct ArithmeticOptions {
+  /// The driver rounds Divide and Sqrt correctly. If not, they must be within 2.5 ULP in the normal range,
+  /// and MultiplyAdd must round once.
+  bool exact_division = false;
+};
+
+/// Where arithmetic is written, and for which kind of driver.
+struct Target {
+  ir::Builder& builder;
+  ir::Id zero;  ///< A uint32 that is 0, which the driver's compiler cannot know.
+  ArithmeticOptions options;
+};
+
+/// Expresses every operation in these primitives:
+/// - Constant, Bitcast, Where, Variable, Get, Set and If;
+/// - of bools, And, Or, Not, Equal and NotEqual;
+/// - of integers, Add, Subtract, Multiply, Negative if signed, Invert, BitAnd, BitOr, BitXor, Minimum,
+/// Maximum,
+///   comparisons, shifts by less than the width, and Index to divide unsigned values by positive ones;
+/// - of floats, Add, Subtract, Multiply, Divide, Sqrt, MultiplyAdd, Abs, Negative, Floor, Ceil, Trunc, Round,
+///   Minimum, Maximum and comparisons, of which the last three may give anything for NaN;
+/// - Cast to a number. To an integer, it may give anything if the value is out of range.
+///
+/// There are no loops, and only operations on 64 bits use dtypes of 64 bits. Where the driver flushes
+/// subnormal floats, an operation may take or give zero for one.
+class Arithmetic {
+ public:
+  Arithmetic(ir::Builder& builder, ir::Id zero, ArithmeticOptions options)
+      : target_{builder, zero, options} {}
+
+  /// `op(a, b, c)` as `result`. No dtype may be narrow.
+  ir::Id apply(core::Op op, DType result, ir::Id a, ir::Id b = ir::kNone, ir::Id c = ir::kNone);
+
+  /// The float32 that equals the float16 or bfloat16 in a uint32, whose upper half must be zero.
+  ir::Id from_half(DType half, ir::Id bits);
+  /// The reverse, to nearest even. Neither is affected by a driver that flushes.
+  ir::Id to_half(DType half, ir::Id value);
+
+ private:
+  Target target_;
+};
+
+}  // namespace phalanx::kernel::portable

@@ -1,0 +1,136 @@
+#include "kernel/portable/division.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "kernel/portable/float_bits.hpp"
+
+namespace phalanx::kernel::portable {
+namespace {
+
+using core::Op;
+
+bool is_exact(Term x) { return x.target->options.exact_division; }
+
+/// Improves `q` as an estimate of `a / b`.
+Term correct(Term q, Term a, Term b, Term reciprocal) {
+  q = pin(q);
+  return multiply_add(multiply_add(-b, q, a), reciprocal, q);
+}
+
+// By Markstein's theorem, a correctly rounded reciprocal turns a quotient that is within 1 ULP into the
+// correctly rounded one. The proof has room for a reciprocal that is a hair worse, except for divisors just
+// below a power of two. Their reciprocals lie just above a tie and Newton's step falls short, hence the
+// nudge.
+Term divide_in_range(Term a, Term b) {
+  const Term rough = pin(1 / b);
+  const double nudge = std::ldexp(1, 4 - (2 * Format(a).fraction));
+  const Term reciprocal = pin(multiply_add(pin(multiply_add(-b, rough, 1)) + nudge, rough, rough));
+  return correct(correct(a * reciprocal, a, b, reciprocal), a, b, reciprocal);
+}
+
+/// Rounds `x * 2^exponent` by its bits. The true value is a hair to the side of `x` that `excess` gives.
+Term compose(Term x, Term exponent, Term excess) {
+  const Format format(x);
+  const Scaled parts = decompose_to_integer(x);
+  const Term guarded = parts.significand << 2;
+  const Term sticky = where(excess == 0, guarded, where(excess > 0, guarded + 1, guarded - 1));
+  const Term steps = parts.exponent + exponent + (format.bias + format.fraction - 1);
+  const Term lost = clamp(-steps, 0, format.fraction + 2).as_unsigned();
+  const Term field = clamp(steps, 0, 2 * format.bias).as_unsigned() << format.fraction;
+  return min(field + shift_to_nearest(sticky, lost + 2), format.infinity()).as_float();
+}
+
+Term divide_anything(Term a, Term b) {
+  const auto [x, x_exponent] = decompose(a);
+  const auto [y, y_exponent] = decompose(b);
+  const Term q = pin(divide_in_range(x, y));
+  const Term ordinary = compose(q, x_exponent - y_exponent, multiply_add(-y, q, x));
+  const Term undefined = is_nan(a) | is_nan(b) | (magnitude(a) == magnitude(b));
+  const Term special =
+      where(undefined, kNaN, where(magnitude(a) > magnitude(b), kInfinity, Operand(0).like(a)));
+  return flip_sign(flip_sign(where(is_ordinary(a) & is_ordinary(b), ordinary, special), a), b);
+}
+
+/// C's `fmod` of the sizes. With integer significands that is `x * 2^distance mod y`, and the power is found
+/// by squaring, so that no loop is needed.
+Term size_remainder(Term a, Term b) {
+  const Format format(a);
+  const Scaled x = decompose_to_integer(a);
+  const Scaled y = decompose_to_integer(b);
+  const Term modulus = max(y.significand, 1);
+  const Term reciprocal = 1 / modulus.cast(a.dtype());
+  // Congruent to `u * v`, and below 32 times the modulus: floats get the quotient right to within 16.
+  const auto product = [&](Term u, Term v) {
+    const Term quotient = (u.cast(a.dtype()) * v.cast(a.dtype()) * reciprocal).cast(u.dtype());
+    return (u * v) - ((quotient - 16) * modulus);
+  };
+  const Term distance = max(x.exponent - y.exponent, 0).as_unsigned();
+  const int squarings = std::bit_width(static_cast<unsigned>(2 * format.bias / a.width()));
+  Term power = (1 << (distance >> squarings)) % modulus;
+  for (int bit = squarings - 1; bit >= 0; --bit)
+    power = (product(power, power) << ((distance >> bit) & 1)) % modulus;
+  const Term rest = (product(x.significand % modulus, power) % modulus).cast(a.dtype());
+  const Term size = pin(rest * std::ldexp(1, -format.fraction)) * power_of_two(y.exponent + format.fraction);
+  const Term defined = is_finite(a) & is_within(magnitude(b), 1, format.infinity() + 1);
+  return pin(where(defined, where(magnitude(a) < magnitude(b), magnitude(a).as_float(), size), kNaN));
+}
+
+/// Whether rounding `a / b` down differs from rounding it towards zero.
+Term rounds_away(Term a, Term b, Term rest) { return (is_negative(a) ^ is_negative(b)) & (!is_zero(rest)); }
+
+}  // namespace
+
+Term divide(Term a, Term b) {
+  if (is_exact(a)) return a / b;
+  const Format format(a);
+  const auto is_moderate = [&](Term x, int most) {
+    return is_within(magnitude(x), format.power(-most), format.power(most));
+  };
+  // Within these limits the quotient is normal, and so is any residual that could affect it.
+  const int dividend_limit = format.bias - (2 * format.fraction) - 1;
+  const Term usual =
+      (is_moderate(a, dividend_limit) | is_zero(a)) & is_moderate(b, (2 * format.fraction) - 2);
+  const Term quick = where(is_zero(a), flip_sign(a, b), divide_in_range(a, b));
+  return rarely(!usual, {quick}, {a, b},
+                [](std::span<const Term> in) { return std::vector{divide_anything(in[0], in[1])}; })[0];
+}
+
+Term square_root(Term x) {
+  if (is_exact(x)) return primitive(Op::Sqrt, x);
+  const Format format(x);
+  // Residuals must not underflow.
+  const int lift = 2 * format.fraction;
+  const Term small = magnitude(x) < format.power(-format.bias / 2);
+  const Term lifted = pin(where(small, x * std::ldexp(1, 2 * lift), x));
+  const Term rough = pin(primitive(Op::Sqrt, lifted));
+  const Term root = pin(multiply_add(multiply_add(-rough, rough, lifted), 0.5 / rough, rough));
+  // Tuckerman's test: the rounded root has `root * below < x <= root * above`.
+  const Term below = (root.as_unsigned() - 1).as_float();
+  const Term above = (root.as_unsigned() + 1).as_float();
+  const Term rounded = where(multiply_add(-root, below, lifted) <= 0, below,
+                             where(multiply_add(-root, above, lifted) > 0, above, root));
+  return where(is_ordinary(rough), where(small, rounded * std::ldexp(1, -lift), rounded), rough);
+}
+
+Term ratio(Term a, Term b) {
+  if (is_exact(a)) return a / b;
+  const Term reciprocal = pin(1 / b);
+  return correct(a * reciprocal, a, b, reciprocal);
+}
+
+Term floor_divide(Term a, Term b) {
+  const Term rest = size_remainder(a, b);
+  const Term exact = pin(divide(pin(where(is_zero(b), a, a - flip_sign(rest, a))), b));
+  const Term quotient = pin(where(rounds_away(a, b, rest), exact - 1, exact));
+  const Term whole = pin(primitive(Op::Floor, quotient));
+  const Term nearest = where(pin(quotient - whole) > 0.5, whole + 1, whole);
+  return flip_sign(flip_sign(magnitude(nearest).as_float(), a), b);
+}
+
+Term remainder(Term a, Term b) {
+  const Term rest = size_remainder(a, b);
+  return flip_sign(where(rounds_away(a, b, rest), magnitude(b).as_float() - rest, rest), b);
+}
+
+}  // namespace phalanx::kernel::portable
