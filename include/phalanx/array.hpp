@@ -45,7 +45,7 @@ class Index {
   using Entry = std::variant<std::int64_t, Slice, NewAxis, Ellipsis>;
 
   template <std::integral T>
-  Index(T position) : entry_(Scalar(position).as<std::int64_t>()) {}
+  Index(T position) : entry_(checked(position)) {}
   Index(Slice slice) : entry_(slice) {}
   Index(NewAxis entry) : entry_(entry) {}
   Index(Ellipsis entry) : entry_(entry) {}
@@ -53,6 +53,8 @@ class Index {
   [[nodiscard]] const Entry& entry() const { return entry_; }
 
  private:
+  static std::int64_t checked(Scalar position);
+
   Entry entry_;
 };
 
@@ -124,7 +126,7 @@ class Operand {
   Operand(const Array& array) : value_(array) {}
   Operand(Scalar scalar) : value_(scalar) {}
   template <class T>
-    requires std::is_arithmetic_v<T>
+    requires std::is_arithmetic_v<T> || Element<T>
   Operand(T number) : value_(Scalar(number)) {}
 
   /// Exactly one of these two is not null.

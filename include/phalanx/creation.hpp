@@ -67,8 +67,8 @@ template <Element T>
 /// A new, contiguous array with the values of `x`.
 [[nodiscard]] Array copy(const Array& x);
 
-/// Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0. With `copy` false, an array
-/// that has the dtype already is returned as it is.
+/// Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0; an integer wraps. With `copy`
+/// false, an array that has the dtype already is returned as it is.
 [[nodiscard]] Array astype(const Array& x, DType dtype, bool copy = true);
 
 }  // namespace phalanx

@@ -33,22 +33,60 @@ enum class DType : std::uint8_t {
 /// NumPy's name, such as "float32".
 [[nodiscard]] std::string to_string(DType dtype);
 
-/// The dtype that arrays of `a` and `b` combine to. An integer with a float gives the float's dtype.
+/// The dtype that arrays of `a` and `b` combine to. An integer with a float gives the float's dtype, and
+/// float16 with bfloat16 gives float32. Throws TypeError for uint64 with a signed integer.
 [[nodiscard]] DType result_type(DType a, DType b);
 
-/// The C++ types that are stored as they are.
+/// An element of a float16 array: IEEE 754's binary16. It has no arithmetic.
+struct Float16 {
+  Float16() = default;
+  /// Rounds once, to the nearest, or at a tie to the even one.
+  explicit Float16(double value);
+  explicit operator float() const;
+
+  std::uint16_t bits;
+};
+
+/// An element of a bfloat16 array: the upper half of a float32. It has no arithmetic.
+struct BFloat16 {
+  BFloat16() = default;
+  /// Rounds once, to the nearest, or at a tie to the even one.
+  explicit BFloat16(double value);
+  explicit operator float() const;
+
+  std::uint16_t bits;
+};
+
+namespace detail {
+
+template <class T, class... Types>
+concept OneOf = (std::same_as<T, Types> || ...);
+
 template <class T>
-concept Element = std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, double> ||
-                  (std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8));
+consteval DType dtype_of() {
+  if (std::same_as<T, bool>) return DType::Bool;
+  if (std::same_as<T, Float16>) return DType::Float16;
+  if (std::same_as<T, BFloat16>) return DType::BFloat16;
+  if (std::floating_point<T>) return sizeof(T) == 4 ? DType::Float32 : DType::Float64;
+  if (sizeof(T) == 1) return std::is_signed_v<T> ? DType::Int8 : DType::UInt8;
+  if (sizeof(T) == 2) return std::is_signed_v<T> ? DType::Int16 : DType::UInt16;
+  if (sizeof(T) == 4) return std::is_signed_v<T> ? DType::Int32 : DType::UInt32;
+  return std::is_signed_v<T> ? DType::Int64 : DType::UInt64;
+}
+
+}  // namespace detail
+
+/// The C++ types that are stored as they are. Plain `char` is not one, since its sign depends on the machine.
+template <class T>
+concept Element =
+    detail::OneOf<T, bool, signed char, short, int, long, long long, unsigned char, unsigned short, unsigned,
+                  unsigned long, unsigned long long, Float16, BFloat16, float, double>;
 
 template <Element T>
-inline constexpr DType dtype_of = std::same_as<T, bool>     ? DType::Bool
-                                  : std::same_as<T, float>  ? DType::Float32
-                                  : std::same_as<T, double> ? DType::Float64
-                                  : sizeof(T) == 4          ? DType::Int32
-                                                            : DType::Int64;
+inline constexpr DType dtype_of = detail::dtype_of<T>();
 
-/// A number with a kind but no width, like Python's: it takes the dtype of the array that it meets.
+/// A number with a kind but no width, like Python's: it takes the dtype of the array that it meets. As an
+/// integer, it holds every int64 and every uint64.
 class Scalar {
  public:
   template <class T>
@@ -59,14 +97,16 @@ class Scalar {
     } else if constexpr (std::floating_point<T>) {
       value_ = static_cast<double>(value);
     } else if constexpr (std::unsigned_integral<T>) {
-      value_ = checked(value);
+      value_ = static_cast<std::uint64_t>(value);
     } else {
       value_ = static_cast<std::int64_t>(value);
     }
   }
+  Scalar(Float16 value) : Scalar(static_cast<float>(value)) {}
+  Scalar(BFloat16 value) : Scalar(static_cast<float>(value)) {}
 
   [[nodiscard]] bool is_bool() const { return std::holds_alternative<bool>(value_); }
-  [[nodiscard]] bool is_integer() const { return std::holds_alternative<std::int64_t>(value_); }
+  [[nodiscard]] bool is_integer() const { return !is_bool() && !is_floating(); }
   [[nodiscard]] bool is_floating() const { return std::holds_alternative<double>(value_); }
 
   /// The value, converted as by `static_cast`.
@@ -76,9 +116,7 @@ class Scalar {
   }
 
  private:
-  static std::int64_t checked(std::uint64_t value);
-
-  std::variant<bool, std::int64_t, double> value_;
+  std::variant<bool, std::int64_t, std::uint64_t, double> value_;
 };
 
 }  // namespace phalanx

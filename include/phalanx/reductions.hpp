@@ -1,4 +1,5 @@
-// Reductions over any axes. Each gives the same bits on every run on one device.
+// Reductions over any axes. Each gives the same bits on every run on one device. Float16 and bfloat16
+// accumulate in float32, and are rounded once.
 #pragma once
 
 #include <optional>
@@ -7,7 +8,7 @@
 
 namespace phalanx {
 
-/// Without a dtype, bool and integers accumulate in int64.
+/// Without a dtype, unsigned integers accumulate in uint64, and bool and the other integers in int64.
 [[nodiscard]] Array sum(const Array& x, const Axes& axes = {}, bool keepdims = false,
                         std::optional<DType> dtype = {});
 [[nodiscard]] Array prod(const Array& x, const Axes& axes = {}, bool keepdims = false,

@@ -4,9 +4,12 @@
 #include <cmath>
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
+
+#include "core/halves.hpp"
 
 namespace phalanx {
 namespace {
@@ -46,16 +49,16 @@ std::size_t itemsize(DType dtype) { return info(dtype).size; }
 std::string to_string(DType dtype) { return std::string(info(dtype).name); }
 
 DType result_type(DType a, DType b) {
-  if (info(a).kind != info(b).kind) return info(a).kind > info(b).kind ? a : b;
-  return info(a).size >= info(b).size ? a : b;
+  if (const std::optional<DType> result = core::promoted(a, b)) return *result;
+  throw TypeError(
+      fmt::format("no dtype holds both {} and {}; cast one of them with astype", to_string(a), to_string(b)));
 }
 
-std::int64_t Scalar::checked(std::uint64_t value) {
-  if (value > static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max())) {
-    throw OverflowError(fmt::format("{} is out of range for int64", value));
-  }
-  return static_cast<std::int64_t>(value);
-}
+Float16::Float16(double value) : bits(core::round_to_half<Float16>(value)) {}
+Float16::operator float() const { return core::half_to_float<Float16>(bits); }
+
+BFloat16::BFloat16(double value) : bits(core::round_to_half<BFloat16>(value)) {}
+BFloat16::operator float() const { return core::half_to_float<BFloat16>(bits); }
 
 namespace core {
 
@@ -66,6 +69,18 @@ Kind kind_of(Scalar scalar) {
   return scalar.is_integer() ? Kind::Integer : Kind::Floating;
 }
 
+std::optional<DType> promoted(DType a, DType b) {
+  if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
+  if (a == b) return a;
+  if (is_unsigned(b) && !is_unsigned(a)) std::swap(a, b);
+  if (is_unsigned(a) && !is_unsigned(b) && itemsize(a) >= itemsize(b)) {
+    if (a == DType::UInt64) return std::nullopt;
+    return a == DType::UInt8 ? DType::Int16 : a == DType::UInt16 ? DType::Int32 : DType::Int64;
+  }
+  if (itemsize(a) == itemsize(b)) return DType::Float32;  // Only the two halves are left with one size.
+  return itemsize(a) > itemsize(b) ? a : b;
+}
+
 DType default_dtype(Kind kind) {
   if (kind == Kind::Bool) return DType::Bool;
   return kind == Kind::Integer ? DType::Int64 : DType::Float32;
@@ -73,25 +88,36 @@ DType default_dtype(Kind kind) {
 
 bool fits(Scalar scalar, DType dtype) {
   if (!is_integer(dtype)) return true;
-  if (!scalar.is_floating() && itemsize(dtype) == sizeof(std::int64_t)) return true;
-  const double limit = std::ldexp(1.0, static_cast<int>((itemsize(dtype) * 8) - 1));
-  const double whole = std::trunc(scalar.as<double>());
-  return whole >= -limit && whole < limit;
+  const int digits = (static_cast<int>(itemsize(dtype)) * 8) - (is_unsigned(dtype) ? 0 : 1);
+  if (scalar.is_floating()) {
+    const double limit = std::ldexp(1.0, digits);
+    const double whole = std::trunc(scalar.as<double>());
+    return whole >= (is_unsigned(dtype) ? 0 : -limit) && whole < limit;
+  }
+  const std::uint64_t most = std::numeric_limits<std::uint64_t>::max() >> (64 - digits);
+  if (scalar.as<double>() >= 0) return scalar.as<std::uint64_t>() <= most;
+  return !is_unsigned(dtype) && ~scalar.as<std::uint64_t>() <= most;
 }
 
 Bits encode(Scalar scalar, DType dtype) {
   if (!fits(scalar, dtype)) {
     if (std::isnan(scalar.as<double>()))
       throw ValueError(fmt::format("{} cannot hold NaN", to_string(dtype)));
-    const std::string text = scalar.is_floating() ? fmt::to_string(scalar.as<double>())
-                                                  : fmt::to_string(scalar.as<std::int64_t>());
-    throw OverflowError(fmt::format("{} is out of range for {}", text, to_string(dtype)));
+    throw OverflowError(fmt::format("{} is out of range for {}", number_text(scalar), to_string(dtype)));
   }
+  // As in a cast, an integer reaches a half through float32.
+  if (scalar.is_integer() && widened(dtype) == DType::Float32) scalar = scalar.as<float>();
   return dispatch(dtype, [&]<class T>(T) { return to_bits(scalar.as<T>()); });
 }
 
 Scalar decode(Bits bits, DType dtype) {
   return dispatch(dtype, [&]<class T>(T) { return Scalar(from_bits<T>(bits)); });
+}
+
+std::string number_text(Scalar scalar) {
+  if (scalar.is_floating()) return fmt::to_string(scalar.as<double>());
+  return scalar.as<double>() < 0 ? fmt::to_string(scalar.as<std::int64_t>())
+                                 : fmt::to_string(scalar.as<std::uint64_t>());
 }
 
 }  // namespace core

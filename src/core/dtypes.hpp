@@ -1,8 +1,11 @@
 // Kinds of dtypes, and single elements as bits.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
+#include <string>
 
 #include <phalanx/dtype.hpp>
 
@@ -27,20 +30,47 @@ enum class Kind : std::uint8_t { Bool, Integer, Floating };
 }
 [[nodiscard]] constexpr bool is_narrow(DType dtype) { return widened(dtype) != dtype; }
 
+/// As `result_type`, but gives nothing where that throws.
+[[nodiscard]] std::optional<DType> promoted(DType a, DType b);
+
 /// The dtype that a plain number of this kind gets when nothing else decides.
 [[nodiscard]] DType default_dtype(Kind kind);
+
+/// Calls `function` with a zero of the C++ type that operations on `dtype` are computed in.
+template <class Function>
+decltype(auto) dispatch_widened(DType dtype, Function&& function) {
+  switch (widened(dtype)) {
+    case DType::Bool: return function(bool{});
+    case DType::Int32: return function(std::int32_t{});
+    case DType::Int64: return function(std::int64_t{});
+    case DType::UInt32: return function(std::uint32_t{});
+    case DType::UInt64: return function(std::uint64_t{});
+    case DType::Float32: return function(float{});
+    default: return function(double{});
+  }
+}
 
 /// Calls `function` with a zero of the C++ type that `dtype` is stored as.
 template <class Function>
 decltype(auto) dispatch(DType dtype, Function&& function) {
   switch (dtype) {
-    case DType::Bool: return function(bool{});
-    case DType::Int32: return function(std::int32_t{});
-    case DType::Int64: return function(std::int64_t{});
-    case DType::Float32: return function(float{});
-    default: break;
+    case DType::Int8: return function(std::int8_t{});
+    case DType::Int16: return function(std::int16_t{});
+    case DType::UInt8: return function(std::uint8_t{});
+    case DType::UInt16: return function(std::uint16_t{});
+    case DType::Float16: return function(Float16{});
+    case DType::BFloat16: return function(BFloat16{});
+    default: return dispatch_widened(dtype, function);
   }
-  return function(double{});
+}
+
+/// Calls `function` with an unsigned zero of `size` bytes.
+template <class Function>
+decltype(auto) dispatch_size(std::size_t size, Function&& function) {
+  if (size == 4) return function(std::uint32_t{});
+  if (size == 8) return function(std::uint64_t{});
+  if (size == 2) return function(std::uint16_t{});
+  return function(std::uint8_t{});
 }
 
 /// One element, in the first `itemsize` bytes. The others are zero.
@@ -67,5 +97,8 @@ template <class T>
 /// integer.
 [[nodiscard]] Bits encode(Scalar scalar, DType dtype);
 [[nodiscard]] Scalar decode(Bits bits, DType dtype);
+
+/// The number as a message shows it.
+[[nodiscard]] std::string number_text(Scalar scalar);
 
 }  // namespace phalanx::core

@@ -16,13 +16,14 @@ Op combiner(Reduction reduction) {
 }
 
 Bits identity(Reduction reduction, DType dtype) {
-  return dispatch(dtype, [&]<class T>(T zero) {
-    using Limits = std::numeric_limits<T>;
-    switch (combiner(reduction)) {
-      case Op::Add: return to_bits(zero);
-      case Op::Multiply: return to_bits(T{1});
-      case Op::Maximum: return to_bits<T>(Limits::has_infinity ? -Limits::infinity() : Limits::lowest());
-      default: return to_bits<T>(Limits::has_infinity ? Limits::infinity() : Limits::max());
+  const Op op = combiner(reduction);
+  if (op == Op::Add || op == Op::Multiply) return encode(op == Op::Multiply, dtype);
+  return dispatch(dtype, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      return to_bits(op == Op::Maximum ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max());
+    } else {
+      constexpr double kInfinity = std::numeric_limits<double>::infinity();
+      return to_bits(static_cast<T>(op == Op::Maximum ? -kInfinity : kInfinity));
     }
   });
 }

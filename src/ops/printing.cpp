@@ -1,11 +1,15 @@
 // Arrays as text, laid out as NumPy does.
 #include <algorithm>
+#include <cmath>
+#include <locale>
 #include <ostream>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <phalanx/array.hpp>
 
 #include "core/dtypes.hpp"
+#include "core/halves.hpp"
 
 namespace phalanx {
 namespace {
@@ -16,11 +20,30 @@ constexpr std::int64_t kEdge = 3;
 constexpr std::size_t kLineWidth = 75;
 constexpr std::string_view kPrefix = "Array(";
 
+/// The fewest digits that read back as the same half.
+template <core::Half T>
+std::string shortest_text(T value) {
+  const auto exact = static_cast<float>(value);
+  for (int digits = 1; digits <= 5 && std::isfinite(exact); ++digits) {
+    const std::string text = fmt::format("{:.{}g}", exact, digits);
+    double rounded = 0;
+    std::istringstream in(text);
+    in.imbue(std::locale::classic());
+    if (in >> rounded && T(rounded).bits == value.bits) return fmt::to_string(rounded);
+  }
+  return fmt::to_string(exact);
+}
+
+template <class T>
+std::string shortest_text(T value) {
+  return fmt::to_string(+value);
+}
+
 template <class T>
 std::string number_text(T value) {
   if constexpr (std::is_same_v<T, bool>) return value ? "True" : "False";
-  std::string text = fmt::to_string(value);
-  if (std::is_floating_point_v<T> && text.find_first_of(".en") == std::string::npos) text += '.';
+  std::string text = shortest_text(value);
+  if (!std::is_integral_v<T> && text.find_first_of(".en") == std::string::npos) text += '.';
   return text == "-nan" ? "nan" : text;
 }
 

@@ -37,6 +37,10 @@ void add_slice(core::Layout& result, const Slice& slice, std::int64_t extent, st
 
 }  // namespace
 
+std::int64_t Index::checked(Scalar position) {
+  return core::from_bits<std::int64_t>(core::encode(position, DType::Int64));
+}
+
 Array Array::operator[](const std::vector<Index>& subscript) const {
   const core::Layout& layout = exec::layout_of(*this);
   const std::size_t indexed = count_of<std::int64_t>(subscript) + count_of<Slice>(subscript);

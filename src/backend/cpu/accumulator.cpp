@@ -47,7 +47,7 @@ void Accumulator::fold(Input in, std::size_t count, std::int64_t position) {
   fill(running_, size_, after, 1);
   if (carries_) carry();
   if (!positions_) return;
-  const bool improved = core::dispatch(dtype_, [&]<class T>(T) {
+  const bool improved = core::dispatch_widened(dtype_, [&]<class T>(T) {
     const T leader = core::from_bits<T>(before);
     return !is_nan(leader) && leader != core::from_bits<T>(after);
   });

@@ -8,14 +8,6 @@
 namespace phalanx::backend::cpu {
 namespace {
 
-/// Calls `function` with an unsigned zero of `size` bytes.
-template <class Function>
-decltype(auto) by_size(std::size_t size, Function&& function) {
-  if (size == 4) return function(std::uint32_t{});
-  if (size == 8) return function(std::uint64_t{});
-  return function(std::uint8_t{});
-}
-
 // Going through memcpy lets an integer type carry a float.
 template <class T>
 T get(const void* data, std::int64_t index) {
@@ -42,14 +34,14 @@ void repeat(std::size_t count, Function function) {
 }  // namespace
 
 void fill(void* out, std::size_t size, core::Bits value, std::size_t count) {
-  by_size(size, [=]<class T>(T) {
+  core::dispatch_size(size, [=]<class T>(T) {
     repeat(count, [=](std::int64_t i) { put(out, i, core::from_bits<T>(value)); });
   });
 }
 
 core::Bits element(const void* data, std::size_t size, std::size_t index) {
-  return by_size(size,
-                 [=]<class T>(T) { return core::to_bits(get<T>(data, static_cast<std::int64_t>(index))); });
+  return core::dispatch_size(
+      size, [=]<class T>(T) { return core::to_bits(get<T>(data, static_cast<std::int64_t>(index))); });
 }
 
 void read_strided(void* out, std::size_t size, const void* from, std::int64_t stride, std::size_t count) {
@@ -57,8 +49,9 @@ void read_strided(void* out, std::size_t size, const void* from, std::int64_t st
     std::memcpy(out, from, count * size);
     return;
   }
-  by_size(size,
-          [=]<class T>(T) { repeat(count, [=](std::int64_t i) { put(out, i, get<T>(from, i * stride)); }); });
+  core::dispatch_size(size, [=]<class T>(T) {
+    repeat(count, [=](std::int64_t i) { put(out, i, get<T>(from, i * stride)); });
+  });
 }
 
 void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, std::size_t count) {
@@ -67,13 +60,14 @@ void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, st
   } else if (stride == 1) {
     fill(to, size, element(in.data, size), count);
   } else {
-    by_size(size,
-            [=]<class T>(T) { repeat(count, [=](std::int64_t i) { put(to, i * stride, get<T>(in, i)); }); });
+    core::dispatch_size(size, [=]<class T>(T) {
+      repeat(count, [=](std::int64_t i) { put(to, i * stride, get<T>(in, i)); });
+    });
   }
 }
 
 void read_indexed(void* out, std::size_t size, const void* from, const Indexed& at, std::size_t count) {
-  by_size(size, [=]<class T>(T) {
+  core::dispatch_size(size, [=]<class T>(T) {
     repeat(count, [=](std::int64_t i) {
       put(out, i, get<T>(from, (i * at.stride) + (get<std::int64_t>(at.indices, i) * at.scale)));
     });
@@ -81,7 +75,7 @@ void read_indexed(void* out, std::size_t size, const void* from, const Indexed& 
 }
 
 void add_indexed(void* to, DType dtype, const Indexed& at, Input in, std::size_t count) {
-  core::dispatch(dtype, [=]<class T>(T) {
+  core::dispatch_widened(dtype, [=]<class T>(T) {
     repeat(count, [=](std::int64_t i) {
       const std::int64_t place = (i * at.stride) + (get<std::int64_t>(at.indices, i) * at.scale);
       put(to, place, static_cast<T>(compute<Op::Add>(get<T>(to, place), get<T>(in, i))));
@@ -101,7 +95,7 @@ std::int64_t check_indices(std::int64_t* out, Input in, DType dtype, std::int64_
 }
 
 std::size_t find(Input in, DType dtype, core::Bits value, std::size_t count) {
-  return core::dispatch(dtype, [=]<class T>(T) {
+  return core::dispatch_widened(dtype, [=]<class T>(T) {
     const T wanted = core::from_bits<T>(value);
     std::size_t i = 0;
     for (; i + 1 < count; ++i) {

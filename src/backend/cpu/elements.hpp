@@ -22,9 +22,10 @@ struct Indexed {
   std::int64_t scale;
 };
 void read_indexed(void* out, std::size_t size, const void* from, const Indexed& at, std::size_t count);
+/// `dtype` is not narrow, here and below.
 void add_indexed(void* to, DType dtype, const Indexed& at, Input in, std::size_t count);
 
-/// Brings indices into [0, extent), and gives one that is out of range, or 0.
+/// Brings int32 or int64 indices into [0, extent), and gives one that is out of range, or 0.
 [[nodiscard]] std::int64_t check_indices(std::int64_t* out, Input in, DType dtype, std::int64_t extent,
                                          std::size_t count);
 

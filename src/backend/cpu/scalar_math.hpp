@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
+#include "core/halves.hpp"
 #include "core/operations.hpp"
 
 // Inlining lets these take on the instruction set of the loop that calls them.
@@ -19,14 +21,21 @@ PHALANX_INLINE bool is_nan(T a) {
   return a != a;  // NOLINT(misc-redundant-expression): this form vectorizes, and takes integers too
 }
 
-/// Floats saturate as integers, and NaN gives 0.
-template <class To, class From>
-PHALANX_INLINE To convert(From a) {
-  if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
-    constexpr auto kLow = static_cast<From>(std::numeric_limits<To>::min());
-    if (a > kLow && a < -kLow) return static_cast<To>(a);
-    if (is_nan(a)) return 0;
-    return a < 0 ? std::numeric_limits<To>::min() : std::numeric_limits<To>::max();
+/// Floats saturate as integers, and NaN gives 0. A half goes in and out as its bits.
+template <class To, class From, class Stored>
+PHALANX_INLINE auto convert(Stored a) {
+  if constexpr (core::Half<From>) {
+    return core::half_to_float<From>(a);
+  } else if constexpr (core::Half<To>) {
+    return core::round_to_half<To>(a);
+  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
+                       !std::is_same_v<To, bool>) {
+    using Limits = std::numeric_limits<To>;
+    constexpr auto kLow = static_cast<From>(Limits::min());
+    constexpr From kHigh = 2 * static_cast<From>(std::uint64_t{1} << (Limits::digits - 1));
+    if (a > kLow && a < kHigh) return static_cast<To>(a);
+    if (is_nan(a)) return To{0};
+    return a > 0 ? Limits::max() : Limits::min();
   } else {
     return static_cast<To>(a);
   }
@@ -55,14 +64,22 @@ PHALANX_INLINE unsigned char on_bools(unsigned char a, unsigned char b) {
 }
 
 template <class T>
-PHALANX_INLINE T integer_power(T base, T exponent) {
-  if (exponent < 0) return base == 1 || base == -1 ? ((exponent & 1) != 0 ? base : 1) : 0;
-  std::make_unsigned_t<T> result = 1;
-  for (auto square = static_cast<std::make_unsigned_t<T>>(base); exponent != 0;
-       exponent >>= 1, square *= square) {
+PHALANX_INLINE T unsigned_power(T base, T exponent) {
+  T result = 1;
+  for (T square = base; exponent != 0; exponent >>= 1, square *= square) {
     if ((exponent & 1) != 0) result *= square;
   }
-  return static_cast<T>(result);
+  return result;
+}
+
+template <Op kOp, class T>
+PHALANX_INLINE T on_unsigned(T a, T b) {
+  if constexpr (kOp == Op::Abs) return a;
+  if constexpr (kOp == Op::Sign) return T{a != 0};
+  if constexpr (kOp == Op::FloorDivide) return b == 0 ? 0 : a / b;
+  if constexpr (kOp == Op::Remainder) return b == 0 ? 0 : a % b;
+  if constexpr (kOp == Op::Pow) return unsigned_power(a, b);
+  if constexpr (kOp == Op::ShiftRight) return b < 8 * sizeof(T) ? a >> b : 0;
 }
 
 template <Op kOp, class T>
@@ -86,7 +103,10 @@ PHALANX_INLINE T on_integers(T a, T b) {
     const T rest = b == 0 || b == -1 ? 0 : a % b;
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   }
-  if constexpr (kOp == Op::Pow) return integer_power(a, b);
+  if constexpr (kOp == Op::Pow) {
+    if (b < 0) return a == 1 || a == -1 ? ((b & 1) != 0 ? a : 1) : 0;
+    return static_cast<T>(unsigned_power(x, y));
+  }
   if constexpr (kOp == Op::BitAnd) return a & b;
   if constexpr (kOp == Op::BitOr) return a | b;
   if constexpr (kOp == Op::BitXor) return a ^ b;
@@ -148,7 +168,14 @@ PHALANX_INLINE auto on_floats(T a, T b) {
   if constexpr (kOp == Op::Atan2) return std::atan2(a, b);
 }
 
-/// Any operation but Cast and Where. One with a single operand ignores `b`.
+/// Whether an operation on integers gives the same bits, signed or not.
+constexpr bool ignores_sign(Op op) {
+  return op == Op::Negative || op == Op::Invert || op == Op::Add || op == Op::Subtract ||
+         op == Op::Multiply || op == Op::Equal || op == Op::NotEqual ||
+         (op >= Op::BitAnd && op <= Op::ShiftLeft);
+}
+
+/// Any operation but Cast and Where, on a dtype that is not narrow. One with a single operand ignores `b`.
 template <Op kOp, class T>
 PHALANX_INLINE auto compute(T a, T b) {
   if constexpr (kOp >= Op::Maximum && kOp <= Op::GreaterEqual) {
@@ -157,6 +184,8 @@ PHALANX_INLINE auto compute(T a, T b) {
     return on_floats<kOp>(a, b);
   } else if constexpr (sizeof(T) == 1) {
     return on_bools<kOp>(a, b);
+  } else if constexpr (std::is_unsigned_v<T> && !ignores_sign(kOp)) {
+    return on_unsigned<kOp>(a, b);
   } else {
     return on_integers<kOp>(a, b);
   }

@@ -52,7 +52,7 @@ void describe_steps(Script& script) {
                   });
     if (value.kind == Kind::Constant) script.constants.push_back(id);
     if (value.kind == Kind::Apply) {
-      step.map = map_loop(value.op, plan[value.args[value.op == core::Op::Where ? 1 : 0]].dtype, value.dtype);
+      step.map = Map(value.op, plan[value.args[value.op == core::Op::Where ? 1 : 0]].dtype, value.dtype);
     }
     if (value.kind != Kind::Reduce) continue;
     const DType dtype = plan[value.args[0]].dtype;
@@ -62,7 +62,7 @@ void describe_steps(Script& script) {
     } else if (core::gives_position(value.reduction)) {
       step.contest = contest_loop(value.reduction, dtype);
     } else {
-      step.map = map_loop(core::combiner(value.reduction), dtype, dtype);
+      step.map = Map(core::combiner(value.reduction), dtype, dtype);
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/vector_ops.hpp"
+#include "backend/cpu/widening.hpp"
 #include "kernel/plan.hpp"
 
 namespace phalanx::backend::cpu {
@@ -17,7 +17,7 @@ using kernel::ValueId;
 struct Step {
   std::size_t size = 0;  ///< Of an element.
   bool varies = false;   ///< It differs along the block. If not, it is one element, repeated to fill a chunk.
-  MapLoop map = nullptr;  ///< The operation, or what joins a reduction's elements.
+  Map map;               ///< The operation, or what joins a reduction's elements.
   FoldLoop fold = nullptr;
   ContestLoop contest = nullptr;
   std::size_t scratch = 0;    ///< Where its block lies. A reduction has its state in front of it.

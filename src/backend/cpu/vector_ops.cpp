@@ -19,7 +19,17 @@ namespace {
 using core::Reduction;
 
 template <class T>
-using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char, T>;
+using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char,
+                                  std::conditional_t<core::Half<T>, std::uint16_t, T>>;
+
+/// The signed twin of an integer type if `kShare`, so that one loop serves both.
+template <bool kShare, class T>
+using Shared = typename std::conditional_t<kShare && std::is_integral_v<T> && !std::is_same_v<T, bool>,
+                                           std::make_signed<T>, std::type_identity<T>>::type;
+
+/// The type in the loops of an operation.
+template <Op kOp, class T>
+using Lane = Stored<Shared<ignores_sign(kOp), T>>;
 
 template <class T>
 constexpr core::Kind kKind = std::is_floating_point_v<T> ? core::Kind::Floating
@@ -64,11 +74,12 @@ void cast(void* out, const std::array<Input, 3>& in, std::size_t count) {
   const Input source = in[0];
   auto* result = static_cast<Stored<To>*>(out);
   for (std::size_t i = 0; i < count; i += kChunk) {
-    const From* a = chunk<From>(source, i);
-    PHALANX_EACH_LANE result[i + j] = convert<To>(a[j]);
+    const auto* a = chunk<Stored<From>>(source, i);
+    PHALANX_EACH_LANE result[i + j] = convert<To, From>(a[j]);
   }
 }
 
+// `T` only gives the size: it carries floats too.
 template <class T>
 void where(void* out, const std::array<Input, 3>& in, std::size_t count) {
   const std::array<Input, 3> inputs = in;
@@ -124,13 +135,24 @@ void contest(void* best, std::int64_t* positions, Input in, std::int64_t positio
 
 #undef PHALANX_EACH_LANE
 
+template <class To, class From>
+MapLoop cast_of() {
+  constexpr DType kTo = dtype_of<To>;
+  constexpr DType kFrom = dtype_of<From>;
+  constexpr bool kExists = core::is_narrow(kFrom) ? kTo == core::widened(kFrom)
+                                                  : !core::is_narrow(kTo) || kFrom == core::widened(kTo) ||
+                                                        std::is_floating_point_v<From>;
+  if constexpr (kExists) {
+    constexpr bool kIntegers = std::is_integral_v<To> && std::is_integral_v<From>;
+    return cast<Shared<kIntegers, To>, Shared<kIntegers && sizeof(To) <= sizeof(From), From>>;
+  } else {
+    return nullptr;
+  }
+}
+
 template <Op kOp, class T>
-MapLoop loop_of(DType result) {
-  if constexpr (kOp == Op::Cast) {
-    return core::dispatch(result, []<class To>(To) -> MapLoop { return cast<To, T>; });
-  } else if constexpr (kOp == Op::Where) {
-    return where<T>;
-  } else if constexpr (core::computes(core::info(kOp).takes, kKind<T>)) {
+MapLoop loop_of() {
+  if constexpr (kOp != Op::Cast && kOp != Op::Where && core::computes(core::info(kOp).takes, kKind<T>)) {
     return map<kOp, T>;
   } else {
     return nullptr;
@@ -138,10 +160,17 @@ MapLoop loop_of(DType result) {
 }
 
 MapLoop find_map(Op op, DType operands, DType result) {
-  return core::dispatch(operands, [&]<class T>(T) -> MapLoop {
+  if (op == Op::Where)
+    return core::dispatch_size(itemsize(operands), []<class T>(T) -> MapLoop { return where<T>; });
+  if (op == Op::Cast) {
+    return core::dispatch(operands, [&]<class From>(From) {
+      return core::dispatch(result, []<class To>(To) { return cast_of<To, From>(); });
+    });
+  }
+  return core::dispatch_widened(operands, [&]<class T>(T) -> MapLoop {
     switch (op) {
 #define PHALANX_ROW(op, ...) \
-  case Op::op: return loop_of<Op::op, Stored<T>>(result);
+  case Op::op: return loop_of<Op::op, Lane<Op::op, T>>();
       PHALANX_OPERATIONS(PHALANX_ROW)
 #undef PHALANX_ROW
     }
@@ -150,10 +179,10 @@ MapLoop find_map(Op op, DType operands, DType result) {
 }
 
 FoldLoop find_fold(Reduction reduction, DType dtype) {
-  return core::dispatch(dtype, [&]<class T>(T) -> FoldLoop {
+  return core::dispatch_widened(dtype, [&]<class T>(T) -> FoldLoop {
     switch (core::combiner(reduction)) {
-      case Op::Add: return fold<Op::Add, Stored<T>>;
-      case Op::Multiply: return fold<Op::Multiply, Stored<T>>;
+      case Op::Add: return fold<Op::Add, Lane<Op::Add, T>>;
+      case Op::Multiply: return fold<Op::Multiply, Lane<Op::Multiply, T>>;
       case Op::Maximum: return fold<Op::Maximum, Stored<T>>;
       default: return fold<Op::Minimum, Stored<T>>;
     }
@@ -161,7 +190,7 @@ FoldLoop find_fold(Reduction reduction, DType dtype) {
 }
 
 ContestLoop find_contest(Reduction reduction, DType dtype) {
-  return core::dispatch(dtype, [&]<class T>(T) -> ContestLoop {
+  return core::dispatch_widened(dtype, [&]<class T>(T) -> ContestLoop {
     return reduction == Reduction::ArgMax ? contest<Op::LessEqual, Stored<T>>
                                           : contest<Op::GreaterEqual, Stored<T>>;
   });
@@ -179,6 +208,8 @@ HWY_EXPORT(find_fold);
 HWY_EXPORT(find_contest);
 
 MapLoop map_loop(Op op, DType operands, DType result) {
+  if (op != Op::Cast && op != Op::Where && (core::is_narrow(operands) || core::is_narrow(result)))
+    return nullptr;
   if (const MapLoop loop = math_loop(op, operands)) return loop;
   return HWY_DYNAMIC_DISPATCH(find_map)(op, operands, result);
 }

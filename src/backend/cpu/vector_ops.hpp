@@ -21,12 +21,15 @@ inline constexpr std::size_t kVarying = ~std::size_t{0};
 
 /// `out` may be one of the inputs, but may not overlap one otherwise.
 using MapLoop = void (*)(void* out, const std::array<Input, 3>& in, std::size_t count);
+
+/// Null where there is no single loop; `Map` then joins several. Wide dtypes have all their operations and
+/// casts. Narrow ones have Where, the casts to and from their widened dtype, and those from floats.
 [[nodiscard]] MapLoop map_loop(core::Op op, DType operands, DType result);
 
 /// Null unless `op` is a function that has a vector form for this dtype.
 [[nodiscard]] MapLoop math_loop(core::Op op, DType dtype);
 
-/// Joins exactly `count` elements, and `so_far`.
+/// Joins exactly `count` elements, and `so_far`. Reductions take no narrow dtype.
 using FoldLoop = core::Bits (*)(Input in, std::size_t count, core::Bits so_far);
 [[nodiscard]] FoldLoop fold_loop(core::Reduction reduction, DType dtype);
 
@@ -36,3 +39,13 @@ using ContestLoop = void (*)(void* best, std::int64_t* positions, Input in, std:
 [[nodiscard]] ContestLoop contest_loop(core::Reduction reduction, DType dtype);
 
 }  // namespace phalanx::backend::cpu
+
+namespace phalanx {
+
+// Only until the tests' simulator of the IR stops adding elements of any dtype with `+=`.
+template <detail::OneOf<Float16, BFloat16> T>
+void operator+=(T& a, T b) {
+  a = T(static_cast<float>(a) + static_cast<float>(b));
+}
+
+}  // namespace phalanx
