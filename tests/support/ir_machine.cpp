@@ -1,46 +1,96 @@
 #include "support/ir_machine.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
+#include <set>
 #include <stdexcept>
 
-#include "backend/cpu/vector_ops.hpp"
+#include <phalanx/errors.hpp>
+
+#include "backend/cpu/group_machine.hpp"
 
 namespace phalanx::testing {
 namespace {
 
-using core::Bits;
+using backend::cpu::GroupMachine;
 using core::Op;
 using kernel::ir::Code;
 using kernel::ir::Id;
 using kernel::ir::Instruction;
-using Mask = std::vector<char>;
+using kernel::ir::Program;
 
-class Machine {
- public:
-  Machine(const kernel::ir::Program& program, std::vector<Memory*> buffers, std::span<const Bits> parameters)
-      : program_(program),
-        threads_(static_cast<std::size_t>(program.group_size)),
-        buffers_(std::move(buffers)),
-        parameters_(parameters) {
-    for (const Instruction& in : program.instructions)
-      values_.emplace_back(threads_ * sizeof(Bits) * static_cast<std::size_t>(in.width));
-    shared_.reserve(program.buffers.size());
-    for (const kernel::ir::Buffer& buffer : program.buffers) {
-      if (buffer.shared_size == 0) continue;
-      buffers_.push_back(
-          &shared_.emplace_back(static_cast<std::size_t>(buffer.shared_size) * itemsize(buffer.dtype)));
-    }
-    require(buffers_.size() == program.buffers.size() && parameters.size() == program.parameters.size(),
-            "wrong arguments");
+void require(const Program& program, bool holds, const char* problem) {
+  if (!holds) throw std::logic_error(program.name + ": " + problem);
+}
+
+void check_dtypes(const Program& program, const Instruction& in) {
+  const auto operand = [&](std::size_t i) { return program[in.args[i]].dtype; };
+  const bool computes = in.code == Code::Index || in.code == Code::MultiplyAdd ||
+                        (in.code == Code::Apply && in.op != Op::Cast && in.op != Op::Where);
+  if (computes) {
+    require(program, !core::is_narrow(operand(0)), "a narrow value is an operand");
+    require(program,
+            in.code != Code::Apply || core::computes(core::info(in.op).takes, core::kind_of(operand(0))),
+            "an operation does not take its dtype");
   }
+  if ((computes && in.args[1] != kernel::ir::kNone) || in.code == Code::Set || in.code == Code::Loop)
+    require(program, operand(0) == operand(1), "dtypes differ");
+  if (in.code == Code::Loop || (in.code == Code::Apply && in.op == Op::Where))
+    require(program, operand(1) == operand(2), "dtypes differ");
+  if (in.code == Code::If || (in.code == Code::Apply && in.op == Op::Where))
+    require(program, operand(0) == DType::Bool, "a condition is no bool");
+  if (in.code == Code::Bitcast) require(program, itemsize(operand(0)) == itemsize(in.dtype), "sizes differ");
+  if (in.code == Code::Load || in.code == Code::Store || in.code == Code::Atomic) {
+    const kernel::ir::Buffer& buffer = program.buffers.at(static_cast<std::size_t>(in.number));
+    require(program, in.dtype == buffer.dtype, "an access is mistyped");
+    require(program, in.code == Code::Load || buffer.written, "a read-only buffer is written");
+  }
+}
 
-  void run_group(std::int64_t group) {
-    group_ = group;
-    touches_.clear();
-    for (Memory& memory : shared_) std::ranges::fill(memory, std::byte{1});
-    run_block(0, Mask(threads_, 1));
+void check_program(const Program& program) {
+  std::vector<bool> visible(program.instructions.size());
+  std::vector<Id> live;
+  std::vector<std::size_t> starts;
+  for (const Id id : program.order) {
+    const Instruction& in = program[id];
+    for (const Id arg : in.args) {
+      require(program, arg == kernel::ir::kNone || visible.at(static_cast<std::size_t>(arg)),
+              "a value is used outside its block");
+    }
+    check_dtypes(program, in);
+    if (in.opens_block()) starts.push_back(live.size());
+    live.push_back(id);
+    visible[static_cast<std::size_t>(id)] = true;
+    if (in.code != Code::End) continue;
+    for (; live.size() > starts.back(); live.pop_back())
+      visible[static_cast<std::size_t>(live.back())] = false;
+    starts.pop_back();
+  }
+}
+
+/// Checks the values that each thread is about to use.
+class Observer {
+ public:
+  Observer(const Program& program, int subgroup_size) : program_(program), subgroup_size_(subgroup_size) {}
+
+  void forget_accesses() { touches_.clear(); }
+
+  void operator()(const GroupMachine& machine, Id id, bool again) {
+    const Instruction& in = program_[id];
+    if (in.code == Code::Barrier) forget_accesses();
+    const bool accesses = in.code == Code::Load || in.code == Code::Store || in.code == Code::Atomic;
+    const bool shuffles = in.code == Code::Shuffle || in.code == Code::ShuffleXor;
+    if (!accesses && !shuffles && !again && in.code != Code::Index) return;
+    for (int thread = 0; thread < program_.group_size; ++thread) {
+      const auto t = static_cast<std::size_t>(thread);
+      if (!machine.is_active(t)) continue;
+      const auto operand = [&](std::size_t i) { return machine.integer(in.args[i], t); };
+      if (again) check_index(Op::Add, in.dtype, machine.integer(id, t), operand(2));
+      if (in.code == Code::Index) check_index(in.op, in.dtype, operand(0), operand(1));
+      if (accesses) check_access(in, operand(0), thread);
+      if (shuffles)
+        check_lane(in.code == Code::Shuffle ? operand(1) : (thread % subgroup_size_) ^ in.number, thread);
+    }
   }
 
  private:
@@ -48,166 +98,74 @@ class Machine {
   struct Touch {
     int reader = -1;
     int writer = -1;
+    int updater = -1;
   };
 
-  void require(bool holds, const char* problem) const {
-    if (!holds) throw std::logic_error(program_.name + ": " + problem);
-  }
-
-  std::byte* place(Id id, std::size_t thread, std::size_t element = 0) {
-    return values_[static_cast<std::size_t>(id)].data() +
-           (((element * threads_) + thread) * itemsize(program_[id].dtype));
-  }
-
-  Bits get(Id id, std::size_t thread, std::size_t element = 0) {
-    Bits bits = 0;
-    std::memcpy(&bits, place(id, thread, element), itemsize(program_[id].dtype));
-    return bits;
-  }
-
-  void put(Id id, std::size_t thread, Bits bits) {
-    std::memcpy(place(id, thread), &bits, itemsize(program_[id].dtype));
-  }
-  std::int64_t number(Id id, std::size_t thread) {
-    return core::decode(get(id, thread), program_[id].dtype).as<std::int64_t>();
-  }
-
-  void put_number(Id id, std::size_t thread, std::int64_t value) {
-    require(core::fits(value, program_[id].dtype), "an index overflows");
-    put(id, thread, core::to_bits(value));
-  }
-
-  /// Runs up to the End of the block that `at` is in, and gives the position after that.
-  std::size_t run_block(std::size_t at, const Mask& mask) {
-    while (at < program_.order.size()) {
-      const Id id = program_.order[at++];
-      const Instruction& in = program_[id];
-      if (in.code == Code::End) break;
-      if (in.code == Code::If || in.code == Code::Loop) {
-        at = run_nested(id, at, mask);
-      } else if (std::ranges::count(mask, 0) < std::ssize(mask)) {
-        execute(id, mask);
-      }
-    }
-    return at;
-  }
-
-  std::size_t run_nested(Id id, std::size_t body, Mask mask) {
-    const Instruction& in = program_[id];
-    for (std::int64_t round = 0;; ++round) {
-      for (std::size_t t = 0; t < threads_; ++t) {
-        if (mask[t] == 0) continue;
-        if (in.code == Code::Loop) put_number(id, t, number(in.args[0], t) + (round * number(in.args[2], t)));
-        mask[t] = static_cast<char>(in.code == Code::If ? get(in.args[0], t) != 0
-                                                        : number(id, t) < number(in.args[1], t));
-      }
-      const std::size_t end = run_block(body, mask);
-      if (in.code == Code::If || std::ranges::count(mask, 1) == 0) return end;
+  void check_index(Op op, DType dtype, std::int64_t a, std::int64_t b) const {
+    if (op == Op::Add || op == Op::Multiply) {
+      require(program_, core::fits(op == Op::Add ? a + b : a * b, dtype), "an index overflows");
+    } else {
+      require(program_, a >= 0 && b > 0, "an index division has a negative operand");
     }
   }
 
-  void map(Op op, Id out, std::array<Id, 3> args) {
-    std::array<backend::cpu::Input, 3> inputs;
-    for (std::size_t i = 0; i < args.size(); ++i) {
-      if (args[i] != kernel::ir::kNone) inputs[i] = {place(args[i], 0), backend::cpu::kVarying};
-    }
-    const DType operands = program_[args[op == Op::Where ? 1 : 0]].dtype;
-    if (op != Op::Where && core::info(op).arity == 2)
-      require(operands == program_[args[1]].dtype, "dtypes differ");
-    backend::cpu::map_loop(op, operands, program_[out].dtype)(place(out, 0), inputs, threads_);
+  void check_lane(std::int64_t lane, int thread) const {
+    require(
+        program_,
+        lane >= 0 && lane < subgroup_size_ && thread - (thread % subgroup_size_) + lane < program_.group_size,
+        "a shuffle leaves its subgroup");
   }
 
-  void execute(Id id, const Mask& mask) {
-    const Instruction& in = program_[id];
-    if (in.code == Code::Barrier || in.code == Code::ShuffleXor)
-      require(std::ranges::count(mask, 0) == 0, "threads diverge");
-    if (in.code == Code::Barrier) return touches_.clear();
-    if (in.code == Code::Apply) return map(in.op, id, {in.args[0], in.args[1], in.args[2]});
-    if (in.code == Code::MultiplyAdd) {
-      map(Op::Multiply, id, {in.args[0], in.args[1], kernel::ir::kNone});
-      return map(Op::Add, id, {id, in.args[2], kernel::ir::kNone});
-    }
-    for (std::size_t t = 0; t < threads_; ++t) {
-      if (mask[t] != 0) execute_thread(id, t);
-    }
-  }
-
-  void execute_thread(Id id, std::size_t t) {
-    const Instruction& in = program_[id];
-    const auto operand = static_cast<std::size_t>(in.number);
-    switch (in.code) {
-      case Code::Constant: return put(id, t, in.bits);
-      case Code::Parameter: return put(id, t, parameters_[operand]);
-      case Code::ThreadIndex: return put(id, t, t);
-      case Code::GroupIndex: return put_number(id, t, group_);
-      case Code::Element: return put(id, t, get(in.args[0], t, operand));
-      case Code::Bitcast:
-      case Code::Variable:
-      case Code::Get: return put(id, t, get(in.args[0], t));
-      case Code::Set: return put(in.args[0], t, get(in.args[1], t));
-      case Code::ShuffleXor: return put(id, t, get(in.args[0], t ^ operand));
-      case Code::Index: {
-        const std::int64_t a = number(in.args[0], t);
-        const std::int64_t b = number(in.args[1], t);
-        if (in.op == Op::Add || in.op == Op::Multiply)
-          return put_number(id, t, in.op == Op::Add ? a + b : a * b);
-        require(a >= 0 && b > 0, "an index division has a negative operand");
-        return put_number(id, t, in.op == Op::Remainder ? a % b : a / b);
-      }
-      default: return access(id, t);
-    }
-  }
-
-  void access(Id id, std::size_t t) {
-    const Instruction& in = program_[id];
-    const kernel::ir::Buffer& buffer = program_.buffers[static_cast<std::size_t>(in.number)];
-    Memory& memory = *buffers_[static_cast<std::size_t>(in.number)];
-    const std::size_t size = itemsize(buffer.dtype);
-    const std::int64_t at = number(in.args[0], t);
-    require(at >= 0 && static_cast<std::size_t>(at + in.width) * size <= memory.size(),
-            "an access is out of bounds");
-    require(at % in.width == 0 && in.dtype == buffer.dtype, "an access is misaligned or mistyped");
-    require(in.code == Code::Load || buffer.written, "a read-only buffer is written");
-    if (buffer.shared_size != 0) check_race(touches_[{in.number, at}], in.code, static_cast<int>(t));
-    for (std::size_t i = 0; i < static_cast<std::size_t>(in.width); ++i) {
-      std::byte* element = memory.data() + ((static_cast<std::size_t>(at) + i) * size);
-      if (in.code == Code::Load) std::memcpy(place(id, t, i), element, size);
-      if (in.code == Code::Store) std::memcpy(element, place(in.args[i + 1], t), size);
-      if (in.code != Code::Atomic) continue;
-      core::dispatch(in.dtype, [&]<class T>(T sum) {
-        std::memcpy(&sum, element, size);
-        sum += core::from_bits<T>(get(in.args[1], t));
-        std::memcpy(element, &sum, size);
-      });
-    }
-  }
-
-  void check_race(Touch& touch, Code code, int thread) const {
+  void check_access(const Instruction& in, std::int64_t at, int thread) {
+    require(program_, at % in.width == 0, "an access is misaligned");
+    if (program_.buffers[static_cast<std::size_t>(in.number)].shared_size == 0) return;
     const auto alone = [thread](int other) { return other == -1 || other == thread; };
-    const bool atomic = code == Code::Atomic;
-    require((alone(touch.writer) || (atomic && touch.writer == -2)) &&
-                (code == Code::Load || alone(touch.reader)),
-            "threads race on shared memory");
-    if (code == Code::Load) touch.reader = alone(touch.reader) ? thread : -2;
-    if (code != Code::Load) touch.writer = atomic ? -2 : thread;
+    for (int i = 0; i < in.width; ++i) {
+      Touch& touch = touches_[{in.number, at + i}];
+      require(program_,
+              alone(touch.writer) && (in.code == Code::Load || alone(touch.reader)) &&
+                  (in.code == Code::Atomic || alone(touch.updater)),
+              "threads race on shared memory");
+      int& user = in.code == Code::Load    ? touch.reader
+                  : in.code == Code::Store ? touch.writer
+                                           : touch.updater;
+      user = alone(user) ? thread : -2;
+    }
   }
 
-  const kernel::ir::Program& program_;
-  std::size_t threads_;
-  std::vector<Memory*> buffers_;
-  std::span<const Bits> parameters_;
-  std::vector<Memory> values_;
-  std::vector<Memory> shared_;
+  const Program& program_;
+  int subgroup_size_;
   std::map<std::pair<int, std::int64_t>, Touch> touches_;
-  std::int64_t group_ = 0;
 };
 
 }  // namespace
 
-void run_program(const kernel::ir::Program& program, std::int64_t groups, const std::vector<Memory*>& buffers,
-                 std::span<const core::Bits> parameters) {
-  Machine machine(program, buffers, parameters);
-  for (std::int64_t group = 0; group < groups; ++group) machine.run_group(group);
+void run_program(const Program& program, std::int64_t groups, const std::vector<Memory*>& buffers,
+                 std::span<const core::Bits> parameters, int subgroup_size) {
+  require(program,
+          std::ssize(buffers) == std::ranges::count(program.buffers, 0, &kernel::ir::Buffer::shared_size) &&
+              parameters.size() == program.parameters.size(),
+          "wrong arguments");
+  require(program, std::set(buffers.begin(), buffers.end()).size() == buffers.size(),
+          "an allocation is passed twice");
+  check_program(program);
+  std::vector<backend::cpu::Region> regions;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    regions.push_back({buffers[i]->data(), 0,
+                       static_cast<std::int64_t>(buffers[i]->size() / itemsize(program.buffers[i].dtype))});
+  }
+  const backend::cpu::GroupScript script(program);
+  Observer observer(program, subgroup_size);
+  GroupMachine machine(script, regions, parameters, {subgroup_size, nullptr, std::ref(observer)});
+  try {
+    for (std::int64_t group = 0; group < groups; ++group) {
+      observer.forget_accesses();
+      machine.run(group);
+    }
+  } catch (const Error& error) {
+    // A GPU throws none of the library's errors here, so no test may take this for one.
+    throw std::logic_error(error.what());
+  }
 }
 
 }  // namespace phalanx::testing

@@ -13,17 +13,19 @@ namespace {
 
 class SimulatedKernel final : public backend::Kernel {
  public:
-  explicit SimulatedKernel(kernel::ir::Program program) : program_(std::move(program)) {}
+  SimulatedKernel(kernel::ir::Program program, int subgroup_size)
+      : program_(std::move(program)), subgroup_size_(subgroup_size) {}
 
   void launch(std::int64_t groups, std::span<const backend::Handle> buffers,
               std::span<const core::Bits> parameters) override {
     std::vector<Memory*> memories;
     for (const backend::Handle buffer : buffers) memories.push_back(static_cast<Memory*>(buffer));
-    run_program(program_, groups, memories, parameters);
+    run_program(program_, groups, memories, parameters, subgroup_size_);
   }
 
  private:
   kernel::ir::Program program_;
+  int subgroup_size_;
 };
 
 }  // namespace
@@ -51,7 +53,7 @@ std::unique_ptr<backend::Kernel> SimulatedGpu::compile(const kernel::ir::Program
   if (fail_compiles) throw CompileFailed(program.name, "the test asked for it");
   count_compile();
   programs.push_back(program);
-  return std::make_unique<SimulatedKernel>(program);
+  return std::make_unique<SimulatedKernel>(program, shape().subgroup_size);
 }
 
 Simulation::Simulation(kernel::GpuShape shape)

@@ -7,14 +7,12 @@
 #include <cstring>
 #include <optional>
 
-#include <phalanx/errors.hpp>
-
+#include "backend/cpu/group_kernel.hpp"
 #include "backend/cpu/interpreter.hpp"
 #include "backend/cpu/openblas.hpp"
-#include "backend/cpu/thread_pool.hpp"
+#include "backend/cpu/workers.hpp"
 #include "core/cancellation.hpp"
 #include "core/settings.hpp"
-#include "core/shapes.hpp"
 
 namespace phalanx::backend::cpu {
 namespace {
@@ -23,14 +21,10 @@ constexpr std::size_t kHugePage = 2 << 20;
 /// The system promises memory that it does not have, and kills the process later. So larger requests are
 /// checked.
 constexpr std::size_t kCheckedBytes = 64 << 20;
-/// Steps of the interpreter, on one element each, that are worth handing to another thread.
-constexpr std::int64_t kGrain = 1 << 17;
-/// Steps past which a plan may take long enough that someone wants to interrupt it.
-constexpr std::int64_t kLongWork = 1 << 24;
 
 class CpuBackend final : public Backend {
  public:
-  CpuBackend() : threads_(core::thread_setting()), scratch_(static_cast<std::size_t>(threads_)) {}
+  CpuBackend() : workers_(core::thread_setting()), scratch_(static_cast<std::size_t>(workers_.count())) {}
 
   [[nodiscard]] Traits traits() const override {
     return {.host_memory = true, .page_bytes = 0, .rows_to_fill = 16};
@@ -67,54 +61,33 @@ class CpuBackend final : public Backend {
     // Scattered additions collide, and go in the order given.
     const std::int64_t grain =
         plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
-    const int threads =
-        static_cast<int>(std::min<std::int64_t>(threads_, core::ceil_div(script.tasks, grain)));
+    const int threads = workers_.wanted(script.tasks, grain);
     const core::SignalWatch watch(script.tasks > kLongWork / script.task_cost);
     std::vector<Interpreter> interpreters;
     interpreters.reserve(static_cast<std::size_t>(threads));
     for (int i = 0; i < threads; ++i)
       interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)], watch.signalled());
-
-    // Several pieces for each thread even out the load, and long ones let the hardware prefetch.
-    const std::int64_t piece = std::max(grain, script.tasks / (std::int64_t{threads} * 8));
-    if (threads == 1) {
-      interpreters[0].run(0, script.tasks);
-    } else {
-      pool().run(threads, core::ceil_div(script.tasks, piece), [&](int thread, std::int64_t index) {
-        interpreters[static_cast<std::size_t>(thread)].run(index * piece,
-                                                           std::min(script.tasks, (index + 1) * piece));
-      });
-    }
+    workers_.share(script.tasks, grain, [&](int thread, std::int64_t first, std::int64_t end) {
+      interpreters[static_cast<std::size_t>(thread)].run(first, end);
+    });
     watch.check();
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
-    throw CompileFailed(program.name, "the CPU runs only plans");
+    return interpreted_kernel(program, workers_);
   }
 
   Blas* blas(DType dtype) override {
     if (dtype != DType::Float32 && dtype != DType::Float64) return nullptr;
-    if (!blas_) blas_ = load_openblas(threads_);
+    if (!blas_) blas_ = load_openblas(workers_.count());
     return blas_->get();
   }
 
   std::unique_ptr<Event> record() override { return nullptr; }
 
  private:
-  ThreadPool& pool() {
-    if (pool_ == nullptr || pool_generation_ != core::fork_generation()) {
-      // A pool from before a fork has lost its threads, and cannot even be destroyed.
-      (void)pool_.release();
-      pool_ = std::make_unique<ThreadPool>(threads_);
-      pool_generation_ = core::fork_generation();
-    }
-    return *pool_;
-  }
-
-  int threads_;
+  Workers workers_;
   std::vector<Scratch> scratch_;
-  std::unique_ptr<ThreadPool> pool_;
-  unsigned pool_generation_ = 0;
   std::optional<std::unique_ptr<Blas>> blas_;
 };
 
