@@ -1,8 +1,10 @@
 #include "guardian.hpp"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include <csignal>
 #include <vector>
@@ -10,7 +12,7 @@
 namespace phalanx::cli {
 namespace {
 
-[[noreturn]] void guard(Pipe& pipe) {
+[[noreturn]] void guard(Pipe<pid_t>& pipe) {
   // What is sent to the launcher's process group must not reach this process.
   setsid();
   pipe.close_writer();
@@ -44,8 +46,10 @@ pid_t Guardian::fork_group() {
   // A session rather than a mere group, which the terminal would stop for reading from it.
   setsid();
   pipe_.send(getpid());
-  // For when the helper is killed together with the launcher.
+#ifdef __linux__
+  // For when the helper is killed together with the launcher. macOS has nothing like it.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
   if (getppid() != launcher) _exit(1);
   return 0;
 }

@@ -25,7 +25,7 @@ class Guardian {
   void signal_groups(int signal) const;
 
  private:
-  Pipe pipe_;
+  Pipe<pid_t> pipe_;
   pid_t helper_;
   std::vector<pid_t> leaders_;
 };

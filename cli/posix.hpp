@@ -2,10 +2,12 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <optional>
 #include <system_error>
 
@@ -17,10 +19,14 @@ inline int checked(int result, const char* action) {
   return result;
 }
 
-/// Carries integers between a process and its forks. Both ends are closed on exec.
+/// Carries small values to a process from its forks or its signal handlers. Both ends are closed on exec.
+template <class Value>
 class Pipe {
  public:
-  Pipe() { checked(pipe2(ends_.data(), O_CLOEXEC), "cannot make a pipe"); }
+  Pipe() {
+    checked(pipe(ends_.data()), "cannot make a pipe");
+    for (const int end : ends_) fcntl(end, F_SETFD, FD_CLOEXEC);
+  }
   Pipe(const Pipe&) = delete;
   Pipe& operator=(const Pipe&) = delete;
   ~Pipe() {
@@ -28,13 +34,27 @@ class Pipe {
     close_writer();
   }
 
-  void send(int value) const { [[maybe_unused]] const auto written = write(ends_[1], &value, sizeof value); }
+  /// From now on, `send` drops a value that finds the pipe full.
+  void never_block_senders() const { fcntl(ends_[1], F_SETFL, O_NONBLOCK); }
+
+  void send(Value value) const {
+    [[maybe_unused]] const auto written = write(ends_[1], &value, sizeof value);
+  }
+
+  /// Whether `receive` would return at once. Waits for that until `limit` or a signal.
+  [[nodiscard]] bool ready_within(std::chrono::milliseconds limit) const {
+    pollfd reader{.fd = ends_[0], .events = POLLIN, .revents = 0};
+    return poll(&reader, 1, static_cast<int>(limit.count())) > 0;
+  }
 
   /// Waits for the next value. Gives nothing once every process has closed the writing end.
-  [[nodiscard]] std::optional<int> receive() const {
-    int value = 0;
-    if (TEMP_FAILURE_RETRY(read(ends_[0], &value, sizeof value)) != sizeof value) return std::nullopt;
-    return value;
+  [[nodiscard]] std::optional<Value> receive() const {
+    Value value{};
+    while (true) {
+      const ssize_t count = read(ends_[0], &value, sizeof value);
+      if (count == sizeof value) return value;
+      if (count >= 0 || errno != EINTR) return std::nullopt;
+    }
   }
 
   void close_writer() {

@@ -60,10 +60,10 @@ class Launcher {
                            fmt::join(running_, ", "), kGrace.count()));
         return failures_.empty() ? signal_status(stop_signal_) : failures_.begin()->second;
       }
-      if (signal->si_signo == SIGCHLD) {
-        collect(signal->si_pid);
+      if (signal->number == SIGCHLD) {
+        collect(signal->sender);
       } else {
-        forward(signal->si_signo);
+        forward(signal->number);
       }
     }
     return failures_.empty() ? 0 : failures_.begin()->second;
@@ -78,7 +78,9 @@ class Launcher {
       // The rank stays a zombie, so that no other process gets the number by which its group is signalled.
       siginfo_t end{};
       waitid(P_PID, pids_[rank], &end, WEXITED | WNOHANG | WNOWAIT);
-      if (end.si_pid != 0) record_end(rank, end.si_code == CLD_EXITED, end.si_status);
+      // macOS reports a stopped child too.
+      const bool ended = end.si_code == CLD_EXITED || end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED;
+      if (end.si_pid != 0 && ended) record_end(rank, end.si_code == CLD_EXITED, end.si_status);
     }
   }
 

@@ -29,7 +29,7 @@ void execute(SpawnRequest request) {
 }  // namespace
 
 pid_t spawn(const SpawnRequest& request, const Signals& signals, Guardian& guardian) {
-  Pipe outcome;
+  Pipe<int> outcome;
   const pid_t child = guardian.fork_group();
   if (child == 0) {
     signals.restore();

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 #include <system_error>
@@ -19,6 +20,18 @@ std::string checked_text(const std::filesystem::path& path) {
   if (path.native().find('\0') != std::string::npos) throw ValueError("a path cannot hold a null character");
   return path;
 }
+
+#ifdef __APPLE__
+std::timespec modified(const struct stat& status) { return status.st_mtimespec; }
+// `fsync` leaves the bytes in the drive's cache here. Not every file system can do more.
+int write_to_disk(int descriptor) { return fcntl(descriptor, F_FULLFSYNC) == 0 ? 0 : fsync(descriptor); }
+#else
+std::timespec modified(const struct stat& status) { return status.st_mtim; }
+int write_to_disk(int descriptor) { return fsync(descriptor); }
+#endif
+
+/// macOS refuses to read or write 2 GiB in one call.
+constexpr std::size_t kLargestTransfer = std::size_t{1} << 30U;
 
 }  // namespace
 
@@ -36,14 +49,14 @@ InputFile::InputFile(const std::filesystem::path& path)
     throw FormatError(path_, S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file");
   }
   size_ = status.st_size;
-  modified_ = status.st_mtim;
+  modified_ = modified(status);
 }
 
 InputFile::~InputFile() { close(descriptor_); }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> out) const {
   while (!out.empty()) {
-    const ssize_t count = pread(descriptor_, out.data(), out.size(), offset);
+    const ssize_t count = pread(descriptor_, out.data(), std::min(out.size(), kLargestTransfer), offset);
     if (count == 0) throw FormatError(path_, "the file was truncated after it was opened");
     if (count < 0) {
       const int code = errno;
@@ -57,8 +70,8 @@ void InputFile::read(std::int64_t offset, std::span<std::byte> out) const {
 
 void InputFile::check_unchanged() const {
   struct stat now{};
-  if (fstat(descriptor_, &now) == 0 && now.st_size == size_ && now.st_mtim.tv_sec == modified_.tv_sec &&
-      now.st_mtim.tv_nsec == modified_.tv_nsec)
+  if (fstat(descriptor_, &now) == 0 && now.st_size == size_ && modified(now).tv_sec == modified_.tv_sec &&
+      modified(now).tv_nsec == modified_.tv_nsec)
     return;
   throw FormatError(path_,
                     "the file changed after it was opened; evaluate the array before the file is rewritten");
@@ -89,14 +102,14 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), kLargestTransfer));
     if (count < 0 && errno != EINTR) throw IoError(path_, errno);
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
   }
 }
 
 void OutputFile::flush() {
-  if (fsync(descriptor_) != 0 && errno != EINVAL) throw IoError(path_, errno);
+  if (write_to_disk(descriptor_) != 0 && errno != EINVAL) throw IoError(path_, errno);
 }
 
 void OutputFile::commit() {

@@ -49,6 +49,8 @@ Library::Library(const LibrarySearch& search) {
                                  search.variable));
 }
 
+bool Library::has(const char* function) const { return dlsym(handle_, function) != nullptr; }
+
 void* Library::symbol(const char* name) const {
   void* address = dlsym(handle_, name);
   if (address == nullptr)

@@ -33,6 +33,8 @@ class Library {
     function = reinterpret_cast<Function*>(symbol(name));
   }
 
+  [[nodiscard]] bool has(const char* function) const;
+
   /// The file that holds the code or data at `address`.
   [[nodiscard]] static std::optional<std::filesystem::path> file_of(const void* address);
 

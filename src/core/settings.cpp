@@ -50,7 +50,8 @@ std::optional<std::filesystem::path> cache_directory() {
     return *chosen;
   }
   if (const auto cache = environment("XDG_CACHE_HOME")) return std::filesystem::path(*cache) / "phalanx";
-  if (const auto home = environment("HOME")) return std::filesystem::path(*home) / ".cache" / "phalanx";
+  if (const auto home = environment("HOME"))
+    return std::filesystem::path(*home) / (kMacOs ? "Library/Caches" : ".cache") / "phalanx";
   return std::nullopt;
 }
 

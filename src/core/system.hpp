@@ -6,6 +6,12 @@
 
 namespace phalanx::core {
 
+#ifdef __APPLE__
+inline constexpr bool kMacOs = true;
+#else
+inline constexpr bool kMacOs = false;
+#endif
+
 struct MemoryInfo {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;

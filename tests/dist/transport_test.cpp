@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -142,9 +144,23 @@ pid_t fork_rank(const shm::Job& job, int rank) {
   }
 }
 
-TEST(SharedMemory, SurvivorsAgreeOnTheLastRoundWhereverAProcessIsKilled) {
+/// What each system uses can be tested on any.
+class EveryBacking : public testing::TestWithParam<int (*)()> {};
+INSTANTIATE_TEST_SUITE_P(SharedMemory, EveryBacking,
+                         testing::Values(&shm::open_backing, &shm::open_unlinked_file),
+                         [](const auto& each) { return each.index == 0 ? "Native" : "UnlinkedFile"; });
+
+TEST_P(EveryBacking, HasNoNameAndIsClosedOnExec) {
+  const auto job = shm::Job::create(2, GetParam());
+  struct stat status{};
+  ASSERT_EQ(fstat(job->descriptor(), &status), 0);
+  EXPECT_EQ(status.st_nlink, 0);
+  EXPECT_EQ(fcntl(job->descriptor(), F_GETFD), FD_CLOEXEC);
+}
+
+TEST_P(EveryBacking, SurvivorsAgreeOnTheLastRoundWhereverAProcessIsKilled) {
   for (int delay = 0; delay < 10; ++delay) {
-    const auto job = shm::Job::create(3);
+    const auto job = shm::Job::create(3, GetParam());
     const pid_t victim = fork_rank(*job, 2);
     ASSERT_GT(victim, 0);
     std::array<int, 2> passed{};

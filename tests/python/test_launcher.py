@@ -121,6 +121,15 @@ def test_signals_reach_every_rank(shell, name):
         assert all_ended(pids)
 
 
+def test_a_signal_that_the_launcher_ignores_is_ignored_by_its_ranks_and_no_other_is(shell):
+    def as_under_nohup():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    result = finished(*shell(1, "kill -HUP $PPID $$; echo alive; kill -TERM $$"), preexec_fn=as_under_nohup)
+    assert (result.returncode, result.stdout) == (128 + signal.SIGTERM, "alive\n")
+
+
 def test_suspending_the_launcher_suspends_the_ranks(shell):
     with started(
         *shell(2, WITH_A_CHILD), preexec_fn=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)

@@ -2,28 +2,17 @@
 // process.
 #pragma once
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
-#include <climits>
 #include <cstdint>
-#include <ctime>
 
 namespace phalanx::dist::shm {
 
-/// Sleeps while `word` is `expected`, for at most `limit`, which is under a second. It may return early.
-inline void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected,
-                     std::chrono::nanoseconds limit) {
-  const timespec span{.tv_sec = 0, .tv_nsec = limit.count()};
-  syscall(SYS_futex, &word, FUTEX_WAIT, expected, &span, nullptr, 0);
-}
+/// Sleeps while `word` is `expected`, for at most `limit`, which is above 0 and under a second. It may return
+/// early.
+void sleep_on(std::atomic<std::uint32_t>& word, std::uint32_t expected, std::chrono::nanoseconds limit);
 
-inline void wake_all(std::atomic<std::uint32_t>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
-}
+void wake_all(std::atomic<std::uint32_t>& word);
 
 /// Tells the processor that this is a spin loop.
 inline void relax() {

@@ -54,8 +54,8 @@ Job::~Job() {
   close(descriptor_);
 }
 
-std::shared_ptr<Job> Job::create(int size) {
-  const int first = memfd_create("phalanx-job", MFD_CLOEXEC);
+std::shared_ptr<Job> Job::create(int size, int (*open_file)()) {
+  const int first = open_file();
   if (first < 0) fail("create", first);
   const int descriptor = fcntl(first, F_DUPFD_CLOEXEC, kLowestDescriptor);
   if (descriptor < 0) fail("create", first);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "dist/shm/backing.hpp"
 #include "dist/shm/layout.hpp"
 
 namespace phalanx::dist::shm {
@@ -16,7 +17,7 @@ inline constexpr const char* kJobVariable = "PHALANX_JOB_FD";
 class Job {
  public:
   /// Makes a job of 1 to kMaxRanks ranks. Its descriptor is closed on exec. Throws InvalidState.
-  [[nodiscard]] static std::shared_ptr<Job> create(int size);
+  [[nodiscard]] static std::shared_ptr<Job> create(int size, int (*open_file)() = open_backing);
 
   /// Takes over `descriptor`, and makes this process the job's `rank` for as long as the result lives. Each
   /// rank can be joined once. Throws InvalidState.
