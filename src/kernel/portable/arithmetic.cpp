@@ -6,6 +6,7 @@
 
 #include "kernel/portable/division.hpp"
 #include "kernel/portable/float_bits.hpp"
+#include "kernel/portable/functions.hpp"
 #include "kernel/portable/integers.hpp"
 
 namespace phalanx::kernel::portable {
@@ -52,6 +53,24 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::FloorDivide: return floor_divide(pin(a), pin_apart(b));
     case Op::Remainder: return remainder(a, b);
     case Op::Sqrt: return square_root(pin(a));
+    case Op::Exp: return exp(pin(a));
+    case Op::Expm1: return expm1(pin(a));
+    case Op::Sinh: return sinh(pin(a));
+    case Op::Cosh: return cosh(pin(a));
+    case Op::Tanh: return tanh(pin(a));
+    case Op::Erf: return erf(pin(a));
+    case Op::Log: return log(pin(a));
+    case Op::Log1p: return log1p(pin(a));
+    case Op::Log2: return log2(pin(a));
+    case Op::Log10: return log10(pin(a));
+    case Op::Sin: return sin(pin(a));
+    case Op::Cos: return cos(pin(a));
+    case Op::Tan: return tan(pin(a));
+    case Op::Asin: return asin(pin(a));
+    case Op::Acos: return acos(pin(a));
+    case Op::Atan: return atan(pin(a));
+    case Op::Pow: return pow(pin(a), pin(b));
+    case Op::Atan2: return atan2(a, b);
     default: throw std::logic_error(std::string(core::info(op).name) + " does not take floats");
   }
 }

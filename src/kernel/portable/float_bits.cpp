@@ -30,11 +30,13 @@ Term negate_if(Term condition, Term x) {
   return where(condition, (x.as_unsigned() ^ Format(x).sign()).as_float(), x);
 }
 
-Term odd_function(Term x, Term value) {
+Term unit_slope(Term x, Term value) {
   const Format format(x);
   const Term differs = is_within(magnitude(x), format.power(-format.fraction), format.infinity() + 1);
-  return where(differs, flip_sign(value, x), x);
+  return where(differs, value, x);
 }
+
+Term odd_function(Term x, Term value) { return unit_slope(x, flip_sign(value, x)); }
 
 Scaled decompose(Term x, double low) {
   const Format format(x);

@@ -46,7 +46,9 @@ Term is_ordinary(Term x);
 Term flip_sign(Term x, Term source);
 Term negate_if(Term condition, Term x);
 
-/// The odd function that is `value` at `|x|`, and that has the slope 1 at 0. NaN stays.
+/// `value`, or `x` itself if that is tiny or NaN: right for a function that leaves 0 with the slope 1.
+Term unit_slope(Term x, Term value);
+/// Likewise for an odd function, given its value at `|x|`.
 Term odd_function(Term x, Term value);
 
 /// `significand * 2^exponent`, where the exponent is a signed integer as wide as the float.

@@ -34,7 +34,7 @@ Term Operand::like(Term other) const {
   const Term result =
       constant(other.width() == 64 ? core::to_bits(number) : core::to_bits(static_cast<float>(number)));
   // A compiler may drop code that it knows to meet an infinity or NaN.
-  return std::isfinite(number) ? result : pin(result);
+  return std::isfinite(number) ? result : (result.as_unsigned() ^ hidden_zero(result)).as_float();
 }
 
 Term primitive(Op op, Term a) { return {a.target, a.target->builder.apply(op, a.id)}; }
@@ -92,7 +92,8 @@ Term hidden_zero(Term a) {
   return Term{a.target, a.target->zero}.cast(a.width() == 32 ? DType::UInt32 : DType::UInt64);
 }
 
-Term pin(Term a) { return (a.as_unsigned() ^ hidden_zero(a)).bitcast(a.dtype()); }
+// Two exclusive ors in a row would cancel.
+Term pin(Term a) { return (a.as_unsigned() | hidden_zero(a)).bitcast(a.dtype()); }
 
 std::vector<Term> rarely(Term condition, std::initializer_list<Term> values,
                          std::initializer_list<Term> inputs,
