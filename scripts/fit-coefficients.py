@@ -18,9 +18,7 @@ def minimax(points, count):
     chosen = [round((i + 0.4) * len(points) / (count + 1)) for i in range(count + 1)]
     for _ in range(30):
         reference = [points[i] for i in chosen]
-        rows = [
-            [x**k for k in range(count)] + [(-1) ** i / w] for i, (x, _, w) in enumerate(reference)
-        ]
+        rows = [[x**k for k in range(count)] + [(-1) ** i / w] for i, (x, _, w) in enumerate(reference)]
         *terms, level = mp.lu_solve(rows, [y for _, y, _ in reference])
         errors = [w * (mp.polyval(terms[::-1], x) - y) for x, y, w in points]
         if max(map(abs, errors)) < 1.01 * abs(level):
@@ -39,7 +37,9 @@ def minimax(points, count):
 def polynomial(name, comment, low, high, counts, function, weight):
     """`weight` turns an error of the polynomial into a relative error of the result that it is part of."""
     fits, errors = [], []
-    for bits, count, end in zip(PRECISIONS, counts, high if isinstance(high, tuple) else (high, high), strict=True):
+    for bits, count, end in zip(
+        PRECISIONS, counts, high if isinstance(high, tuple) else (high, high), strict=True
+    ):
         xs = [low + (end - low) * mp.sin(mp.pi * (i + 0.5) / GRID / 2) ** 2 for i in range(GRID)]
         # The weights hold only for small errors of the polynomial, which this floor ensures.
         least = mp.ldexp(4, -bits)
@@ -178,8 +178,8 @@ def print_constants():
 
 
 print("""\
-// Made by scripts/fit-coefficients.py. The polynomials are minimax fits by Remez's exchange in 256 bits, lowest
-// power first. Their errors are relative to the result, in units of 2^-24 and 2^-53, before any rounding.
+// Made by scripts/fit-coefficients.py. The polynomials are minimax fits by Remez's exchange in 256 bits,
+// lowest power first. Their errors are relative to the result, before any rounding, in 2^-24 and 2^-53.
 #pragma once
 
 #include <array>

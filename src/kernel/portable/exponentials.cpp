@@ -30,7 +30,9 @@ Reduced reduce(Term x) {
 struct Exponential {
   explicit Exponential(Term x) : Exponential(reduce(x)) {}
 
-  [[nodiscard]] Term times_power(int power) const { return scale(1 + excess, power == 0 ? exponent : exponent + power); }
+  [[nodiscard]] Term times_power(int power) const {
+    return scale(1 + excess, power == 0 ? exponent : exponent + power);
+  }
 
   /// The exponent must be that of a normal float.
   [[nodiscard]] Term minus_one() const {

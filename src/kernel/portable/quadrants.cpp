@@ -27,7 +27,8 @@ Term multiply_high(Term a, Term b) {
 std::vector<Term> two_over_pi(Term model, std::size_t count) {
   std::vector<Term> words;
   for (std::size_t i = 0; i < count; ++i) {
-    const std::uint64_t word = model.width() == 64 ? kTwoOverPi.at(i) : kTwoOverPi.at((i + 1) / 2) >> (i % 2 * 32);
+    const std::uint64_t word =
+        model.width() == 64 ? kTwoOverPi.at(i) : kTwoOverPi.at((i + 1) / 2) >> (i % 2 * 32);
     words.push_back(Operand(word).like(model));
   }
   return words;
@@ -50,8 +51,8 @@ std::vector<Term> window(Term position, int last) {
   return words;
 }
 
-// Payne and Hanek's method. The bits of 2 / pi before the window would only add whole turns, and those after it
-// are too small to matter even for the floats that are nearest to an axis.
+// Payne and Hanek's method. The bits of 2 / pi before the window would only add whole turns, and those after
+// it are too small to matter even for the floats that are nearest to an axis.
 Angle reduce_by_bits(Term x) {
   const Format format(x);
   const int width = x.width();
@@ -60,11 +61,14 @@ Angle reduce_by_bits(Term x) {
       window((exponent + (width - 2)).as_unsigned(), format.bias - format.fraction + width - 2);
   const Term carried = multiply_high(significand, bits[2]);
   const Term low = (significand * bits[1]) + carried;
-  const Term high = (significand * bits[0]) + multiply_high(significand, bits[1]) + (low < carried).cast(low.dtype());
+  const Term high =
+      (significand * bits[0]) + multiply_high(significand, bits[1]) + (low < carried).cast(low.dtype());
 
   // The point of the product is after its first two bits. Half words convert to floats exactly.
   const Term fraction = ((high << 2).as_signed() >> 2);
-  const auto part = [&](Term half, int place) { return half.cast(x.dtype()) * std::ldexp(1, 2 - (place * width / 2)); };
+  const auto part = [&](Term half, int place) {
+    return half.cast(x.dtype()) * std::ldexp(1, 2 - (place * width / 2));
+  };
   Pair sum = exact_sum(part(high_half(fraction), 1), part(low_half(fraction), 2));
   for (const Term next : {part(high_half(low), 3), part(low_half(low), 4)}) {
     const Pair longer = exact_sum(sum.high, next);
@@ -75,8 +79,8 @@ Angle reduce_by_bits(Term x) {
 
 }  // namespace
 
-// Cody and Waite's method serves while the products with the first two pieces are exact, and the rest is large
-// beside the error of the third.
+// Cody and Waite's method serves while the products with the first two pieces are exact, and the rest is
+// large beside the error of the third.
 Angle reduce_angle(Term x) {
   x = magnitude(x).as_float();
   const int half = (Format(x).fraction + 1) / 2;
@@ -84,13 +88,14 @@ Angle reduce_angle(Term x) {
   const Term steps = primitive(core::Op::Round, x * (2 * std::numbers::inv_pi));
   const Term near = multiply_add(steps, -pieces[1], pin(multiply_add(steps, -pieces[0], x)));
   const Pair rest = exact_sum(near, steps * -pieces[2]);
-  const Term is_hard = (steps >= std::ldexp(1, half)) | (abs(rest.high) < steps * std::ldexp(1, 4 - (2 * half)));
-  const std::vector<Term> parts =
-      rarely(is_hard, {steps.cast(x.as_unsigned().dtype()), rest.high, rest.low}, {x}, [](std::span<const Term> in) {
-        const Angle angle = reduce_by_bits(in[0]);
-        const Pair normal = exact_sum(angle.rest.high, angle.rest.low);
-        return std::vector{angle.quadrant, normal.high, normal.low};
-      });
+  const Term is_hard =
+      (steps >= std::ldexp(1, half)) | (abs(rest.high) < steps * std::ldexp(1, 4 - (2 * half)));
+  const std::vector<Term> parts = rarely(is_hard, {steps.cast(x.as_unsigned().dtype()), rest.high, rest.low},
+                                         {x}, [](std::span<const Term> in) {
+                                           const Angle angle = reduce_by_bits(in[0]);
+                                           const Pair normal = exact_sum(angle.rest.high, angle.rest.low);
+                                           return std::vector{angle.quadrant, normal.high, normal.low};
+                                         });
   return {parts[0], {parts[1], parts[2]}};
 }
 

@@ -8,7 +8,9 @@
 namespace phalanx::kernel::portable {
 namespace {
 
-Term odd_series(Term x, Term square, const Table& table) { return multiply_add(x * square, table(square), x); }
+Term odd_series(Term x, Term square, const Table& table) {
+  return multiply_add(x * square, table(square), x);
+}
 
 /// These two take at most an eighth of a turn.
 Term sine(Pair x) {
@@ -87,7 +89,8 @@ Term acos(Term x) {
 
 Term atan(Term x) {
   const Term is_steep = abs(x) > 1;
-  return odd_function(x, slope_angle(where(is_steep, ratio(Operand(1).like(x), min(abs(x), 0x1p60)), abs(x)), is_steep));
+  return odd_function(
+      x, slope_angle(where(is_steep, ratio(Operand(1).like(x), min(abs(x), 0x1p60)), abs(x)), is_steep));
 }
 
 Term atan2(Term y, Term x) {
