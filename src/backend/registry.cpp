@@ -9,21 +9,32 @@
 #if PHALANX_CUDA
 #include "backend/cuda_hip/cuda_backend.hpp"
 #endif
+#if PHALANX_VULKAN || PHALANX_METAL
+#include "backend/wgpu/wgpu_backend.hpp"
+#endif
 
 namespace phalanx::backend {
 namespace {
 
 struct Entry {
   Accelerator accelerator;
-  Probe (*probe)();
-  std::unique_ptr<Backend> (*open)(int ordinal);
+  Probe (*probe)(Accelerator);
+  std::unique_ptr<Backend> (*open)(Accelerator, int ordinal);
 };
 
 constexpr std::array kEntries{
 #if PHALANX_CUDA
-    Entry{Accelerator::Cuda, cuda::probe, cuda::open},
+    Entry{Accelerator::Cuda, [](Accelerator) { return cuda::probe(); },
+          [](Accelerator, int ordinal) { return cuda::open(ordinal); }},
 #endif
-    Entry{Accelerator::Cpu, cpu::probe, cpu::open},
+#if PHALANX_VULKAN
+    Entry{Accelerator::Vulkan, wgpu::probe, wgpu::open},
+#endif
+#if PHALANX_METAL
+    Entry{Accelerator::Metal, wgpu::probe, wgpu::open},
+#endif
+    Entry{Accelerator::Cpu, [](Accelerator) { return cpu::probe(); },
+          [](Accelerator, int ordinal) { return cpu::open(ordinal); }},
 };
 
 const Entry* find(Accelerator accelerator) {
@@ -42,11 +53,14 @@ const Probe& probe(Accelerator accelerator) {
   static auto& slots = *new std::array<Slot, core::kAccelerators.size()>;
   Slot& slot = slots.at(static_cast<std::size_t>(accelerator));
   std::call_once(slot.once, [&] {
-    slot.found = is_built(accelerator) ? find(accelerator)->probe() : Probe{{}, "it is not in this build"};
+    slot.found =
+        is_built(accelerator) ? find(accelerator)->probe(accelerator) : Probe{{}, "it is not in this build"};
   });
   return slot.found;
 }
 
-std::unique_ptr<Backend> open(Device device) { return find(device.accelerator())->open(device.ordinal()); }
+std::unique_ptr<Backend> open(Device device) {
+  return find(device.accelerator())->open(device.accelerator(), device.ordinal());
+}
 
 }  // namespace phalanx::backend

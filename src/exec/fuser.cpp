@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/shapes.hpp"
 #include "exec/loop_nest.hpp"
 
 namespace phalanx::exec {
@@ -28,7 +29,7 @@ class Attempt {
       : assignments_(assignments),
         rules_(rules),
         lessons_(lessons),
-        loops_(assignments[0].target.layout.shape, rules.rows_to_fill) {
+        loops_(assignments[0].target.layout.shape, rules.device.rows_to_fill) {
     if (lessons.columns) loops_.set_columns(*lessons.columns);
   }
 
@@ -45,6 +46,7 @@ class Attempt {
       plan().bindings[static_cast<std::size_t>(store.binding)].written = true;
       plan().stores.push_back(std::move(store));
     }
+    if (!outdated_ && slots() > rules_.device.binding_slots) shed_bindings();
     if (outdated_) return std::nullopt;
     plan().axes = loops_.axes();
     if (result_.missing.empty()) kernel::finish(plan());
@@ -79,6 +81,27 @@ class Attempt {
   void store_first(const Node& node) {
     lessons_.to_store.push_back(&node);
     outdated_ = true;
+  }
+
+  /// The binding slots that the plan may take, with the partial results of a split and the pool's slack.
+  [[nodiscard]] std::int64_t slots() const {
+    const auto slot_bytes = static_cast<std::int64_t>(rules_.device.slot_bytes);
+    std::int64_t total = 2 * std::ssize(passes_);
+    for (const NodePtr& node : result_.bindings) {
+      const auto bytes = static_cast<std::int64_t>(node ? node->bytes() : 1);
+      total += slot_bytes == 0 ? 1 : core::ceil_div(bytes + (bytes / 8), slot_bytes);
+    }
+    return total;
+  }
+
+  /// Takes one of several outputs by itself, or else stores the operand that has the most behind it.
+  void shed_bindings() {
+    if (assignments_.size() > 1) return result_.missing.push_back(assignments_[0].target.node);
+    const auto leaves = [this](const NodePtr& node) {
+      return is_root(*node) || node->expands() ? 0 : node->weight().leaves;
+    };
+    const auto heaviest = std::ranges::max_element(result_.inlined, {}, leaves);
+    if (heaviest != result_.inlined.end() && leaves(*heaviest) > 1) store_first(**heaviest);
   }
 
   [[nodiscard]] bool is_root(const Node& node) const {

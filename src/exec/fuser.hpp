@@ -28,7 +28,7 @@ struct Fusion {
 
 struct FusionRules {
   std::function<bool(const Node&)> is_stored;
-  std::int64_t rows_to_fill;
+  const backend::Traits& device;
   std::uint64_t evaluation;  ///< The number of this one.
   std::size_t spare_bytes;   ///< The most to spend on storing a node just so that it is not computed again.
 };

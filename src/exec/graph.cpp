@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <phalanx/errors.hpp>
+
 #include "core/shapes.hpp"
 #include "exec/chain.hpp"
 #include "exec/runner.hpp"
@@ -13,6 +15,12 @@ namespace {
 
 using core::Layout;
 using Kind = Node::Kind;
+
+bool has(const Context& context, DType dtype) { return dtype != DType::Float64 || context.traits.float64; }
+
+void require(const Context& context, std::string_view op, DType dtype) {
+  if (!has(context, dtype)) throw Unsupported(std::string(op), dtype, context.device);
+}
 
 Array publish(Context& context, const NodePtr& node) {
   cut_chain(context, node);
@@ -63,6 +71,7 @@ Array with_layout(const Array& x, const Layout& layout) {
 
 Array constant(Device device, DType dtype, const Shape& shape, core::Bits bits) {
   Context& on = context(device);
+  require(on, "full", dtype);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Constant, dtype, shape);
   node->bits = bits;
@@ -77,6 +86,7 @@ Array iota(Device device, std::int64_t count) {
 
 Array allocate(Device device, DType dtype, const Shape& shape) {
   Context& on = context(device);
+  require(on, "asarray", dtype);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Stored, dtype, shape);
   if (node->size > 0) on.orphans.retrying([&] { node->buffer = on.pool.allocate(node->bytes()); });
@@ -86,6 +96,7 @@ Array allocate(Device device, DType dtype, const Shape& shape) {
 Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read) {
   if (core::element_count(shape) == 0) return allocate(device, dtype, shape);
   Context& on = context(device);
+  require(on, "load", dtype);
   const Lock lock(on.mutex);
   return make_array(on, dtype,
                     std::make_shared<Source>(dtype, shape.empty() ? Shape{1} : shape, std::move(read)),
@@ -96,6 +107,8 @@ Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input
   const Input* first = inputs.data();
   while (first->array == nullptr) ++first;
   Context& on = view_of(*first->array).context();
+  require(on, core::info(op).name, result);
+  for (const Input& input : inputs) require(on, core::info(op).name, input.dtype);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Apply, result, shape);
   node->op = op;
@@ -114,6 +127,7 @@ Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::
     }
   }
   Context& on = view_of(x).context();
+  require(on, core::name(reduction), dtype);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
   node->reduction = reduction;
@@ -148,9 +162,7 @@ Array scatter_add(const Array& x, const Array& indices, const Input& values, std
   return publish(on, node);
 }
 
-bool supports(Device device, DType dtype) {
-  return dtype != DType::Float64 || context(device).traits.float64;
-}
+bool supports(Device device, DType dtype) { return has(context(device), dtype); }
 
 bool has_blas(Device device, DType dtype) {
   Context& on = context(device);

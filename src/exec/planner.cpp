@@ -49,8 +49,8 @@ void Planner::store(std::vector<NodePtr> nodes) {
 }
 
 Fusion Planner::try_fuse(std::span<const Assignment> assignments) const {
-  return fuse(assignments, {[this](const Node& node) { return is_stored(node); },
-                            context_.traits.rows_to_fill, evaluation_, context_.pool.headroom() / 4});
+  return fuse(assignments, {[this](const Node& node) { return is_stored(node); }, context_.traits,
+                            evaluation_, context_.pool.headroom() / 4});
 }
 
 Fusion Planner::prepare(std::span<const Assignment> assignments) {

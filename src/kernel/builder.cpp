@@ -161,6 +161,11 @@ void Builder::repeat(const std::function<void()>& body) {
   nest({.code = Code::Repeat}, [&](Id) { body(); });
 }
 
+Id Builder::append(const Instruction& instruction) {
+  const bool is_pure = instruction.code < Code::Load || instruction.code == Code::Element;
+  return is_pure ? pure(instruction) : effect(instruction);
+}
+
 Program Builder::finish() && {
   program_.order = std::move(blocks_[0].order);
   return std::move(program_);

@@ -60,6 +60,9 @@ class Builder {
   void repeat(const std::function<void()>& body);
   void leave() { effect({.code = Code::Break}); }
 
+  /// Adds an instruction as it is. It opens no block, and if it is a load, it reads here and now.
+  Id append(const Instruction& instruction);
+
   [[nodiscard]] Program finish() &&;
 
  private:

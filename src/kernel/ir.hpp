@@ -21,7 +21,8 @@ inline constexpr Id kNone = -1;
 inline constexpr int kMaxWidth = 4;
 
 /// Values of a narrow dtype (see core::widened) are only moved, chosen by Where, cast and reinterpreted. A
-/// cast to or from one has its widened dtype on the other side. The builder sees to both.
+/// cast to or from one has its widened dtype on the other side. The builder sees to both. The codes before
+/// Load have no side effects.
 enum class Code : std::uint8_t {
   Constant,     ///< `bits`
   Parameter,    ///< The scalar argument `number`.

@@ -42,8 +42,10 @@ void Reducer::join_lanes(Reduction reduction, std::span<Partial> partials) {
       partial = join(reduction, partial, other);
     }
   }
-  const int apart = std::max(stride, subgroup_size_);
-  if (reach > apart) join_subgroups(reduction, partials, apart, reach / apart);
+  // Each thread reads all that a round joins, so small subgroups take several rounds.
+  const int most = subgroup_size_ >= 32 ? 16 : 8;
+  for (int apart = std::max(stride, subgroup_size_); apart < reach; apart *= most)
+    join_subgroups(reduction, partials, apart, std::min(most, reach / apart));
 }
 
 void Reducer::join_subgroups(Reduction reduction, std::span<Partial> partials, int stride, int count) {

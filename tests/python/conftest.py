@@ -1,7 +1,7 @@
 """Fixtures and options of the conformance suite.
 
 PHALANX_TEST_DEVICES  the devices to test, separated by commas. One that is named must start.
-                      The default is "cpu,cuda", where a GPU that is missing is skipped.
+                      The default is "cpu,cuda,rocm,vulkan,metal", where a GPU that is missing is skipped.
 PHALANX_TEST_SEEDS    the number of random programs for each device, or a range such as "200:300".
 PHALANX_BIN_DIR       the folder of the built programs; by default build/dev/bin.
 --full                also runs the tests marked `slow`.
@@ -22,7 +22,7 @@ pytest.register_assert_rewrite("checks")
 
 ROOT = Path(__file__).resolve().parents[2]
 NAMED_DEVICES = os.environ.get("PHALANX_TEST_DEVICES", "")
-DEVICES = [name.strip() for name in (NAMED_DEVICES or "cpu,cuda").split(",")]
+DEVICES = [name.strip() for name in (NAMED_DEVICES or "cpu,cuda,rocm,vulkan,metal").split(",")]
 
 
 def pytest_addoption(parser):
@@ -34,6 +34,24 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.get_closest_marker("slow"):
                 item.add_marker(pytest.mark.skip(reason="slow: runs with --full"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except px.Unsupported as error:
+        if error.dtype == px.float64 and not has_float64(error.device):
+            pytest.skip(f"{error.device} has no float64")
+        raise
+
+
+def has_float64(device):
+    try:
+        px.zeros(0, dtype=px.float64, device=device)
+    except px.Unsupported:
+        return False
+    return True
 
 
 @pytest.fixture(scope="session", params=DEVICES)

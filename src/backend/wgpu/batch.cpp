@@ -1,0 +1,95 @@
+#include "backend/wgpu/batch.hpp"
+
+#include <utility>
+
+#include "core/shapes.hpp"
+
+namespace phalanx::backend::wgpu {
+namespace {
+
+constexpr std::size_t kRoomBytes = 256 << 10;
+/// No device asks for more.
+constexpr std::int64_t kUniformAlignment = 256;
+constexpr int kMostDispatches = 64;
+/// So many threads keep the device busy for longer than a submission takes.
+constexpr double kBusyThreads = 1 << 22;
+/// wgpu holds memory for each until it has finished.
+constexpr std::uint64_t kMostInFlight = 32;
+
+}  // namespace
+
+Batch::Batch(Connection& connection)
+    : connection_(connection), parameters_(connection.buffer(kUniformUsage | kTargetUsage, kRoomBytes)) {}
+
+Object Batch::new_encoder() const {
+  connection_.check_usable();
+  return {api().create_encoder(connection_.handle, nullptr), {api().release_encoder}};
+}
+
+Binding Batch::pass(std::span<const std::byte> parameters) {
+  // This is the last moment at which a launch may be cancelled.
+  if (connection_.submitted() > kMostInFlight) connection_.wait(connection_.submitted() - kMostInFlight);
+  const auto bytes = static_cast<std::size_t>(core::round_up(std::ssize(parameters), kUniformAlignment));
+  if (unsent_.size() + bytes > kRoomBytes) flush();
+  const std::size_t offset = unsent_.size();
+  unsent_.insert(unsent_.end(), parameters.begin(), parameters.end());
+  unsent_.resize(offset + bytes);
+  return {parameters_.get(), offset, bytes};
+}
+
+Object Batch::bind(const Pipeline& pipeline, std::span<const Binding> bindings) {
+  connection_.check_usable();
+  std::vector<BindGroupEntry> entries;
+  entries.reserve(bindings.size());
+  for (const Binding& binding : bindings) {
+    entries.push_back({.binding = static_cast<std::uint32_t>(entries.size()),
+                       .buffer = binding.buffer,
+                       .offset = binding.offset,
+                       .bytes = binding.bytes});
+  }
+  const BindGroupDescriptor descriptor{
+      .layout = pipeline.layout.get(), .count = entries.size(), .entries = entries.data()};
+  return {api().create_group(connection_.handle, &descriptor), {api().release_group}};
+}
+
+void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups) {
+  if (!encoder_) {
+    encoder_ = new_encoder();
+    pass_ = {api().begin_pass(encoder_.get(), nullptr), {api().release_pass}};
+  }
+  api().set_pipeline(pass_.get(), pipeline.pipeline.get());
+  if (group) api().set_group(pass_.get(), 0, group.get(), 0, nullptr);
+  api().dispatch(pass_.get(), groups[0], groups[1], groups[2]);
+}
+
+void Batch::dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
+                     double threads) {
+  record(pipeline, group, groups);
+  threads_ += threads;
+  if (++dispatches_ >= kMostDispatches || threads_ >= kBusyThreads) flush();
+}
+
+std::optional<std::string> Batch::try_dispatch(const Pipeline& pipeline, const Object& group,
+                                               std::array<std::uint32_t, 3> groups) {
+  record(pipeline, group, groups);
+  return connection_.try_submit(close());
+}
+
+// A write to the queue takes effect after the earlier submissions, so one buffer serves them all.
+Object Batch::close() {
+  api().end_pass(pass_.get());
+  pass_.reset();
+  if (!unsent_.empty()) api().write(connection_.queue, parameters_.get(), 0, unsent_.data(), unsent_.size());
+  unsent_.clear();
+  dispatches_ = 0;
+  threads_ = 0;
+  return std::move(encoder_);
+}
+
+void Batch::flush() {
+  connection_.check_usable();
+  if (encoder_) connection_.submit(close());
+  unsent_.clear();
+}
+
+}  // namespace phalanx::backend::wgpu

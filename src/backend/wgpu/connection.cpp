@@ -1,0 +1,136 @@
+#include "backend/wgpu/connection.hpp"
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+#include <phalanx/errors.hpp>
+
+#include "core/cancellation.hpp"
+
+namespace phalanx::backend::wgpu {
+
+void refuse_fork(Accelerator accelerator, unsigned generation) {
+  if (generation == core::fork_generation()) return;
+  throw InvalidState(fmt::format(
+      "{} cannot be used after fork, since the parent started it; spawn the process instead, or use the CPU",
+      to_string(accelerator)));
+}
+
+Connection::Connection(Device device, const Adapter& adapter)
+    : device(device), adapter(adapter), generation_(core::fork_generation()) {
+  DeviceDescriptor descriptor{.feature_count = adapter.features.size(),
+                              .features = adapter.features.data(),
+                              .limits = &adapter.limits};
+  descriptor.lost.user = descriptor.error.user = this;
+  descriptor.lost.function = [](void* const*, std::uint32_t, Text message, void* self, void*) {
+    static_cast<Connection*>(self)->note_loss({kUnknownError, "wgpu", std::string(message.view())});
+  };
+  descriptor.error.function = [](void* const*, std::uint32_t, Text message, void* user, void*) {
+    auto& self = *static_cast<Connection*>(user);
+    const std::scoped_lock lock(self.reports_);
+    if (!self.error_) self.error_ = message.view();
+  };
+  // wgpu-native calls back before it returns.
+  DeviceCallback started{.user = this};
+  started.function = [](std::uint32_t, void* made, Text message, void* user, void*) {
+    auto& self = *static_cast<Connection*>(user);
+    self.handle = made;
+    if (made == nullptr) self.error_ = message.view();
+  };
+  api().request_device(adapter.handle, &descriptor, started);
+  if (handle == nullptr)
+    throw DriverError(kUnknownError, "wgpuAdapterRequestDevice", error_.value_or("no device"));
+  queue = api().get_queue(handle);
+}
+
+void Connection::check_usable() const {
+  refuse_fork(device.accelerator(), generation_);
+  const std::scoped_lock lock(reports_);
+  if (loss_) throw DriverError(loss_->code, loss_->call, "the device is lost: " + loss_->cause);
+}
+
+std::optional<std::string> Connection::take_error() {
+  check_usable();
+  const std::scoped_lock lock(reports_);
+  return std::exchange(error_, std::nullopt);
+}
+
+void Connection::check(const char* call) {
+  if (const auto error = take_error()) throw DriverError(kValidationError, call, *error);
+}
+
+void Connection::note_loss(Failure failure) {
+  const std::scoped_lock lock(reports_);
+  if (!loss_) loss_ = std::move(failure);
+}
+
+void Connection::lose(const char* call, const std::string& cause) {
+  note_loss({kUnknownError, call, cause});
+  throw DriverError(kUnknownError, call, "the device is lost: " + cause);
+}
+
+// A full device shows as an error of any type.
+Object Connection::try_buffer(std::uint64_t usage, std::size_t bytes) {
+  check_usable();
+  const BufferDescriptor descriptor{.usage = usage, .bytes = bytes};
+  Object made(api().create_buffer(handle, &descriptor), {api().release_buffer});
+  if (take_error()) made.reset();
+  return made;
+}
+
+Object Connection::buffer(std::uint64_t usage, std::size_t bytes) {
+  Object made = try_buffer(usage, bytes);
+  if (!made) throw OutOfMemory(device, bytes, 0);
+  return made;
+}
+
+void Connection::submit(const Object& encoder) {
+  if (const auto error = try_submit(encoder)) lose("wgpuQueueSubmit", *error);
+}
+
+std::optional<std::string> Connection::try_submit(const Object& encoder) {
+  const Object commands(api().finish(encoder.get(), nullptr), {api().release_commands});
+  if (auto error = take_error()) return error;
+  StatusCallback done{.user = &finished_};
+  done.function = [](std::uint32_t, Text, void* finished, void*) {
+    ++*static_cast<std::atomic<std::uint64_t>*>(finished);
+  };
+  const std::scoped_lock lock(progress_);
+  void* const list = commands.get();
+  api().submit(queue, 1, &list);
+  api().when_done(queue, done);
+  ++submitted_;
+  return std::nullopt;
+}
+
+bool Connection::is_done(std::uint64_t submissions) {
+  check_usable();
+  if (finished_ >= submissions) return true;
+  // A software device needs the processor that a caller would spin on.
+  if (adapter.info.kind == DeviceKind::Software) std::this_thread::sleep_for(std::chrono::microseconds(10));
+  const std::scoped_lock lock(progress_);
+  api().poll(handle, 0, nullptr);
+  return finished_ >= submissions;
+}
+
+void Connection::poll_after(const std::function<void()>& request) {
+  const std::scoped_lock lock(progress_);
+  request();
+  api().poll(handle, 1, nullptr);
+}
+
+void Connection::wait(std::uint64_t submissions) {
+  const auto spin_until = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
+  while (std::chrono::steady_clock::now() < spin_until) {
+    if (is_done(submissions)) return;
+  }
+  const core::SignalWatch watch(true);
+  while (!is_done(submissions)) {
+    watch.check();
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+}  // namespace phalanx::backend::wgpu

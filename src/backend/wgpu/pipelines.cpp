@@ -1,0 +1,192 @@
+#include "backend/wgpu/pipelines.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+#include <phalanx/errors.hpp>
+
+#include "core/shapes.hpp"
+#include "core/text.hpp"
+
+namespace phalanx::backend::wgpu {
+namespace {
+
+struct Shader {
+  const std::string& name;
+  std::string_view entry;
+  const std::string& source;
+  bool checks_bounds;
+  std::vector<LayoutEntry> bindings;  ///< Without any, wgpu takes those that the source uses.
+};
+
+Pipeline build(const Launcher& launcher, const Shader& shader) {
+  Connection& connection = launcher.connection;
+  connection.check_usable();
+  const auto made = [&](void* object, void (*release)(void*)) {
+    Object owner(object, {release});
+    if (const auto error = connection.take_error()) throw CompileFailed(shader.name, *error);
+    return owner;
+  };
+  const WgslSource source{.code = Text::of(shader.source)};
+  const Head head{&source};
+  const Object module =
+      made(api().create_module(connection.handle, &head, shader.checks_bounds ? kBoundsChecks : 0),
+           api().release_module);
+  Pipeline result;
+  Object layout;
+  if (!shader.bindings.empty()) {
+    const BindGroupLayoutDescriptor group{.count = shader.bindings.size(), .entries = shader.bindings.data()};
+    result.layout = made(api().create_group_layout(connection.handle, &group), api().release_group_layout);
+    void* const only = result.layout.get();
+    const PipelineLayoutDescriptor groups{.count = 1, .layouts = &only};
+    layout = made(api().create_pipeline_layout(connection.handle, &groups), api().release_pipeline_layout);
+  }
+  const PipelineDescriptor descriptor{
+      .layout = layout.get(), .module = module.get(), .entry = Text::of(shader.entry)};
+  result.pipeline = made(api().create_pipeline(connection.handle, &descriptor), api().release_pipeline);
+  launcher.count_compile();
+  return result;
+}
+
+class ProgramKernel final : public Kernel {
+ public:
+  ProgramKernel(const Launcher& launcher, kernel::ir::Program program)
+      : launcher_(launcher), adapter_(launcher.connection.adapter), program_(std::move(program)) {}
+
+  void launch(std::int64_t groups, std::span<const Handle> buffers,
+              std::span<const core::Bits> parameters) override {
+    std::vector<int> parts;
+    std::vector<Binding> bindings;
+    for (const Handle buffer : buffers) {
+      const auto& memory = *static_cast<const Allocation*>(buffer);
+      parts.push_back(static_cast<int>(memory.parts.size()));
+      for (std::size_t at = 0; at < memory.bytes; at += memory.part_bytes)
+        bindings.push_back(memory.first_part(at, memory.bytes - at));
+    }
+    auto variant = variants_.find(parts);
+    if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
+
+    std::vector<core::Bits> values(parameters.begin(), parameters.end());
+    values.insert(values.end(), {0, static_cast<core::Bits>(groups)});
+    bindings.push_back(launcher_.batch.pass(std::as_bytes(std::span(values))));
+    if (adapter_.dialect.loops_are_rationed) bindings.push_back(launcher_.transfers.loop_flag());
+    const Object group = launcher_.batch.bind(variant->second, bindings);
+    launcher_.connection.check("wgpuDeviceCreateBindGroup");
+    const std::int64_t rows = core::ceil_div(groups, std::min(adapter_.limits.groups_by_axis, 65535U));
+    launcher_.batch.dispatch(
+        variant->second, group,
+        {static_cast<std::uint32_t>(core::ceil_div(groups, rows)), static_cast<std::uint32_t>(rows), 1},
+        static_cast<double>(groups) * program_.group_size);
+  }
+
+ private:
+  [[nodiscard]] Pipeline compile(const std::vector<int>& parts, std::size_t slots) const {
+    if (std::cmp_greater(slots, adapter_.traits.binding_slots)) {
+      throw Unsupported(
+          fmt::format("{}, whose arrays take {} bindings of up to {} where a kernel has {}", program_.name,
+                      slots, core::format_size(adapter_.traits.slot_bytes), adapter_.traits.binding_slots),
+          program_.buffers[0].dtype, launcher_.connection.device);
+    }
+    if ((program_.parameters.size() + 2) * sizeof(core::Bits) > Batch::kParameterBytes)
+      throw CompileFailed(program_.name, "it has too many scalar arguments");
+    const kernel::ir::Program portable = kernel::portable::make_portable(program_, adapter_.abilities, parts);
+    const std::string source = kernel::wgsl_source(portable, adapter_.dialect);
+    // Only users' kernels have bounds. Plans stay inside their arrays by construction.
+    const bool users =
+        std::ranges::any_of(program_.buffers, [](const auto& buffer) { return buffer.bounds != -1; });
+    Shader shader{program_.name, kernel::kWgslEntry, source, users, {}};
+    const auto add = [&](std::uint32_t type) {
+      shader.bindings.push_back(
+          {.binding = static_cast<std::uint32_t>(shader.bindings.size()), .type = type});
+    };
+    for (std::size_t i = 0; i < slots; ++i) add(portable.buffers[i].written ? kWrittenBinding : kReadBinding);
+    add(kUniformBinding);
+    if (adapter_.dialect.loops_are_rationed) add(kWrittenBinding);
+    return build(launcher_, shader);
+  }
+
+  const Launcher& launcher_;
+  const Adapter& adapter_;
+  kernel::ir::Program program_;
+  std::map<std::vector<int>, Pipeline> variants_;
+};
+
+class WgslKernel final : public SourceKernel {
+ public:
+  WgslKernel(const Launcher& launcher, std::string name, const std::string& source)
+      : launcher_(launcher),
+        name_(std::move(name)),
+        pipeline_(build(launcher, {name_, name_, source, true, {}})) {}
+
+  void launch(const SourceLaunch& launch) override {
+    Connection& connection = launcher_.connection;
+    if (launch.shared_bytes != 0) refuse("WGSL declares all its shared memory");
+    std::vector<Binding> bindings;
+    std::vector<std::byte> scalars;
+    for (const SourceArgument& argument : launch.arguments) {
+      if (argument.memory != nullptr) {
+        bindings.push_back(binding(argument, bindings.size()));
+        continue;
+      }
+      const std::size_t size = itemsize(argument.dtype);
+      const std::size_t at = (scalars.size() + size - 1) / size * size;
+      scalars.resize(at + size);
+      std::memcpy(&scalars[at], &argument.bits, size);
+    }
+    if (scalars.size() > Batch::kParameterBytes) refuse("there are too many scalar arguments");
+    launcher_.batch.flush();
+    if (!scalars.empty()) bindings.push_back(launcher_.batch.pass(scalars));
+    const auto check = [&](const std::optional<std::string>& error) {
+      if (error) refuse("the launch does not fit the kernel: " + *error);
+    };
+    Object group;
+    if (!bindings.empty()) {
+      pipeline_.layout = {api().pipeline_group_layout(pipeline_.pipeline.get(), 0),
+                          {api().release_group_layout}};
+      check(connection.take_error());
+      group = launcher_.batch.bind(pipeline_, bindings);
+      check(connection.take_error());
+    }
+    check(launcher_.batch.try_dispatch(pipeline_, group, launch.groups));
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& problem) const {
+    throw ValueError(fmt::format("{}: {}", name_, problem));
+  }
+
+  [[nodiscard]] Binding binding(const SourceArgument& argument, std::size_t number) const {
+    const Adapter& adapter = launcher_.connection.adapter;
+    const std::size_t bytes = (argument.bytes + 3) / 4 * 4;
+    const Binding range = static_cast<const Allocation*>(argument.memory)->first_part(argument.offset, bytes);
+    if (range.bytes < bytes || bytes == 0) {
+      refuse(fmt::format("array {} must have elements, and lie in one binding of {}", number,
+                         core::format_size(adapter.traits.slot_bytes)));
+    }
+    if (range.offset % adapter.limits.storage_alignment != 0) {
+      refuse(fmt::format("array {} must begin a multiple of {} bytes into its memory; pass a copy", number,
+                         adapter.limits.storage_alignment));
+    }
+    return range;
+  }
+
+  const Launcher& launcher_;
+  std::string name_;
+  Pipeline pipeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const Launcher& launcher, const kernel::ir::Program& program) {
+  return std::make_unique<ProgramKernel>(launcher, program);
+}
+
+std::unique_ptr<SourceKernel> make_source_kernel(const Launcher& launcher, const std::string& name,
+                                                 const std::string& source) {
+  return std::make_unique<WgslKernel>(launcher, name, source);
+}
+
+}  // namespace phalanx::backend::wgpu

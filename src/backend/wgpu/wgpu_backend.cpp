@@ -1,0 +1,127 @@
+#include "backend/wgpu/wgpu_backend.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "backend/gpu_backend.hpp"
+#include "backend/wgpu/pipelines.hpp"
+#include "core/access.hpp"
+#include "core/library.hpp"
+
+namespace phalanx::backend::wgpu {
+namespace {
+
+/// Smaller requests are not worth asking the system how much memory is free.
+constexpr std::size_t kCheckedBytes = 64 << 20;
+
+class WgpuEvent final : public Event {
+ public:
+  explicit WgpuEvent(Connection& connection)
+      : connection_(connection), submissions_(connection.submitted()) {}
+
+  [[nodiscard]] bool done() const override { return connection_.is_done(submissions_); }
+
+ private:
+  Connection& connection_;
+  std::uint64_t submissions_;
+};
+
+class WgpuBackend final : public GpuBackend {
+ public:
+  WgpuBackend(Device device, const Adapter& adapter)
+      : GpuBackend(adapter.shape),
+        adapter_(adapter),
+        connection_(*new Connection(device, adapter)),
+        batch_(connection_),
+        transfers_(connection_, batch_),
+        launcher_{connection_, batch_, transfers_, [this] { count_compile(); }} {}
+
+  [[nodiscard]] Traits traits() const override { return adapter_.traits; }
+
+  // What other processes hold of a card's own memory is not known.
+  core::MemoryInfo memory_info() override {
+    if (adapter_.info.kind != DeviceKind::Discrete) return core::host_memory();
+    const std::size_t total = adapter_.info.total_bytes;
+    return {total - std::min(held_, total), total};
+  }
+
+  Handle allocate(std::size_t bytes) override {
+    if (bytes >= kCheckedBytes && bytes > memory_info().free_bytes) return nullptr;
+    auto memory = std::make_unique<Allocation>(Allocation{{}, adapter_.abilities.part_bytes, bytes});
+    for (std::size_t at = 0; at < bytes; at += memory->part_bytes) {
+      memory->parts.push_back(connection_.try_buffer(kStorageUsage | kSourceUsage | kTargetUsage,
+                                                     std::min(bytes - at, memory->part_bytes)));
+      if (!memory->parts.back()) return nullptr;
+    }
+    held_ += bytes;
+    return memory.release();
+  }
+
+  // wgpu keeps the memory while work uses it, so the budget would not hold without the wait.
+  void free(Handle memory) noexcept override {
+    const std::unique_ptr<Allocation> owned(static_cast<Allocation*>(memory));
+    held_ -= owned->bytes;
+    try {
+      batch_.flush();
+      if (!connection_.is_done(connection_.submitted())) connection_.poll_after([] {});
+    } catch (const std::exception&) {
+      return;  // The device is lost or belongs to the parent, which the next call reports.
+    }
+  }
+
+  void upload(Handle to, std::size_t offset, std::span<const std::byte> from) override {
+    transfers_.upload(*static_cast<Allocation*>(to), offset, from);
+  }
+
+  void download(std::span<std::byte> to, Handle from, std::size_t offset) override {
+    transfers_.download(to, *static_cast<Allocation*>(from), offset);
+  }
+
+  std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
+    return make_kernel(launcher_, program);
+  }
+
+  std::unique_ptr<SourceKernel> compile_source(Language language, const std::string& name,
+                                               const std::string& source) override {
+    return language == Language::Wgsl ? make_source_kernel(launcher_, name, source) : nullptr;
+  }
+
+  std::unique_ptr<Event> record() override {
+    batch_.flush();
+    return std::make_unique<WgpuEvent>(connection_);
+  }
+
+ private:
+  const Adapter& adapter_;
+  Connection& connection_;  ///< wgpu's callbacks may reach it at any time, so it is never freed.
+  Batch batch_;
+  Transfers transfers_;
+  Launcher launcher_;
+  std::size_t held_ = 0;
+};
+
+}  // namespace
+
+Probe probe(Accelerator accelerator) {
+  try {
+    const Adapters& found = adapters(accelerator);
+    if (found.usable.empty()) return {{}, found.reason};
+    Probe result;
+    for (const Adapter& adapter : found.usable) result.devices.push_back(adapter.info);
+    return result;
+  } catch (const core::LibraryError& error) {
+    return {{},
+            fmt::format("{}; install wgpu-native {}, which pip's package wgpu 0.33 holds", error.what(),
+                        kMajorVersion)};
+  }
+}
+
+std::unique_ptr<Backend> open(Accelerator accelerator, int ordinal) {
+  const Adapters& found = adapters(accelerator);
+  refuse_fork(accelerator, found.generation);
+  return std::make_unique<WgpuBackend>(detail::Access::device(accelerator, ordinal),
+                                       found.usable.at(static_cast<std::size_t>(ordinal)));
+}
+
+}  // namespace phalanx::backend::wgpu

@@ -1,0 +1,82 @@
+// Spreads a buffer that is larger than a binding over several. Each access branches to its part.
+#include <algorithm>
+#include <bit>
+
+#include "kernel/portable/portable.hpp"
+#include "kernel/portable/rewrite.hpp"
+
+namespace phalanx::kernel::portable {
+namespace {
+
+using core::Op;
+using ir::Id;
+
+class Parts final : public Rewriter {
+ public:
+  Parts(const ir::Program& from, std::size_t part_bytes, std::span<const int> parts)
+      : Rewriter(from), part_bytes_(part_bytes) {
+    for (std::size_t i = 0; i < old.buffers.size(); ++i) {
+      const int count = i < parts.size() ? parts[i] : 1;
+      for (int part = 0; part < count; ++part) b.add_buffer(old.buffers[i]);
+      firsts_.push_back(firsts_.back() + count);
+    }
+    keep_parameters();
+  }
+
+ private:
+  using Access = std::function<std::vector<Id>(int buffer, Id at)>;
+
+  /// Runs `access`, which gives `results` elements, on the part that holds `at`. No aligned access spans two.
+  std::vector<Id> in_part(int buffer, Id at, int results, const Access& access) {
+    const int first = firsts_[static_cast<std::size_t>(buffer)];
+    const int end = firsts_[static_cast<std::size_t>(buffer) + 1];
+    if (end == first + 1) return access(first, at);
+    const DType dtype = old_buffer(buffer).dtype;
+    const std::size_t length = part_bytes_ / itemsize(dtype);
+    const Id part =
+        b.cast(with(Op::ShiftRight, at, static_cast<core::Bits>(std::countr_zero(length))), DType::Int32);
+    const Id within = with(Op::BitAnd, at, length - 1);
+    std::vector<Id> elements(static_cast<std::size_t>(results));
+    for (Id& element : elements) element = b.variable(b.constant(dtype, 0));
+    for (int number = first; number < end; ++number) {
+      b.when(with(Op::Equal, part, static_cast<core::Bits>(number - first)), [&] {
+        const std::vector<Id> found = access(number, within);
+        for (std::size_t i = 0; i < elements.size(); ++i) b.set(elements[i], found[i]);
+      });
+    }
+    for (Id& element : elements) element = b.get(element);
+    return elements;
+  }
+
+  std::vector<Id> load(int buffer, Id at, int width) override {
+    return in_part(buffer, at, width, [&](int part, Id within) {
+      return load_as(old_buffer(buffer).dtype, part, within, width);
+    });
+  }
+
+  void store(int buffer, Id at, std::span<const Id> values) override {
+    in_part(buffer, at, 0, [&](int part, Id within) {
+      b.store(part, within, values);
+      return std::vector<Id>();
+    });
+  }
+
+  Id atomic(ir::Atomic atomic, int buffer, Id at, Id value, Id expected) override {
+    return in_part(buffer, at, 1, [&](int part, Id within) {
+      return std::vector{b.atomic(atomic, part, within, value, expected)};
+    })[0];
+  }
+
+  std::size_t part_bytes_;
+  std::vector<int> firsts_{0};  ///< The first new buffer of each old one, and then their count.
+};
+
+}  // namespace
+
+ir::Program split_buffers(const ir::Program& program, const Abilities& abilities,
+                          std::span<const int> parts) {
+  if (std::ranges::all_of(parts, [](int count) { return count == 1; })) return program;
+  return Parts(program, abilities.part_bytes, parts).run();
+}
+
+}  // namespace phalanx::kernel::portable

@@ -1,0 +1,71 @@
+// The primitives of portable::Arithmetic in WGSL.
+#include <fmt/format.h>
+#include <phalanx/errors.hpp>
+
+#include "kernel/wgsl_source.hpp"
+
+namespace phalanx::kernel {
+namespace {
+
+using core::Op;
+
+std::string cast_spelling(DType from, DType to) {
+  const std::string_view type = wgsl_type(to);
+  if (from == DType::Bool) return fmt::format("select({0}(0), {0}(1), {{0}})", type);
+  if (!core::is_integer(from) || !core::is_integer(to)) return fmt::format("{}({{0}})", type);
+  // The source's sign decides how it is extended.
+  return fmt::format("bitcast<{}>({}{}({{0}}))", type, core::is_unsigned(from) ? 'u' : 'i', itemsize(to) * 8);
+}
+
+}  // namespace
+
+std::string_view wgsl_type(DType dtype) {
+  switch (dtype) {
+    case DType::Bool: return "bool";
+    case DType::Int32: return "i32";
+    case DType::Int64: return "i64";
+    case DType::UInt32: return "u32";
+    case DType::UInt64: return "u64";
+    case DType::Float32: return "f32";
+    case DType::Float64: return "f64";
+    default: throw InvalidState(fmt::format("WGSL has no {}", to_string(dtype)));
+  }
+}
+
+std::string wgsl_spelling(Op op, DType operands, DType result) {
+  switch (op) {
+    case Op::Cast: return cast_spelling(operands, result);
+    case Op::Abs:
+    case Op::Sqrt:
+    case Op::Floor:
+    case Op::Ceil:
+    case Op::Round:
+    case Op::Trunc: return fmt::format("{}({{0}})", core::info(op).name);
+    case Op::Negative: return "-{0}";
+    case Op::Not: return "!{0}";
+    case Op::Invert: return "~{0}";
+    case Op::Add: return "{0} + {1}";
+    case Op::Subtract: return "{0} - {1}";
+    case Op::Multiply: return "{0} * {1}";
+    case Op::Divide: return "{0} / {1}";
+    case Op::Maximum: return "max({0}, {1})";
+    case Op::Minimum: return "min({0}, {1})";
+    case Op::Equal: return "{0} == {1}";
+    case Op::NotEqual: return "{0} != {1}";
+    case Op::Less: return "{0} < {1}";
+    case Op::LessEqual: return "{0} <= {1}";
+    case Op::Greater: return "{0} > {1}";
+    case Op::GreaterEqual: return "{0} >= {1}";
+    case Op::And:
+    case Op::BitAnd: return "{0} & {1}";
+    case Op::Or:
+    case Op::BitOr: return "{0} | {1}";
+    case Op::BitXor: return "{0} ^ {1}";
+    case Op::ShiftLeft: return "{0} << u32({1})";
+    case Op::ShiftRight: return "{0} >> u32({1})";
+    case Op::Where: return "select({2}, {1}, {0})";
+    default: throw InvalidState(fmt::format("{} is not a primitive of WGSL", core::info(op).name));
+  }
+}
+
+}  // namespace phalanx::kernel
