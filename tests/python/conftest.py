@@ -8,6 +8,7 @@ PHALANX_BIN_DIR       the folder of the built programs; by default build/dev/bin
 """
 
 import gc
+import importlib.util
 import os
 import subprocess
 import sys
@@ -23,6 +24,11 @@ pytest.register_assert_rewrite("checks")
 ROOT = Path(__file__).resolve().parents[2]
 NAMED_DEVICES = os.environ.get("PHALANX_TEST_DEVICES", "")
 DEVICES = [name.strip() for name in (NAMED_DEVICES or "cpu,cuda,rocm,vulkan,metal").split(",")]
+
+# The package under test need not be installed beside the one that holds wgpu-native.
+if wgpu := importlib.util.find_spec("wgpu"):
+    for library in Path(wgpu.origin).parent.glob("resources/libwgpu_native-release.*"):
+        os.environ.setdefault("PHALANX_WGPU_LIBRARY", str(library))
 
 
 def pytest_addoption(parser):

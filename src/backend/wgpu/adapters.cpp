@@ -98,6 +98,26 @@ const char* what_it_lacks(const Adapter& adapter) {
   return adapter.limits.storage_buffers < kLeastBuffers ? "16 buffers in a kernel" : nullptr;
 }
 
+/// Without a desktop session, Mesa's layer that sorts devices prints errors, and only the environment stops
+/// it.
+class QuietMesa {
+ public:
+  QuietMesa()
+      : set_(!core::environment("XDG_RUNTIME_DIR") && !core::environment("MESA_VK_DEVICE_SELECT") &&
+             std::getenv(kVariable) == nullptr) {
+    if (set_) setenv(kVariable, "1", 0);
+  }
+  ~QuietMesa() {
+    if (set_) unsetenv(kVariable);
+  }
+  QuietMesa(const QuietMesa&) = delete;
+  QuietMesa& operator=(const QuietMesa&) = delete;
+
+ private:
+  static constexpr const char* kVariable = "NODEVICE_SELECT";
+  bool set_;
+};
+
 Adapters find(Accelerator accelerator) {
   const bool metal = accelerator == Accelerator::Metal;
   const bool as_metal = has_metal_limits(accelerator);
@@ -106,6 +126,8 @@ Adapters find(Accelerator accelerator) {
                        : "Vulkan found no device; install its loader and the GPU's driver (apt: libvulkan1, "
                          "and mesa-vulkan-drivers or the vendor's)",
                  core::fork_generation()};
+  (void)api();
+  const QuietMesa quiet;
   // With no flag at all, wgpu would take its defaults, which may turn on validation layers.
   const InstanceExtras extras{.backends = metal ? kMetal : kVulkan, .flags = kDiscardLabels};
   const InstanceDescriptor descriptor{&extras};
