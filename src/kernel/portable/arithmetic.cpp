@@ -14,9 +14,6 @@ namespace {
 
 using core::Op;
 
-/// Like `pin`, but the driver cannot tell that the two agree. It would take `x - x` for 0, and `x / x` for 1.
-Term pin_apart(Term x) { return (x.as_unsigned() + hidden_zero(x)).as_float(); }
-
 /// NaN if either is, and otherwise not negative. Testing this is cheaper than testing both.
 Term total_size(Term a, Term b) { return abs(a) + abs(b); }
 
@@ -24,8 +21,8 @@ Term are_ordered(Term a, Term b) {
   return total_size(a, b).as_unsigned() <= (hidden_zero(a) ^ Format(a).infinity());
 }
 
-// Every operand that is rounded again is pinned, so that an operation gives the same bits whatever it is
-// fused with.
+// An operation must give the same bits whatever it is fused with. So its operands are pinned, unless it
+// starts by clamping them or taking their bits.
 Term on_floats(Op op, Term a, Term b) {
   switch (op) {
     case Op::Abs: return magnitude(a).as_float();
@@ -49,27 +46,27 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::Add:
     case Op::Multiply: return primitive(op, pin(a), pin(b));
     case Op::Subtract: return pin(a) - pin_apart(b);
-    case Op::Divide: return divide(pin(a), pin_apart(b));
-    case Op::FloorDivide: return floor_divide(pin(a), pin_apart(b));
+    case Op::Divide: return divide(a, b);
+    case Op::FloorDivide: return floor_divide(pin(a), b);
     case Op::Remainder: return remainder(a, b);
     case Op::Sqrt: return square_root(pin(a));
-    case Op::Exp: return exp(pin(a));
-    case Op::Expm1: return expm1(pin(a));
-    case Op::Sinh: return sinh(pin(a));
-    case Op::Cosh: return cosh(pin(a));
-    case Op::Tanh: return tanh(pin(a));
+    case Op::Exp: return exp(a);
+    case Op::Expm1: return expm1(a);
+    case Op::Sinh: return sinh(a);
+    case Op::Cosh: return cosh(a);
+    case Op::Tanh: return tanh(a);
     case Op::Erf: return erf(pin(a));
-    case Op::Log: return log(pin(a));
-    case Op::Log1p: return log1p(pin(a));
-    case Op::Log2: return log2(pin(a));
-    case Op::Log10: return log10(pin(a));
-    case Op::Sin: return sin(pin(a));
-    case Op::Cos: return cos(pin(a));
-    case Op::Tan: return tan(pin(a));
+    case Op::Log: return log(a);
+    case Op::Log1p: return log1p(a);
+    case Op::Log2: return log2(a);
+    case Op::Log10: return log10(a);
+    case Op::Sin: return sin(a);
+    case Op::Cos: return cos(a);
+    case Op::Tan: return tan(a);
     case Op::Asin: return asin(pin(a));
     case Op::Acos: return acos(pin(a));
-    case Op::Atan: return atan(pin(a));
-    case Op::Pow: return pow(pin(a), pin(b));
+    case Op::Atan: return atan(a);
+    case Op::Pow: return pow(a, pin(b));
     case Op::Atan2: return atan2(a, b);
     default: throw std::logic_error(std::string(core::info(op).name) + " does not take floats");
   }

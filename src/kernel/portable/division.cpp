@@ -12,6 +12,10 @@ using core::Op;
 
 bool is_exact(Term x) { return x.target->options.exact_division; }
 
+Term with_sign_of_quotient(Term size, Term a, Term b) {
+  return flip_sign(size, a.as_unsigned() ^ b.as_unsigned());
+}
+
 /// Improves `q` as an estimate of `a / b`.
 Term correct(Term q, Term a, Term b, Term reciprocal) {
   q = pin(q);
@@ -41,7 +45,7 @@ Term compose(Term x, Term exponent, Term excess) {
   return min(field + shift_to_nearest(sticky, lost + 2), format.infinity()).as_float();
 }
 
-Term divide_anything(Term a, Term b) {
+Term divide_any_sizes(Term a, Term b) {
   const auto [x, x_exponent] = decompose(a);
   const auto [y, y_exponent] = decompose(b);
   const Term q = pin(divide_in_range(x, y));
@@ -49,7 +53,7 @@ Term divide_anything(Term a, Term b) {
   const Term undefined = is_nan(a) | is_nan(b) | (magnitude(a) == magnitude(b));
   const Term special =
       where(undefined, kNaN, where(magnitude(a) > magnitude(b), kInfinity, Operand(0).like(a)));
-  return flip_sign(flip_sign(where(is_ordinary(a) & is_ordinary(b), ordinary, special), a), b);
+  return where(is_ordinary(a) & is_ordinary(b), ordinary, special);
 }
 
 /// C's `fmod` of the sizes. With integer significands that is `x * 2^distance mod y`, and the power is found
@@ -82,7 +86,7 @@ Term rounds_away(Term a, Term b, Term rest) { return (is_negative(a) ^ is_negati
 }  // namespace
 
 Term divide(Term a, Term b) {
-  if (is_exact(a)) return a / b;
+  if (is_exact(a)) return pin(a) / pin_apart(b);
   const Format format(a);
   const auto is_moderate = [&](Term x, int most) {
     return is_within(magnitude(x), format.power(-most), format.power(most));
@@ -91,9 +95,9 @@ Term divide(Term a, Term b) {
   const int dividend_limit = format.bias - (2 * format.fraction) - 1;
   const Term usual =
       (is_moderate(a, dividend_limit) | is_zero(a)) & is_moderate(b, (2 * format.fraction) - 2);
-  const Term quick = where(is_zero(a), flip_sign(a, b), divide_in_range(a, b));
-  return rarely(!usual, {quick}, {a, b},
-                [](std::span<const Term> in) { return std::vector{divide_anything(in[0], in[1])}; })[0];
+  const Term quick = divide_in_range(magnitude(a).as_float(), magnitude(b).as_float());
+  const auto slow = [](std::span<const Term> in) { return std::vector{divide_any_sizes(in[0], in[1])}; };
+  return with_sign_of_quotient(rarely(!usual, {quick}, {a, b}, slow)[0], a, b);
 }
 
 Term square_root(Term x) {
@@ -121,11 +125,11 @@ Term ratio(Term a, Term b) {
 
 Term floor_divide(Term a, Term b) {
   const Term rest = size_remainder(a, b);
-  const Term exact = pin(divide(pin(where(is_zero(b), a, a - flip_sign(rest, a))), b));
+  const Term exact = pin(divide(where(is_zero(b), a, a - flip_sign(rest, a)), b));
   const Term quotient = pin(where(rounds_away(a, b, rest), exact - 1, exact));
   const Term whole = pin(primitive(Op::Floor, quotient));
   const Term nearest = where(pin(quotient - whole) > 0.5, whole + 1, whole);
-  return flip_sign(flip_sign(magnitude(nearest).as_float(), a), b);
+  return with_sign_of_quotient(magnitude(nearest).as_float(), a, b);
 }
 
 Term remainder(Term a, Term b) {

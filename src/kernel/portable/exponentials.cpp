@@ -91,6 +91,7 @@ Term tanh(Term x) {
 }
 
 Term erf(Term x) {
+  // Beyond the range of the fit, erf rounds to 1.
   const Term t = pin(clamp(abs(x) - 1, 0, x.width() == 32 ? 3 : 5));
   const Term large = flip_sign(-Exponential(kErfTail(t)).minus_one(), x);
   return where(is_within(magnitude(x), Format(x).power(0), Format(x).infinity() + 1), large,

@@ -10,22 +10,18 @@ using core::Op;
 bool is_signed(Term a) { return !core::is_unsigned(a.dtype()); }
 Term absolute(Term a) { return is_signed(a) ? where(a < 0, -a, a) : a; }
 
-struct Division {
-  Term quotient;
-  Term remainder;
-};
-
-/// Rounds down. Both results are 0 for a divisor of 0.
-Division divide(Term a, Term b) {
+/// FloorDivide or Remainder. Both give 0 for a divisor of 0.
+Term divide(Op op, Term a, Term b) {
   const Term dividend = absolute(a).as_unsigned();
   const Term divisor = max(absolute(b).as_unsigned(), 1);
   const Term whole = dividend / divisor;
   const Term rest = dividend - (whole * divisor);
-  if (!is_signed(a)) return {where(b == 0, 0, whole), rest};
+  if (!is_signed(a)) return op == Op::Remainder ? rest : where(b == 0, 0, whole);
   const Term opposite = (a ^ b) < 0;
-  const Term quotient = where(opposite, where(rest == 0, -whole, ~whole), whole).as_signed();
+  if (op == Op::FloorDivide)
+    return where(b == 0, 0, where(opposite, where(rest == 0, -whole, ~whole), whole).as_signed());
   const Term size = where(opposite & (rest != 0), divisor - rest, rest).as_signed();
-  return {where(b == 0, 0, quotient), where(b < 0, -size, size)};
+  return where(b < 0, -size, size);
 }
 
 /// Modulo 2^64. Each of Newton's steps doubles the bits that are right.
@@ -99,8 +95,8 @@ Term on_integers(Op op, Term a, Term b) {
     case Op::Negative: return -a;
     case Op::Invert: return ~a;
     case Op::Sign: return is_signed(a) ? clamp(a, -1, 1) : min(a, 1);
-    case Op::FloorDivide: return divide(a, b).quotient;
-    case Op::Remainder: return divide(a, b).remainder;
+    case Op::FloorDivide:
+    case Op::Remainder: return divide(op, a, b);
     case Op::Pow: return power(a, b);
     case Op::ShiftLeft:
     case Op::ShiftRight: return shift(op, a, b);

@@ -93,14 +93,18 @@ Term hidden_zero(Term a) {
 }
 
 // Two exclusive ors in a row would cancel.
-Term pin(Term a) { return (a.as_unsigned() | hidden_zero(a)).bitcast(a.dtype()); }
+Term pin(Term a) {
+  return a.pinned ? a : Term{a.target, (a.as_unsigned() | hidden_zero(a)).as_float().id, true};
+}
+
+Term pin_apart(Term a) { return (a.as_unsigned() + hidden_zero(a)).as_float(); }
 
 std::vector<Term> rarely(Term condition, std::initializer_list<Term> values,
                          std::initializer_list<Term> inputs,
                          const std::function<std::vector<Term>(std::span<const Term>)>& compute) {
   ir::Builder& builder = condition.target->builder;
   const auto each = [&](std::vector<Term> terms, ir::Id (ir::Builder::*make)(ir::Id)) {
-    for (Term& term : terms) term.id = (builder.*make)(term.id);
+    for (Term& term : terms) term = {term.target, (builder.*make)(term.id)};
     return terms;
   };
   const std::vector<Term> results = each(values, &ir::Builder::variable);

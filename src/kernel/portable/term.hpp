@@ -17,6 +17,7 @@ namespace phalanx::kernel::portable {
 struct Term {
   const Target* target;
   ir::Id id;
+  bool pinned = false;
 
   [[nodiscard]] DType dtype() const { return target->builder.dtype(id); }
   [[nodiscard]] int width() const { return 8 * static_cast<int>(itemsize(dtype())); }
@@ -76,8 +77,10 @@ Term where(Term condition, Operand a, Operand b);
 
 /// The zero that the compiler cannot know, as an unsigned integer as wide as `a`.
 Term hidden_zero(Term a);
-/// `a`, but the driver cannot see how it was made, and so cannot fuse, reorder or simplify across it.
+/// The same float, but the driver cannot see how it was made, and so cannot fuse or simplify across it.
 Term pin(Term a);
+/// Like `pin`, but the driver cannot tell that the two agree. It would take `x - x` for 0, and `x / x` for 1.
+Term pin_apart(Term a);
 
 /// Replaces `values` where `condition` holds. `compute` runs in a branch, if all that it makes derives from
 /// the copies of `inputs` that it is given.
