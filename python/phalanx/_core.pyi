@@ -30,8 +30,16 @@ class DType:
     def itemsize(self) -> int: ...
 
 bool: Final[DType]
+int8: Final[DType]
+int16: Final[DType]
 int32: Final[DType]
 int64: Final[DType]
+uint8: Final[DType]
+uint16: Final[DType]
+uint32: Final[DType]
+uint64: Final[DType]
+float16: Final[DType]
+bfloat16: Final[DType]
 float32: Final[DType]
 float64: Final[DType]
 e: Final[float]

@@ -15,6 +15,7 @@ namespace {
 nb::object item(const Array& x) {
   const Scalar value = without_gil([&] { return x.item(); });
   if (value.is_bool()) return nb::bool_(value.as<bool>());
+  if (core::is_unsigned(x.dtype())) return nb::int_(value.as<std::uint64_t>());
   if (value.is_integer()) return nb::int_(value.as<std::int64_t>());
   return nb::float_(value.as<double>());
 }
@@ -95,11 +96,14 @@ void bind_copies(nb::class_<Array>& type) {
            [](const Array& x) {
              return nb::make_tuple(nb::module_::import_("copyreg").attr("__newobj__"),
                                    nb::make_tuple(nb::type<Array>()),
-                                   nb::make_tuple(to_numpy(x), to_string(x.device())));
+                                   nb::make_tuple(to_numpy(x), to_string(x.device()), x.dtype()));
            })
       .def("__setstate__", [](Array* self, const nb::tuple& state) {
-        if (state.size() != 2) throw ValueError("unpickle: expected the values and the device");
-        new (self) Array(from_host(state[0], std::nullopt, to_device(state[1], "unpickle"), "unpickle"));
+        if (state.size() != 2 && state.size() != 3)
+          throw ValueError("unpickle: expected the values, the device and the dtype");
+        // Older pickles leave the dtype to the values.
+        const auto dtype = state.size() == 3 ? std::optional(to_dtype(state[2], "unpickle")) : std::nullopt;
+        new (self) Array(from_host(state[0], dtype, to_device(state[1], "unpickle"), "unpickle"));
       });
 }
 

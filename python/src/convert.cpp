@@ -27,11 +27,14 @@ Scalar integer_scalar(nb::handle value, bool for_float, const char* op) {
   if (for_float) {
     const double rounded = PyLong_AsDouble(value.ptr());
     if (PyErr_Occurred() == nullptr) return rounded;
-    PyErr_Clear();
+  } else {
+    const std::uint64_t large = PyLong_AsUnsignedLongLong(value.ptr());
+    if (PyErr_Occurred() == nullptr) return large;
   }
+  PyErr_Clear();
   throw OverflowError(fmt::format("{}: an integer of {} bits does not fit {}", op,
                                   nb::cast<std::int64_t>(value.attr("bit_length")()),
-                                  for_float ? "a float" : "int64"));
+                                  for_float ? "a float" : "int64 or uint64"));
 }
 
 // `what` completes "must be an integer or a sequence of integers".

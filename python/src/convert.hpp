@@ -22,7 +22,7 @@ namespace nb = nanobind;
 [[nodiscard]] const Array* as_array(nb::handle value);
 [[nodiscard]] nb::object wrap(const Array& x);
 
-/// A Python or NumPy number, or nothing. An integer beyond int64 is an OverflowError unless it is
+/// A Python or NumPy number, or nothing. An integer beyond int64 and uint64 is an OverflowError unless it is
 /// `for_float`.
 [[nodiscard]] std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op);
 [[nodiscard]] Scalar to_scalar(nb::handle value, std::optional<DType> target, const char* op);

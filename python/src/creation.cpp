@@ -12,7 +12,11 @@ namespace {
 
 Array converted(const Array& x, std::optional<DType> dtype, std::optional<Device> device, bool always_copy) {
   if (!device || *device == x.device()) return astype(x, dtype.value_or(x.dtype()), always_copy);
-  return without_gil([&] { return astype(x, dtype.value_or(x.dtype()), false).to_device(*device); });
+  return without_gil([&] {
+    // Only the side that has or gets float64 can be counted on to support it.
+    if (dtype == DType::Float64) return astype(x.to_device(*device), *dtype, false);
+    return astype(x, dtype.value_or(x.dtype()), false).to_device(*device);
+  });
 }
 
 Array as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle device_argument,
@@ -115,9 +119,9 @@ void bind_creation(nb::module_& module) {
   module.def("eye", eye_of, nb::arg(), nb::arg() = nb::none(), nb::kw_only(), "k"_a = 0,
              "dtype"_a = nb::none(), "device"_a = nb::none());
   module.def("copy", copy, "A new, contiguous array with the same values.");
-  module.def("astype", astype_of, nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true,
-             "device"_a = nb::none(),
-             "Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0.");
+  module.def(
+      "astype", astype_of, nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
+      "Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0; an integer wraps.");
 
   module.attr("e") = std::numbers::e;
   module.attr("pi") = std::numbers::pi;

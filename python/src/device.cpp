@@ -41,7 +41,7 @@ void bind_memory(nb::module_& module) {
           [](const MemoryGuard& self, nb::handle bytes) {
             const Scalar count = to_scalar(bytes, std::nullopt, "set_budget");
             if (!count.is_integer()) throw TypeError("set_budget: expected an int, got " + type_of(bytes));
-            if (count.as<std::int64_t>() < 0) {
+            if (count.as<double>() < 0) {
               throw ValueError(
                   fmt::format("set_budget: {} is negative; 0 is no budget", count.as<std::int64_t>()));
             }

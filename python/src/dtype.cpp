@@ -17,8 +17,12 @@ struct DTypeObject {
   DType dtype;
 };
 
-constexpr std::array kDTypes{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
-std::array<nb::handle, static_cast<std::size_t>(DType::Float64) + 1> dtype_objects;
+constexpr auto kDTypes = [] {
+  std::array<DType, static_cast<std::size_t>(DType::Float64) + 1> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<DType>(i);
+  return all;
+}();
+std::array<nb::handle, kDTypes.size()> dtype_objects;
 
 DType result_type_of(const nb::args& arguments) {
   constexpr const char* kOp = "result_type";
@@ -64,6 +68,7 @@ TypeError unsupported_dtype(const std::string& name, const char* op) {
 
 DType to_dtype(nb::handle value, const char* op) {
   if (const auto dtype = as_dtype(value)) return *dtype;
+  if (nb::isinstance<nb::str>(value) && value.equal(nb::str("bfloat16"))) return DType::BFloat16;
   std::string name = nb::repr(value).c_str();
   try {
     // NumPy reads None as float64.

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
+#include <cstring>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "bindings.hpp"
+#include "core/casting.hpp"
 #include "core/dtypes.hpp"
 
 namespace phalanx::python {
@@ -95,8 +98,38 @@ core::Kind kind_of_numbers(nb::handle value, char numpy_kind) {
 // Asking a NumPy dtype for its name takes longer than a small upload does.
 std::optional<DType> same_dtype(char numpy_kind, std::size_t size) {
   if (numpy_kind == 'b') return DType::Bool;
-  if (numpy_kind != 'i' && numpy_kind != 'f') return std::nullopt;
-  return dtype_named(fmt::format("{}{}", numpy_kind == 'i' ? "int" : "float", 8 * size));
+  if (numpy_kind != 'i' && numpy_kind != 'u' && numpy_kind != 'f') return std::nullopt;
+  return dtype_named(fmt::format("{}{}",
+                                 numpy_kind == 'i'   ? "int"
+                                 : numpy_kind == 'u' ? "uint"
+                                                     : "float",
+                                 8 * size));
+}
+
+// Plain integers must fit, where those of an array wrap.
+void check_range(std::span<const std::byte> bytes, DType own, DType dtype, const char* op) {
+  const std::size_t size = itemsize(own);
+  for (; !bytes.empty(); bytes = bytes.subspan(size)) {
+    core::Bits bits = 0;
+    std::memcpy(&bits, bytes.data(), size);
+    const Scalar number = core::decode(bits, own);
+    if (!core::fits(number, dtype))
+      throw OverflowError(
+          fmt::format("{}: {} is out of range for {}", op, core::number_text(number), to_string(dtype)));
+  }
+}
+
+/// `host` is contiguous and holds elements of `own`. The device sees only `dtype`, since it may lack the
+/// other.
+Array upload(nb::handle host, DType own, DType dtype, std::optional<Device> device, const char* op) {
+  const Shape shape = to_shape(host.attr("shape"), op);
+  const HostBytes bytes(host);
+  return without_gil([&] {
+    if (own == dtype) return asarray(bytes.span(), dtype, shape, device);
+    std::vector<std::byte> converted(bytes.span().size() / itemsize(own) * itemsize(dtype));
+    core::cast_elements(converted, dtype, bytes.span().data(), own);
+    return asarray(converted, dtype, shape, device);
+  });
 }
 
 }  // namespace
@@ -114,6 +147,11 @@ Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Devi
   const nb::object found = host_array(value, std::nullopt, op);
   const nb::object found_dtype = found.attr("dtype");
   const char numpy_kind = nb::cast<std::string>(found_dtype.attr("kind")).front();
+  // The package ml_dtypes adds this dtype to NumPy.
+  if (numpy_kind == 'V' && found_dtype.attr("name").equal(nb::str("bfloat16"))) {
+    const nb::object bits = host_array(found.attr("view")("uint16"), DType::UInt16, op);
+    return upload(bits, DType::BFloat16, dtype.value_or(DType::BFloat16), device, op);
+  }
   if (!holds_real_numbers(found, numpy_kind)) {
     throw TypeError(fmt::format("{}: expected real numbers, got {} of dtype {}", op, type_of(value),
                                 nb::str(found_dtype).c_str()));
@@ -127,20 +165,24 @@ Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Devi
   if (!dtype) dtype = plain ? core::default_dtype(kind) : own;
   if (!dtype) throw unsupported_dtype(nb::str(found_dtype).c_str(), op);
 
-  // NumPy leaves a float that an integer cannot hold undefined, so that cast is left to `astype`.
-  const bool to_integer = core::is_integer(*dtype);
-  const DType sent = kind == core::Kind::Floating && to_integer ? own.value_or(DType::Float64) : *dtype;
-  // NumPy checks the range of plain integers only when it converts them itself.
-  const nb::object host = host_array(plain && to_integer ? value : nb::handle(found), sent, op);
-  const Shape shape = to_shape(host.attr("shape"), op);
-  const HostBytes bytes(host);
-  return without_gil([&] { return astype(asarray(bytes.span(), sent, shape, device), *dtype, false); });
+  const bool exact = kind != core::Kind::Floating && !core::is_floating(*dtype);
+  // Only the integers themselves are exact where NumPy made floats or objects of them.
+  if (exact && (!own || core::is_floating(*own)))
+    return upload(host_array(value, dtype, op), *dtype, *dtype, device, op);
+  const DType sent = own.value_or(DType::Float64);
+  const nb::object host = host_array(found, sent, op);
+  if (plain && exact && sent != *dtype) check_range(HostBytes(host).span(), sent, *dtype, op);
+  return upload(host, sent, *dtype, device, op);
 }
 
 nb::object to_numpy(const Array& x) {
-  nb::object host = numpy().attr("empty")(x.shape(), to_string(x.dtype()));
+  const DType dtype = x.dtype() == DType::BFloat16 ? DType::Float32 : x.dtype();
+  nb::object host = numpy().attr("empty")(x.shape(), to_string(dtype));
   const HostBytes bytes(host);
-  without_gil([&] { x.copy_to(bytes.span()); });
+  without_gil([&] {
+    if (dtype == x.dtype()) return x.copy_to(bytes.span());
+    core::cast_elements(bytes.span(), dtype, x.to_vector<BFloat16>().data(), x.dtype());
+  });
   return host;
 }
 

@@ -20,7 +20,7 @@ namespace phalanx::python {
 [[nodiscard]] Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Device> device,
                               const char* op);
 
-/// Waits for `x` and copies it into a new NumPy array.
+/// Waits for `x` and copies it into a new NumPy array. NumPy has no bfloat16, so that becomes float32.
 [[nodiscard]] nb::object to_numpy(const Array& x);
 
 }  // namespace phalanx::python

@@ -50,15 +50,19 @@ Index basic_entry(nb::handle entry) {
   return slice_part(entry).value_or(0);
 }
 
+IndexError not_integers(const std::string& dtype) {
+  return IndexError("index: an index array must hold integers, got " + dtype);
+}
+
 std::optional<Array> index_array(nb::handle entry, const Array& x) {
   if (const Array* array = as_array(entry)) return *array;
   if (PySequence_Check(entry.ptr()) == 0 || !is_host_array(entry)) return std::nullopt;
   const nb::object host = numpy().attr("asarray")(entry);
-  const nb::object kind = host.attr("dtype").attr("kind");
   // An empty list has the dtype float64 in NumPy.
-  const bool integral =
-      kind.equal(nb::str("i")) || kind.equal(nb::str("u")) || host.attr("size").equal(nb::int_(0));
-  return from_host(host, integral ? std::optional(DType::Int64) : std::nullopt, x.device(), "index");
+  const bool empty = host.attr("size").equal(nb::int_(0));
+  if (!empty && host.attr("dtype").attr("kind").equal(nb::str("f")))
+    throw not_integers(nb::str(host.attr("dtype")).c_str());
+  return from_host(host, empty ? std::optional(DType::Int64) : std::nullopt, x.device(), "index");
 }
 
 /// To write, an array with no axes is read as a plain integer.
@@ -71,9 +75,7 @@ Subscript parse(const Array& x, nb::handle key, bool to_write) {
       return;
     }
     if (positions->dtype() == DType::Bool) throw TypeError(kNoMasks);
-    if (core::is_floating(positions->dtype())) {
-      throw IndexError("index: an index array must hold integers, got " + to_string(positions->dtype()));
-    }
+    if (core::is_floating(positions->dtype())) throw not_integers(to_string(positions->dtype()));
     if (subscript.positions) throw TypeError("index: more than one index array is not supported");
     subscript.positions.emplace(*positions);
     subscript.positions_entry = subscript.entries.size();

@@ -36,6 +36,9 @@ void save(const std::filesystem::path& path, const Array& value) {
   if (extension == ".safetensors" || extension == ".npz") {
     throw ValueError(fmt::format("save: '{}' names a format that is not supported; use .npy", path.native()));
   }
+  if (value.dtype() == DType::BFloat16)
+    throw TypeError(
+        "save: the .npy format has no bfloat16; cast to float32 with astype, which loses nothing");
   core::OutputFile file(path);
   const std::string header = io::npy_header(value.dtype(), value.shape());
   file.write(std::as_bytes(std::span(header)));

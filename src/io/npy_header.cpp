@@ -19,12 +19,16 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::int64_t kLongestHeader = 1 << 16;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
-constexpr std::array kStored{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
+constexpr std::array kStored{DType::Bool,   DType::Int8,    DType::Int16,   DType::Int32,
+                             DType::Int64,  DType::UInt8,   DType::UInt16,  DType::UInt32,
+                             DType::UInt64, DType::Float16, DType::Float32, DType::Float64};
 
 /// Such as "f4".
 std::string type_code(DType dtype) {
-  return fmt::format("{}{}", std::string_view("bif")[static_cast<std::size_t>(core::kind_of(dtype))],
-                     itemsize(dtype));
+  const char kind = core::is_unsigned(dtype)
+                        ? 'u'
+                        : std::string_view("bif")[static_cast<std::size_t>(core::kind_of(dtype))];
+  return fmt::format("{}{}", kind, itemsize(dtype));
 }
 
 /// Reads the Python dict literal that describes the array. It is never evaluated.
@@ -100,8 +104,9 @@ class Parser {
     }
     std::string shown(code.substr(0, 16));
     std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
-    fail(fmt::format("its dtype '{}' is not supported; save it as bool, int32, int64, float32 or float64",
-                     shown));
+    fail(fmt::format(
+        "its dtype '{}' is not supported; save it as bool, or as integers or floats of up to 64 bits",
+        shown));
   }
 
   Shape shape() {

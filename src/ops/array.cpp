@@ -20,7 +20,10 @@ DType Array::dtype() const { return view_->dtype(); }
 
 Device Array::device() const { return view_->context().device; }
 
-Array Array::as(DType dtype) const { return astype(*this, dtype, false); }
+Array Array::as(DType dtype) const {
+  // The result is bound for the host anyway.
+  return astype(exec::supports(device(), dtype) ? *this : to_device(Device("cpu")), dtype, false);
+}
 
 void Array::assign(const Operand& value) const {
   if (size() > 0 && view_->layout().repeats()) {

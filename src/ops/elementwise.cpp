@@ -1,6 +1,7 @@
 #include <phalanx/elementwise.hpp>
 
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
@@ -54,20 +55,57 @@ Array binary_in(DType dtype, Op op, const Operand& a, const Operand& b) {
   return exec::apply(op, info.gives_bool ? DType::Bool : dtype, shape, inputs);
 }
 
-Array binary(Op op, const Operand& a, const Operand& b) {
-  return binary_in(ops::common_dtype(a, b), op, a, b);
+/// Whether these are arrays of uint64 and of a signed integer, which no dtype holds together.
+bool clash(const Operand& a, const Operand& b) {
+  return a.array() != nullptr && b.array() != nullptr &&
+         !core::promoted(a.array()->dtype(), b.array()->dtype());
 }
 
-/// An integer array is compared with a plain number by value, so the dtype widens if it has to.
+Array binary(Op op, const Operand& a, const Operand& b) {
+  const core::OpInfo& info = core::info(op);
+  const bool leaves_integers = info.takes == Takes::Floats || info.takes == Takes::Truths;
+  return binary_in(leaves_integers && clash(a, b) ? DType::Int64 : ops::common_dtype(info.name, a, b), op, a,
+                   b);
+}
+
+/// The comparison that says the same with its operands swapped.
+Op mirrored(Op op) {
+  switch (op) {
+    case Op::Less: return Op::Greater;
+    case Op::LessEqual: return Op::GreaterEqual;
+    case Op::Greater: return Op::Less;
+    case Op::GreaterEqual: return Op::LessEqual;
+    default: return op;
+  }
+}
+
+bool holds_when_less(Op op) { return op == Op::Less || op == Op::LessEqual || op == Op::NotEqual; }
+
+Array compare_with_number(Op op, const Array& x, Scalar number) {
+  const DType dtype = x.dtype() == DType::Bool ? DType::Int32 : x.dtype();
+  // The answer depends on `x` even when it is known, so that an index error in `x` is not lost.
+  const auto always = [&](bool answer) { return binary_in(dtype, answer ? Op::Equal : Op::NotEqual, x, x); };
+  const auto value = number.as<double>();
+  if (std::isnan(value)) return always(op == Op::NotEqual);
+  const Scalar whole = number.is_floating() ? std::floor(value) : number;
+  if (!core::fits(whole, dtype)) return always(holds_when_less(value > 0 ? op : mirrored(op)));
+  if (whole.as<double>() == value) return binary_in(dtype, op, x, whole);
+  if (op == Op::Equal || op == Op::NotEqual) return always(op == Op::NotEqual);
+  return binary_in(dtype, holds_when_less(op) ? Op::LessEqual : Op::Greater, x, whole);
+}
+
+/// Integers are compared with each other and with plain numbers by value, also where no dtype holds both.
 Array compare(Op op, const Operand& a, const Operand& b) {
-  DType dtype = ops::common_dtype(a, b);
+  if (clash(a, b)) {
+    const Array as_unsigned = binary_in(DType::UInt64, op, a, b);
+    return a.array()->dtype() == DType::UInt64 ? where(b < 0, holds_when_less(mirrored(op)), as_unsigned)
+                                               : where(a < 0, holds_when_less(op), as_unsigned);
+  }
   const Array* array = a.array() != nullptr ? a.array() : b.array();
   const Scalar* number = a.scalar() != nullptr ? a.scalar() : b.scalar();
-  if (array != nullptr && number != nullptr && core::is_integer(array->dtype())) {
-    if (number->is_floating()) dtype = DType::Float64;
-    if (!core::fits(*number, dtype)) dtype = DType::Int64;
-  }
-  return binary_in(dtype, op, a, b);
+  if (array == nullptr || number == nullptr || number->is_bool() || core::is_floating(array->dtype()))
+    return binary(op, a, b);
+  return compare_with_number(array == a.array() ? op : mirrored(op), *array, *number);
 }
 
 Array rounding(Op op, const Array& x) { return core::is_floating(x.dtype()) ? unary(op, x) : copy(x); }
@@ -135,21 +173,24 @@ Array bitwise_right_shift(const Operand& a, const Operand& b) { return binary(Op
 
 Array pow(const Operand& a, const Operand& b) {
   if (a.array() == nullptr || b.scalar() == nullptr) return binary(Op::Pow, a, b);
-  const DType dtype = working_dtype("pow", Takes::Numbers, ops::common_dtype(a, b));
+  const DType dtype = working_dtype("pow", Takes::Numbers, ops::common_dtype("pow", a, b));
   const auto exponent = b.scalar()->as<double>();
   if (core::is_integer(dtype) && exponent < 0) {
     throw ValueError("pow: an integer cannot be raised to a negative integer power; cast it to a float");
   }
   // The general power costs dozens of instructions. NumPy takes the same short cut for 2 and 0.5.
   if (exponent == 2) return binary_in(dtype, Op::Multiply, a, a);
-  if (exponent == 3) return multiply(binary_in(dtype, Op::Multiply, a, a), astype(*a.array(), dtype, false));
+  if (exponent == 3) {
+    const Array base = astype(*a.array(), core::widened(dtype), false);
+    return astype(base * base * base, dtype, false);
+  }
   if (exponent == 0.5) return sqrt(*a.array());
   return binary(Op::Pow, a, b);
 }
 
 Array where(const Array& condition, const Operand& a, const Operand& b) {
   const Shape shape = common_shape("where", {&condition, a.array(), b.array()});
-  const DType dtype = ops::common_dtype(a, b);
+  const DType dtype = ops::common_dtype("where", a, b);
   const std::array inputs{exec::Input{DType::Bool, &condition}, ops::as_input(a, dtype),
                           ops::as_input(b, dtype)};
   return exec::apply(Op::Where, dtype, shape, inputs);
@@ -169,7 +210,7 @@ Array clip(const Array& x, const std::optional<Operand>& min, const std::optiona
     }
     const bool wider =
         limit.array() != nullptr && core::kind_of(limit.array()->dtype()) == core::kind_of(x.dtype());
-    result = binary_in(wider ? ops::common_dtype(result, limit) : result.dtype(), op, result, limit);
+    result = binary_in(wider ? ops::common_dtype("clip", result, limit) : result.dtype(), op, result, limit);
   }
   return ops::cast(result, x.dtype());
 }

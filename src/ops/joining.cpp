@@ -22,7 +22,7 @@ Array join(const std::string& op, const std::vector<Array>& arrays, int axis) {
     if (array.ndim() == first.ndim()) expected[along] = array.shape()[along];
     if (array.shape() != expected)
       throw ShapeMismatch(op, "shapes differ on another axis", first.shape(), array.shape());
-    dtype = result_type(dtype, array.dtype());
+    dtype = ops::promote(op, dtype, array.dtype());
     shape[along] += expected[along];
     core::check_shape(op, shape);
   }

@@ -6,14 +6,24 @@
 
 namespace phalanx::ops {
 
+Device or_default(const std::optional<Device>& device) { return device ? *device : default_device(); }
+
 void check_same_device(std::string_view op, const Array& a, const Array& b) {
   if (a.device() != b.device()) throw DeviceMismatch(std::string(op), a.device(), b.device());
 }
 
-DType common_dtype(const Operand& a, const Operand& b) {
+DType promote(std::string_view op, DType a, DType b) {
+  try {
+    return result_type(a, b);
+  } catch (const TypeError& error) {
+    throw TypeError(std::string(op) + ": " + error.what());
+  }
+}
+
+DType common_dtype(std::string_view op, const Operand& a, const Operand& b) {
   if (a.array() != nullptr && b.array() != nullptr)
-    return result_type(a.array()->dtype(), b.array()->dtype());
-  if (b.array() != nullptr) return common_dtype(b, a);
+    return promote(op, a.array()->dtype(), b.array()->dtype());
+  if (b.array() != nullptr) return common_dtype(op, b, a);
   const DType first =
       a.array() != nullptr ? a.array()->dtype() : core::default_dtype(core::kind_of(*a.scalar()));
   const core::Kind kind = core::kind_of(*b.scalar());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
 #include <phalanx/manipulation.hpp>
@@ -29,8 +30,13 @@ class Reducing {
   /// The elements in each reduction.
   [[nodiscard]] double count() const { return static_cast<double>(count_); }
 
+  /// Casts to `dtype` first. A narrow one accumulates widened, and is rounded or wrapped once.
   [[nodiscard]] Array by(Reduction reduction, DType dtype) const {
-    if (count_ > 1) return reshape(exec::reduce(reduction, x_, dtype, mask_), shape_);
+    if (count_ > 1) {
+      const Array operand = core::is_narrow(dtype) ? astype(x_, dtype, false) : x_;
+      const Array result = exec::reduce(reduction, operand, core::widened(dtype), mask_);
+      return reshape(core::gives_position(reduction) ? result : astype(result, dtype, false), shape_);
+    }
     // Zeros that depend on the operand, so that an index error in it is not lost.
     if (core::gives_position(reduction)) return reshape(where(x_, 0, 0), shape_);
     if (count_ == 1) return reshape(ops::cast(x_, dtype), shape_);
@@ -53,13 +59,17 @@ class Reducing {
   std::int64_t count_ = 1;
 };
 
-DType total_dtype(const Array& x) { return core::is_floating(x.dtype()) ? x.dtype() : DType::Int64; }
+DType total_dtype(const Array& x) {
+  if (core::is_floating(x.dtype())) return x.dtype();
+  return core::is_unsigned(x.dtype()) ? DType::UInt64 : DType::Int64;
+}
 
 DType mean_dtype(const Array& x) { return core::is_floating(x.dtype()) ? x.dtype() : DType::Float32; }
 
+/// In the widened dtype.
 Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepdims, double correction) {
   const Reducing rows(op, x, axes, true);
-  const Array squares = square(x - (rows.by(Reduction::Sum, mean_dtype(x)) / rows.count()));
+  const Array squares = square(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
   return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
          std::max(rows.count() - correction, 0.0);
 }
@@ -76,15 +86,16 @@ Array prod(const Array& x, const Axes& axes, bool keepdims, std::optional<DType>
 
 Array mean(const Array& x, const Axes& axes, bool keepdims) {
   const Reducing reducing("mean", x, axes, keepdims);
-  return reducing.by(Reduction::Sum, mean_dtype(x)) / reducing.count();
+  const DType dtype = mean_dtype(x);
+  return astype(reducing.by(Reduction::Sum, core::widened(dtype)) / reducing.count(), dtype, false);
 }
 
 Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return variance("var", x, axes, keepdims, correction);
+  return astype(variance("var", x, axes, keepdims, correction), mean_dtype(x), false);
 }
 
 Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return sqrt(variance("std", x, axes, keepdims, correction));
+  return astype(sqrt(variance("std", x, axes, keepdims, correction)), mean_dtype(x), false);
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {

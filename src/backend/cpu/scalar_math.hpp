@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <type_traits>
 
-#include "core/halves.hpp"
 #include "core/operations.hpp"
 
 // Inlining lets these take on the instruction set of the loop that calls them.
@@ -19,26 +17,6 @@ using core::Op;
 template <class T>
 PHALANX_INLINE bool is_nan(T a) {
   return a != a;  // NOLINT(misc-redundant-expression): this form vectorizes, and takes integers too
-}
-
-/// Floats saturate as integers, and NaN gives 0. A half goes in and out as its bits.
-template <class To, class From, class Stored>
-PHALANX_INLINE auto convert(Stored a) {
-  if constexpr (core::Half<From>) {
-    return core::half_to_float<From>(a);
-  } else if constexpr (core::Half<To>) {
-    return core::round_to_half<To>(a);
-  } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
-                       !std::is_same_v<To, bool>) {
-    using Limits = std::numeric_limits<To>;
-    constexpr auto kLow = static_cast<From>(Limits::min());
-    constexpr From kHigh = 2 * static_cast<From>(std::uint64_t{1} << (Limits::digits - 1));
-    if (a > kLow && a < kHigh) return static_cast<To>(a);
-    if (is_nan(a)) return To{0};
-    return a > 0 ? Limits::max() : Limits::min();
-  } else {
-    return static_cast<To>(a);
-  }
 }
 
 template <Op kOp, class T>

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/scalar_math.hpp"
 #include "backend/cpu/targets.hpp"
+#include "core/casting.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/vector_ops.cpp"
@@ -17,10 +18,7 @@ namespace phalanx::backend::cpu::HWY_NAMESPACE {
 namespace {
 
 using core::Reduction;
-
-template <class T>
-using Stored = std::conditional_t<std::is_same_v<T, bool>, unsigned char,
-                                  std::conditional_t<core::Half<T>, std::uint16_t, T>>;
+using core::Stored;
 
 /// The signed twin of an integer type if `kShare`, so that one loop serves both.
 template <bool kShare, class T>
@@ -75,7 +73,7 @@ void cast(void* out, const std::array<Input, 3>& in, std::size_t count) {
   auto* result = static_cast<Stored<To>*>(out);
   for (std::size_t i = 0; i < count; i += kChunk) {
     const auto* a = chunk<Stored<From>>(source, i);
-    PHALANX_EACH_LANE result[i + j] = convert<To, From>(a[j]);
+    PHALANX_EACH_LANE result[i + j] = core::convert<To, From>(a[j]);
   }
 }
 
