@@ -58,10 +58,10 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
   if (const Array* array = as_array(entry)) return *array;
   if (PySequence_Check(entry.ptr()) == 0 || !is_host_array(entry)) return std::nullopt;
   const nb::object host = numpy().attr("asarray")(entry);
+  const nb::object dtype = host.attr("dtype");
   // An empty list has the dtype float64 in NumPy.
   const bool empty = host.attr("size").equal(nb::int_(0));
-  if (!empty && host.attr("dtype").attr("kind").equal(nb::str("f")))
-    throw not_integers(nb::str(host.attr("dtype")).c_str());
+  if (!empty && dtype.attr("kind").equal(nb::str("f"))) throw not_integers(nb::str(dtype).c_str());
   return from_host(host, empty ? std::optional(DType::Int64) : std::nullopt, x.device(), "index");
 }
 

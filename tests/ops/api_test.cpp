@@ -1,5 +1,7 @@
 // What only C++ has of the public interface. The conformance suite covers the behaviour that both languages
 // share.
+#include <cstdint>
+#include <limits>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -38,6 +40,27 @@ TEST_F(CppApi, PlainNumbersTakeTheArraysDType) {
   EXPECT_EQ((0.5 * px::asarray({1, 2})).dtype(), px::DType::Float32);
   EXPECT_THROW((void)(px::asarray({1}) + (1LL << 40)), px::OverflowError);
   EXPECT_THROW((void)px::add(1, 2), px::TypeError);
+}
+
+static_assert(px::dtype_of<signed char> == px::DType::Int8 && px::dtype_of<std::uint16_t> == px::DType::UInt16);
+static_assert(px::dtype_of<unsigned long long> == px::DType::UInt64 && !px::Element<char>);
+
+TEST_F(CppApi, HalvesGoInAndOut) {
+  EXPECT_EQ(px::Float16(1 + 0x1p-11 + 0x1p-40).bits, 0x3C01);
+  EXPECT_EQ(px::BFloat16(-2.0F).bits, 0xC000);
+  const px::Array x = px::asarray({px::Float16(0.5), px::Float16(2048)}) + px::Float16(1);
+  EXPECT_EQ(x.dtype(), px::DType::Float16);
+  EXPECT_THAT(x.to_vector<double>(), ElementsAre(1.5, 2048));
+  EXPECT_EQ(static_cast<float>(x.to_vector<px::BFloat16>()[0]), 1.5);
+  EXPECT_EQ(x[0].item<px::Float16>().bits, 0x3E00);
+}
+
+TEST_F(CppApi, NumbersHoldEveryUInt64) {
+  constexpr std::uint64_t kMost = std::numeric_limits<std::uint64_t>::max();
+  const px::Array x = px::full({2}, kMost, px::DType::UInt64);
+  EXPECT_EQ((x - 1)[0].item<std::uint64_t>(), kMost - 1);
+  EXPECT_THROW((void)px::full({2}, kMost), px::OverflowError);
+  EXPECT_THROW((void)x[kMost], px::OverflowError);
 }
 
 TEST_F(CppApi, CopiesOfTheWrongLengthAreRefused) {

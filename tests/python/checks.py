@@ -1,6 +1,7 @@
 """Data and comparisons that the tests share."""
 
 import contextlib
+import math
 import pickle
 
 import numpy as np
@@ -11,29 +12,105 @@ INTEGERS = ["int32", "int64"]
 FLOATS = ["float32", "float64"]
 NUMBERS = INTEGERS + FLOATS
 DTYPES = ["bool", *NUMBERS]
+HALVES = ["float16", "bfloat16"]
+ALL_INTEGERS = ["int8", "int16", *INTEGERS, "uint8", "uint16", "uint32", "uint64"]
+ALL_FLOATS = HALVES + FLOATS
+ALL_NUMBERS = ALL_INTEGERS + ALL_FLOATS
+ALL_DTYPES = ["bool", *ALL_NUMBERS]
+# Every device has these.
+PORTABLE_DTYPES = [dtype for dtype in ALL_DTYPES if dtype != "float64"]
+# NumPy lacks bfloat16, so its values are held as float32.
+HOST_DTYPES = {dtype: dtype for dtype in ALL_DTYPES} | {"bfloat16": "float32"}
 MIB = 1 << 20
 
 # Of a result that took many roundings, relative to the size of the terms.
 TOLERANCE = {"float32": 2e-5, "float64": 1e-13}
 
 
+def kind(dtype):
+    """One of "b", "i" and "f"."""
+    return np.dtype(HOST_DTYPES[dtype]).kind.replace("u", "i")
+
+
+def nearest_bfloat16(values):
+    """By arithmetic, since the library does it by bits. There are eight digits, down to 2 ** -133."""
+    values = values.astype("float64")
+    unit = np.ldexp(1.0, np.maximum(np.frexp(values)[1] - 8, -133))
+    return (np.rint(values / unit) * unit).astype("float32")
+
+
+def cast(values, dtype):
+    """What `astype` should give."""
+    values = np.asarray(values)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if values.dtype.kind == "f" and kind(dtype) == "i":
+            low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+            values = np.trunc(np.nan_to_num(values.astype("float64")))
+            over = values >= float(high + 1)
+            return np.where(over, high, np.where(over, 0, np.maximum(values, low)).astype(dtype))
+        if dtype in HALVES and values.dtype.kind != "f":
+            values = values.astype("float32")
+        return np.asarray(nearest_bfloat16(values)) if dtype == "bfloat16" else values.astype(dtype)
+
+
+def to_px(values, dtype):
+    return px.asarray(values, dtype=dtype)
+
+
+def every_half(dtype):
+    bits = np.arange(1 << 16, dtype="uint32")
+    return bits.astype("uint16").view("float16") if dtype == "float16" else (bits << 16).view("float32")
+
+
+def special_values(dtype):
+    if dtype == "bool":
+        return np.array([False, True])
+    if kind(dtype) == "i":
+        limits = np.iinfo(dtype)
+        small = cast(np.array([-7, -3, -1, 0, 1, 2, 3, 7, 8, 16, 31, 32, 63, 64]), dtype)
+        return np.append(
+            np.array([limits.min, limits.min + 1, limits.max // 2 + 1, limits.max], dtype), small
+        )
+    limits = np.finfo(HOST_DTYPES[dtype])
+    least, most = (
+        (2.0**-133, 255 * 2.0**120) if dtype == "bfloat16" else (limits.smallest_subnormal, limits.max)
+    )
+    sizes = [0, least, limits.tiny, 1e-20, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 7, 44, 45, 88.5, 89, 100]
+    sizes = np.array([*sizes, 709.5, 710, 1000, 2**23 + 1, 1e10, 1e30, most, math.inf], "float64")
+    return cast(np.array([math.nan, *sizes, *-sizes]), dtype)
+
+
 def whole_numbers(shape, dtype="float32", seed=0):
-    """Random integers from -4 to 4, on which sums and products are exact in any order."""
-    values = np.random.default_rng(seed).integers(-4, 5, shape)
-    return np.asarray(values > 0 if dtype == "bool" else values, dtype)
+    """Random integers from -4, or if unsigned 0, to 4, on which sums and products are exact in any order."""
+    values = np.random.default_rng(seed).integers(0 if dtype.startswith("u") else -4, 5, shape)
+    return np.asarray(values > 0 if dtype == "bool" else values, HOST_DTYPES[dtype])
 
 
 def normal(shape, dtype="float32", seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
 
 
-def assert_same(x, expected):
-    """The shape, the dtype and every value are equal. NaN equals NaN."""
+def assert_same(x, expected, dtype=None):
+    """The shape, the dtype and every value are equal. NaN equals NaN. Only bfloat16 has to be named."""
     assert isinstance(x, px.Array)
     actual, expected = np.asarray(x), np.asarray(expected)
-    assert (x.shape, str(x.dtype)) == (expected.shape, expected.dtype.name)
+    assert (x.shape, str(x.dtype)) == (expected.shape, dtype or expected.dtype.name)
+    assert actual.dtype.name == expected.dtype.name
     if not np.array_equal(actual, expected, equal_nan=True):
         np.testing.assert_array_equal(actual, expected)
+
+
+def assert_all_same(cases, compare=assert_same):
+    """Each case is a label and the arguments of `compare`. Together they need far fewer kernels compiled."""
+    cases = list(cases)
+    assert cases
+    px.eval(*(case[1] for case in cases))
+    for label, *arguments in cases:
+        try:
+            compare(*arguments)
+        except AssertionError as error:
+            error.add_note(f"The case is {label}.")
+            raise
 
 
 def assert_close(x, expected, scale=None):

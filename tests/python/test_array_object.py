@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, MIB, assert_fields, assert_same, whole_numbers
+from checks import ALL_DTYPES, MIB, assert_fields, assert_same, special_values, to_px
 
 
 def test_attributes(device):
@@ -17,14 +17,27 @@ def test_attributes(device):
     assert (x.dtype, x.device) == (px.int64, device)
 
 
-@pytest.mark.parametrize("name", DTYPES)
+@pytest.mark.parametrize("name", ALL_DTYPES)
 def test_dtypes(name):
     dtype = getattr(px, name)
-    assert (str(dtype), repr(dtype), dtype.itemsize) == (name, f"phalanx.{name}", np.dtype(name).itemsize)
+    assert (str(dtype), repr(dtype), dtype.itemsize) == (
+        name,
+        f"phalanx.{name}",
+        np.dtype(name.replace("bf", "f")).itemsize,
+    )
     assert pickle.loads(pickle.dumps(dtype)) is copy.deepcopy(dtype) is dtype
 
 
-@pytest.mark.parametrize(("value", "dtype"), [(True, px.bool), (-(2**62) - 1, px.int64), (0.1, px.float64)])
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [
+        (True, px.bool),
+        (-(2**62) - 1, px.int64),
+        (2**64 - 1, px.uint64),
+        (-0.375, px.bfloat16),
+        (0.1, px.float64),
+    ],
+)
 def test_one_element_as_a_python_number(device, value, dtype):
     x = px.asarray(value, dtype=dtype)
     for number in (x.item(), x.tolist(), x[None].item(), type(value)(x)):
@@ -99,6 +112,19 @@ def test_repr_shows_values_dtype_and_device(device):
     assert all(part in text for part in ("1.5", "-2", "nan", "inf", "float32", str(device)))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "values", "text"),
+    [
+        ("int8", [-128, 65], "[-128,   65]"),
+        ("uint64", [2**64 - 1], "[18446744073709551615]"),
+        ("float16", [0.1, 2, 65504, -px.inf], "[   0.1,     2., 65500.,   -inf]"),
+        ("bfloat16", [0.1, 3.14159, 1e30, px.nan], "[  0.1,  3.14, 1e+30,   nan]"),
+    ],
+)
+def test_repr_has_the_fewest_digits_that_tell_the_value(device, dtype, values, text):
+    assert repr(px.asarray(values, dtype=dtype)) == f"Array({text}, dtype={dtype}, device={device})"
+
+
 def test_repr_leaves_out_the_middle_of_a_large_array(device, memory):
     x = px.arange(4 * MIB)
     px.eval(x)
@@ -110,14 +136,14 @@ def test_repr_leaves_out_the_middle_of_a_large_array(device, memory):
 
 
 @pytest.mark.parametrize("protocol", [0, pickle.HIGHEST_PROTOCOL])
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
 def test_pickling_keeps_values_dtype_and_device(device, dtype, protocol):
-    host = whole_numbers((3, 4), dtype)
-    data = pickle.dumps(px.asarray(host).T, protocol)
+    host = np.resize(special_values(dtype), (9, 7))
+    data = pickle.dumps(to_px(host, dtype).T, protocol)
     with px.Device("cpu"):
         restored = pickle.loads(data)
     assert restored.device == device
-    assert_same(restored, host.T)
+    assert_same(restored, host.T, dtype)
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])

@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, assert_close, assert_same, whole_numbers
+from checks import (
+    ALL_DTYPES,
+    HALVES,
+    HOST_DTYPES,
+    assert_all_same,
+    assert_close,
+    assert_same,
+    cast,
+    whole_numbers,
+)
 
 LAYOUTS = {
     "contiguous": lambda x: x,
@@ -18,7 +27,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", [dtype for dtype in ALL_DTYPES if dtype != "bfloat16"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_numpy_arrays_keep_their_values_and_dtype(device, layout, dtype):
     host = LAYOUTS[layout](whole_numbers((5, 7), dtype))
@@ -49,15 +58,23 @@ def test_both_directions_copy(device):
         ([2**70, 0.5], "float32"),
         (range(3), "int64"),
         ([np.zeros(2), np.ones(2)], "float64"),
+        ([np.ones((), "float32"), 1.0], "float32"),
     ],
 )
 def test_numbers_and_lists_take_the_default_dtypes(device, value, dtype):
     assert_same(px.asarray(value), np.asarray(value, dtype))
 
 
-def test_a_given_dtype(device):
+def test_numbers_keep_their_precision_as_float64(device):
     assert_same(px.asarray([0.1], dtype=px.float64), np.array([0.1]))
     assert_same(px.asarray([2**70], dtype=px.float64), np.array([2.0**70]))
+    assert px.linspace(0.1, 0.7, 50, dtype=px.float64)[-1].item() == 0.7
+
+
+def test_a_given_dtype(device):
+    assert_same(px.asarray([2**64 - 1, 1], dtype=px.uint64), np.array([2**64 - 1, 1], "uint64"))
+    assert_same(px.asarray(np.array([1.5], "longdouble"), dtype=px.float16), np.array([1.5], "float16"))
+    assert_same(px.asarray(np.array([2], "uint8").view("bool"), dtype=px.int8), np.array([1], "int8"))
     assert_same(px.asarray([1.9, -1.9], dtype=px.int32), np.array([1, -1], "int32"))
     assert_same(px.asarray(np.array([200], "uint8"), dtype=px.float32), np.array([200], "float32"))
     assert px.zeros(1, dtype=np.int32).dtype == px.zeros(1, dtype="int32").dtype == px.int32
@@ -74,7 +91,7 @@ def test_a_given_dtype(device):
         ("12", {"dtype": px.int32}, px.TypeError, "str"),
         (None, {}, px.TypeError, "NoneType"),
         ([1j], {}, px.TypeError, "complex"),
-        (np.zeros(2, "float16"), {}, px.TypeError, "float16"),
+        (np.zeros(2, "datetime64[s]"), {}, px.TypeError, "datetime"),
         ([1], {"dtype": "no such type"}, px.TypeError, "no such type"),
         (np.zeros(2), {"copy": False}, px.ValueError, "copy=False"),
     ],
@@ -106,17 +123,27 @@ def test_our_own_arrays_are_copied_only_on_request(device):
         px.asarray(x, dtype=px.int32, copy=False)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(), np.array(3), 4, (2, 0), [2, 3]], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        *((4, dtype) for dtype in ALL_DTYPES),
+        *((shape, "float32") for shape in [(), np.array(3), (2, 0), [2, 3]]),
+    ],
+    ids=str,
+)
 def test_filled_arrays(device, shape, dtype):
-    options = {"dtype": getattr(px, dtype)}
-    assert_same(px.zeros(shape, **options), np.zeros(shape, dtype))
-    assert_same(px.ones(shape, **options), np.ones(shape, dtype))
-    assert_same(px.full(shape, True, **options), np.ones(shape, dtype))
-    like = px.empty(shape, **options)
-    assert_same(px.zeros_like(like), np.zeros(shape, dtype))
-    assert_same(px.ones_like(px.empty_like(like)), np.ones(shape, dtype))
-    assert_same(px.full_like(like, 7, dtype=px.int32), np.full(shape, 7, "int32"))
+    zeros, ones = np.zeros(shape, HOST_DTYPES[dtype]), np.ones(shape, HOST_DTYPES[dtype])
+    like = px.empty(shape, dtype=dtype)
+    assert_all_same(
+        [
+            ("zeros", px.zeros(shape, dtype=dtype), zeros, dtype),
+            ("ones", px.ones(shape, dtype=dtype), ones, dtype),
+            ("full", px.full(shape, True, dtype=dtype), ones, dtype),
+            ("zeros_like", px.zeros_like(like), zeros, dtype),
+            ("ones_like", px.ones_like(px.empty_like(like)), ones, dtype),
+            ("full_like", px.full_like(like, 7, dtype=px.int32), np.full(shape, 7, "int32")),
+        ]
+    )
 
 
 def test_default_dtypes(device):
@@ -133,11 +160,35 @@ def test_arange_of_integers(device, bounds):
     assert_same(px.arange(*bounds), np.arange(*bounds))
 
 
+@pytest.mark.parametrize(
+    ("bounds", "dtype"),
+    [
+        ((255, -1, -5), "uint8"),
+        ((-128, 128), "int8"),
+        ((2**64 - 4, 2**64 - 1), "uint64"),
+        ((0, 2**64 - 1, 2**63 + 1), "uint64"),
+        ((-(2**62), 2**64 - 1, 2**62), "float32"),
+        ((3000,), "bfloat16"),
+    ],
+)
+def test_arange_to_the_ends_of_a_dtype(device, bounds, dtype):
+    expected = np.array(range(*bounds), HOST_DTYPES[dtype])
+    assert_same(px.arange(*bounds, dtype=dtype), cast(expected, dtype), dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16", *HALVES])
+def test_fractional_steps_are_rounded_once_on_every_device(device, dtype):
+    x, expected = px.linspace(-700.1, 900.3, 5001, dtype=dtype), np.linspace(-700.1, 900.3, 5001)
+    expected = cast(np.floor(expected) if dtype == "int16" else expected, dtype)
+    assert_same(x[:2000:-3], expected[:2000:-3], dtype)
+    assert_same(x, expected, dtype)
+    assert_same(px.arange(0.5, 300, 0.1, dtype=dtype), cast(np.arange(2995) * 0.1 + 0.5, dtype), dtype)
+
+
 def test_arange_linspace_and_eye(device):
     assert_same(px.arange(1, 2, 0.25), np.arange(1, 2, 0.25, "float32"))
     for num, endpoint in [(0, True), (1, True), (7, True), (7, False)]:
         assert_close(px.linspace(-1, 2, num, endpoint=endpoint), np.linspace(-1, 2, num, endpoint=endpoint))
-    assert px.linspace(0.1, 0.7, 50, dtype=px.float64)[-1].item() == 0.7
     for k in (-9, -1, 0, 2):
         assert_same(px.eye(3, 4, k=k, dtype=px.int32), np.eye(3, 4, k, "int32"))
 

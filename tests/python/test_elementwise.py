@@ -1,6 +1,5 @@
 """Every element-wise function on every dtype: special values, accuracy and the dtype of the result."""
 
-import itertools
 import math
 import operator
 
@@ -8,7 +7,22 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, FLOATS, INTEGERS, NUMBERS, assert_same, normal, whole_numbers
+from checks import (
+    ALL_DTYPES,
+    ALL_INTEGERS,
+    ALL_NUMBERS,
+    FLOATS,
+    HALVES,
+    assert_all_same,
+    assert_same,
+    cast,
+    every_half,
+    kind,
+    normal,
+    special_values,
+    to_px,
+    whole_numbers,
+)
 
 MOST_ULPS = 4
 
@@ -18,9 +32,10 @@ ROUNDED_UNARY = {
     **dict.fromkeys(["log", "log2", "log10", "log1p"], (0, 4)),
     **dict.fromkeys(["asin", "acos"], (-1, 1)),
 }
-EXACT_UNARY = ["abs", "negative", "positive", "sign", "square", "floor", "ceil", "round", "trunc"]
+EXACT_UNARY = ["abs", "negative", "positive", "square", "floor", "ceil", "round", "trunc"]
 TESTS_OF_ONE = ["isnan", "isinf", "isfinite", "logical_not"]
-ARITHMETIC = ["add", "subtract", "multiply", "floor_divide", "remainder", "maximum", "minimum"]
+ARITHMETIC = ["add", "subtract", "multiply", "floor_divide", "remainder"]
+EXTREMES = ["maximum", "minimum"]
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 LOGICAL = ["logical_and", "logical_or", "logical_xor"]
 BITWISE = ["bitwise_and", "bitwise_or", "bitwise_xor"]
@@ -28,38 +43,6 @@ SHIFTS = ["bitwise_left_shift", "bitwise_right_shift"]
 OPERATORS = ["add", "sub", "mul", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:test_elementwise")
-
-
-def special_values(dtype):
-    if dtype == "bool":
-        return np.array([False, True])
-    if dtype in INTEGERS:
-        limits = np.iinfo(dtype)
-        return np.array(
-            [limits.min, limits.min + 1, limits.max, -7, -3, -1, 0, 1, 2, 3, 7, 31, 32, 63, 64], dtype
-        )
-    limits = np.finfo(dtype)
-    sizes = [
-        0,
-        limits.smallest_subnormal,
-        limits.tiny,
-        1e-20,
-        0.1,
-        0.5,
-        1,
-        1.5,
-        2,
-        2.5,
-        3,
-        7,
-        44,
-        45,
-        88.5,
-        89,
-        100,
-    ]
-    sizes += [709.5, 710, 1000, 2**23 + 1, 1e10, 1e30, limits.max, np.inf]
-    return np.array([np.nan, *sizes, *np.negative(sizes)], dtype)
 
 
 def special_pairs(dtype):
@@ -84,10 +67,23 @@ def assert_accurate(result, expected, *operands):
     )
 
 
-def assert_same_with_signs(result, expected):
-    assert_same(result, expected)
+def assert_same_with_signs(result, expected, dtype=None):
+    assert_same(result, expected, dtype)
     zeros = expected == 0
     np.testing.assert_array_equal(np.signbit(np.asarray(result)[zeros]), np.signbit(expected[zeros]))
+
+
+def exact_case(name, dtype, *operands):
+    """Each operand is a pair of ours and NumPy's. On bfloat16, NumPy's result is yet to be rounded."""
+    result = getattr(px, name)(*(ours for ours, _ in operands))
+    expected = getattr(np, name)(*(theirs for _, theirs in operands))
+    if expected.dtype == bool:
+        return name, result, expected, "bool"
+    return name, result, cast(expected, dtype), dtype
+
+
+def both(values, dtype):
+    return to_px(values, dtype), values
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -129,7 +125,28 @@ def test_division_and_roots_round_correctly(device, dtype):
     assert_same_with_signs(px.sqrt(px.asarray(a)), np.sqrt(a))
 
 
-@pytest.mark.parametrize("dtype", ["bool", *INTEGERS])
+@pytest.mark.parametrize("dtype", HALVES)
+def test_functions_of_every_half_round_an_accurate_float32(device, dtype):
+    def compare(result, expected):
+        assert str(result.dtype) == dtype
+        actual, near = np.asarray(result), expected.astype("float32")
+        slack = np.nan_to_num(MOST_ULPS * np.spacing(np.abs(near)))
+        inside = (cast(expected - slack, dtype) <= actual) & (actual <= cast(expected + slack, dtype))
+        assert np.where(np.isnan(expected), np.isnan(actual), inside).all()
+
+    host = every_half(dtype)
+    x, wide = to_px(host, dtype), host.astype("float64")
+    functions = vars(np) | {"erf": lambda values: np.array([math.erf(value) for value in values])}
+    cases = [(name, getattr(px, name)(x), functions[name](wide)) for name in [*ROUNDED_UNARY, "sqrt"]]
+    cases += [
+        ("cube", x**3, wide**3),
+        ("pow", x**2.5, wide**2.5),
+        ("atan2", px.atan2(x, 2), np.atan2(wide, 2)),
+    ]
+    assert_all_same(cases, compare)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int32", "int64", "uint8", "uint64"])
 def test_integers_become_float32_in_float_functions(device, dtype):
     x = np.abs(whole_numbers(50, dtype))
     assert_same(px.sqrt(px.asarray(x)), np.sqrt(x.astype("float32")))
@@ -138,98 +155,85 @@ def test_integers_become_float32_in_float_functions(device, dtype):
         assert getattr(px, name)(px.asarray(x)).dtype == px.float32
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        *itertools.product(EXACT_UNARY, NUMBERS),
-        *itertools.product(TESTS_OF_ONE, DTYPES),
-        *itertools.product(["bitwise_invert"], ["bool", *INTEGERS]),
-    ],
-)
-def test_exact_functions_of_one(device, name, dtype):
-    x = np.resize(special_values(dtype), 203)
-    # The sign of sign(-0.0) is not specified.
-    compare = assert_same if name == "sign" else assert_same_with_signs
-    compare(getattr(px, name)(px.asarray(x)), getattr(np, name)(x))
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_exact_functions_of_one(device, dtype):
+    x = both(np.resize(special_values(dtype), 1203), dtype)
+    names = (
+        TESTS_OF_ONE
+        + {"b": ["bitwise_invert"], "i": ["bitwise_invert", *EXACT_UNARY], "f": EXACT_UNARY}[kind(dtype)]
+    )
+    assert_all_same((exact_case(name, dtype, x) for name in names), assert_same_with_signs)
+    if dtype != "bool":
+        # The sign of sign(-0.0) is not specified.
+        assert_all_same([exact_case("sign", dtype, x)])
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        *itertools.product(ARITHMETIC, NUMBERS),
-        *itertools.product(COMPARISONS + LOGICAL, DTYPES),
-        *itertools.product(BITWISE + SHIFTS, INTEGERS),
-        *itertools.product([*BITWISE, "add", "multiply", "maximum", "minimum"], ["bool"]),
-    ],
-)
-def test_exact_functions_of_two(device, name, dtype):
-    a, b = special_pairs(dtype)
-    ours, theirs = getattr(px, name), getattr(np, name)
+def check_functions_of_two(dtype, a, b):
+    names = {
+        "b": [*BITWISE, "add", "multiply"],
+        "i": ARITHMETIC + BITWISE + SHIFTS,
+        "f": [*ARITHMETIC, "divide"],
+    }[kind(dtype)]
+    cases = [exact_case(name, dtype, a, b) for name in names + COMPARISONS + LOGICAL]
+    extremes = [exact_case(name, dtype, a, b) for name in EXTREMES]
+    px.eval(*(case[1] for case in cases + extremes))
+    assert_all_same(cases, assert_same_with_signs)
     # Which of two zeros is the greater is not specified.
-    compare = assert_same if name in ("maximum", "minimum") else assert_same_with_signs
-    compare(ours(px.asarray(a), px.asarray(b)), theirs(a, b))
-    for number in special_values(dtype).tolist():
-        compare(ours(px.asarray(a), number), theirs(a, number))
-        compare(ours(number, px.asarray(a)), theirs(number, a))
+    assert_all_same(extremes)
 
 
-@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_exact_functions_of_two(device, dtype):
+    check_functions_of_two(dtype, *(both(x, dtype) for x in special_pairs(dtype)))
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        dtype
+        if dtype in ("bool", "int32", "uint8", "uint64", "float16", "float32")
+        else pytest.param(dtype, marks=pytest.mark.slow)
+        for dtype in ALL_DTYPES
+    ],
+)
+def test_exact_functions_with_a_number(device, dtype):
+    x = both(np.resize(special_values(dtype), 603), dtype)
+    for number in special_values(dtype):
+        check_functions_of_two(dtype, x, (number.item(), number))
+        check_functions_of_two(dtype, (number.item(), number), x)
+
+
+@pytest.mark.parametrize("dtype", ALL_INTEGERS)
 def test_integer_powers_wrap(device, dtype):
     a, b = special_pairs(dtype)
     a, b = a[b >= 0], b[b >= 0]
-    assert_same(px.pow(px.asarray(a), px.asarray(b)), a**b)
-    assert_same(px.asarray(a) ** 3, a**3)
+    x = px.asarray(a)
+    assert_all_same([("pow", px.pow(x, px.asarray(b)), a**b), ("cube", x**3, a**3)])
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
 def test_where(device, dtype):
-    a, b = special_pairs(dtype)
+    (x, a), (y, b) = (both(values, dtype) for values in special_pairs(dtype))
     condition = whole_numbers(a.shape, "bool")
-    assert_same(px.where(px.asarray(condition), px.asarray(a), px.asarray(b)), np.where(condition, a, b))
-    assert_same(px.where(px.asarray(a), px.asarray(b), True), np.where(a, b, True))
+    assert_all_same(
+        [
+            ("arrays", px.where(px.asarray(condition), x, y), np.where(condition, a, b), dtype),
+            ("number", px.where(x, y, True), np.where(a, b, True), dtype),
+        ]
+    )
 
 
-@pytest.mark.parametrize("dtype", NUMBERS)
+@pytest.mark.parametrize("dtype", ALL_NUMBERS)
 def test_clip(device, dtype):
-    x = special_values(dtype)
-    assert_same(px.clip(px.asarray(x), -2, 3), np.clip(x, -2, 3))
-    assert_same(px.clip(px.asarray(x), max=px.asarray(x[::-1])), np.clip(x, None, x[::-1]))
-    assert_same(px.clip(px.asarray(x)), x)
-
-
-@pytest.mark.parametrize(("source", "target"), list(itertools.product(DTYPES, DTYPES)))
-def test_casts(device, source, target):
-    x = special_values(source)
-    expected = x.astype(target)
-    if source in FLOATS and target in INTEGERS:
-        low, high = int(np.iinfo(target).min), int(np.iinfo(target).max)
-        x = np.append(x, np.array([2**31, -(2**31), 2**31 - 128, 2**31 - 1, 2**63, -(2**63)], source))
-        expected = np.array([0 if math.isnan(v) else int(min(max(v, low), high)) for v in x.tolist()], target)
-    assert_same(px.astype(px.asarray(x), getattr(px, target)), expected)
-    assert_same(px.asarray(x, dtype=getattr(px, target)), expected)
-
-
-@pytest.mark.parametrize(("first", "second"), list(itertools.product(DTYPES, DTYPES)))
-def test_promotion_never_gives_float64_unasked(device, first, second):
-    dtype = max(first, second, key=DTYPES.index)
-    a, b = whole_numbers(9, first, 1), whole_numbers(9, second, 2)
-    assert_same(px.asarray(a) + px.asarray(b), a.astype(dtype) + b.astype(dtype))
-    assert px.result_type(px.asarray(a), getattr(px, second)) == getattr(px, dtype)
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize(
-    "number", [True, 2, 0.5, np.True_, np.int8(2), np.uint64(2), np.float16(0.5), np.float64(0.5)]
-)
-def test_numbers_have_a_kind_but_no_width(device, number, dtype):
-    kinds, kind = "bif", np.asarray(number).dtype.kind.replace("u", "i")
-    higher = kinds.index(kind) > kinds.index(np.dtype(dtype).kind)
-    result = {"i": "int64", "f": "float32"}[kind] if higher else dtype
-    x = whole_numbers(9, dtype)
-    expected = x.astype(result) * np.asarray(number, result)
-    assert_same(px.asarray(x) * number, expected)
-    assert_same(number * px.asarray(x), expected)
-    assert px.result_type(px.asarray(x), number) == getattr(px, result)
+    x, host = both(special_values(dtype), dtype)
+    low = 0 if dtype.startswith("u") else -2
+    assert_all_same(
+        [
+            ("numbers", px.clip(x, -2, 3), np.clip(host, low, 3), dtype),
+            ("array", px.clip(x, max=x[::-1]), np.clip(host, None, host[::-1]), dtype),
+            ("none", px.clip(x), host, dtype),
+        ]
+    )
 
 
 @pytest.mark.parametrize("name", [*OPERATORS, "lt", "le", "eq", "ne", "gt", "ge"])
@@ -258,20 +262,13 @@ def test_unary_operators(device, op):
     assert_same(op(px.asarray(x)), op(x))
 
 
-def test_an_integer_that_does_not_fit_is_refused(device):
-    for dtype, number in [(px.int32, 2**31), (px.int64, 2**63), (px.float32, 10**400)]:
-        with pytest.raises(px.OverflowError):
-            px.ones(2, dtype=dtype) + number
-    assert_same(px.ones(2) * 10**20, np.full(2, 1e20, "float32"))
-
-
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [
         ("subtract", "bool"),
         ("bitwise_and", "float32"),
-        ("bitwise_left_shift", "float64"),
-        ("bitwise_or", "float64"),
+        ("bitwise_left_shift", "float16"),
+        ("bitwise_or", "bfloat16"),
     ],
 )
 def test_a_function_refuses_a_dtype_that_it_has_no_meaning_for(device, name, dtype):

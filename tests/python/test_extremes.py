@@ -15,7 +15,7 @@ def test_one_more_value_than_a_full_grid(device):
 def test_more_rows_than_a_grid_dimension(device):
     host = np.arange(70_000 * 3 * 5, dtype="int32").reshape(70_000, 3, 5)
     assert_same(px.asarray(host).mT + 1, host.mT + 1)
-    assert_same(px.asarray(host) @ px.ones((5, 2), dtype=px.float64), host @ np.ones((5, 2)))
+    assert_same(px.asarray(host) @ px.ones((5, 2)), host.astype("float32") @ np.ones((5, 2), "float32"))
 
 
 def test_a_float32_sum_goes_on_past_the_last_exact_integer(device):
@@ -31,11 +31,12 @@ def test_a_broadcast_whose_count_overflows_is_refused_at_once(device):
 
 
 @pytest.mark.slow
-def test_positions_beyond_32_bits(device):
-    x = px.zeros(2**31 + 8, dtype=px.bool)
+@pytest.mark.parametrize("dtype", ["bool", "uint8"])
+def test_positions_beyond_32_bits(device, dtype):
+    x = px.zeros(2**31 + 8, dtype=dtype)
     x[-1] = True
     assert px.argmax(x).item() == 2147483655
-    assert px.sum(~x).item() == 2**31 + 7
+    assert px.sum(x == 0).item() == 2**31 + 7
     assert px.take(x, px.asarray([2**31 + 7, 7])).tolist() == [True, False]
     assert px.argmax(px.reshape(x, (8, -1))[:, -3:] != 0, axis=0).tolist() == [0, 0, 7]
 

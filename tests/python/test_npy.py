@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, MIB, assert_fields, assert_same, whole_numbers
+from checks import ALL_DTYPES, MIB, assert_fields, assert_same, whole_numbers
 
 
 def encoded(array, **options):
@@ -49,7 +49,7 @@ def path(tmp_path):
     return tmp_path / "x.npy"
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", [dtype for dtype in ALL_DTYPES if dtype != "bfloat16"])
 @pytest.mark.parametrize("shape", [(), (0, 3), (7,), (3, 4, 5)], ids=str)
 def test_numpy_reads_what_we_write_and_back(device, path, shape, dtype):
     host = whole_numbers(shape, dtype)
@@ -61,7 +61,7 @@ def test_numpy_reads_what_we_write_and_back(device, path, shape, dtype):
 
 @pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)], ids=str)
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8", ">i8"])
+@pytest.mark.parametrize("dtype", ["<f4", ">f4", ">f8", ">i8", ">f2"])
 def test_every_form_gives_the_same_values(device, path, version, order, dtype):
     host = np.arange(120).reshape(4, 5, 6).astype(dtype, order=order)
     path.write_bytes(encoded(host, version=version))
@@ -69,6 +69,12 @@ def test_every_form_gives_the_same_values(device, path, version, order, dtype):
     for key in np.s_[1:3, -1], np.s_[::-2, :, 1::2], np.s_[..., 2], np.s_[2:2]:
         assert_same(px.load(path)[key], host[key])
         assert_same(px.load(path)[key] + 1, host[key] + 1)
+
+
+def test_the_format_has_no_bfloat16(device, path):
+    with pytest.raises(px.TypeError, match=r"bfloat16.*float32"):
+        px.save(path, px.ones(2, dtype=px.bfloat16))
+    assert list(path.parent.iterdir()) == []
 
 
 def test_saving_a_pending_view(device, path):

@@ -4,14 +4,19 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, INTEGERS, NUMBERS, assert_same, whole_numbers
+from checks import ALL_DTYPES, ALL_INTEGERS, HALVES, NUMBERS, assert_same, cast, to_px, whole_numbers
 from programs.replay import positions, scatter_add
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_take_of_every_dtype(device, dtype):
+    x, indices = whole_numbers((6, 7), dtype), positions(0, 50, 6, "int64")
+    assert_same(px.take(to_px(x, dtype), px.asarray(indices), axis=0), x[indices], dtype)
+
+
 @pytest.mark.parametrize("axis", [0, -1, None])
-def test_take(device, axis, dtype):
-    x = whole_numbers((6, 7, 8), dtype)
+def test_take(device, axis):
+    x = whole_numbers((6, 7, 8))
     for shape, index_dtype in [((), "int64"), ((0,), "int64"), ((3, 50), "int32")]:
         indices = positions(0, shape, 6, index_dtype)
         assert_same(px.take(px.asarray(x), px.asarray(indices), axis=axis), np.take(x, indices, axis))
@@ -58,13 +63,34 @@ def test_scatter_add(device, shape, axis, count, dtype):
     assert_same(x, host)
 
 
-@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "uint32", "uint64", *HALVES])
+def test_scatter_add_rounds_or_wraps_once(device, dtype):
+    host, indices = whole_numbers(5, dtype), positions(1, 30_000, 5, "int64")
+    values = np.abs(whole_numbers(30_000, dtype, 2))
+    x, at = to_px(host, dtype), px.asarray(indices)
+    for ours, theirs in [(to_px(values, dtype), values.astype("int64")), (3, 3)]:
+        expected = scatter_add(host.astype("int64"), indices, theirs, 0)
+        assert_same(px.scatter_add(x, at, ours), cast(expected, dtype), dtype)
+
+
+@pytest.mark.parametrize("dtype", ALL_INTEGERS)
+def test_positions_of_every_integer_dtype(device, dtype):
+    # The axis is longer than a byte can count.
+    host = np.arange(300, dtype="float32")
+    indices = positions(0, 500, min(np.iinfo(dtype).max, 300), dtype)
+    x = px.asarray(host)
+    assert_same(x[indices], host[indices])
+    assert_same(px.scatter_add(x, px.asarray(indices), 1), scatter_add(host, indices, 1, 0))
+
+
+@pytest.mark.parametrize("dtype", ALL_INTEGERS)
 @pytest.mark.parametrize(
     "function", [px.take, lambda x, i: px.scatter_add(x, i, 1)], ids=["take", "scatter_add"]
 )
 def test_a_position_out_of_range_is_an_index_error(device, function, dtype):
     x = px.asarray([1.0, 2.0, 3.0])
-    for position in (3, -4, np.iinfo(dtype).max, np.iinfo(dtype).min):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for position in (3, high, *((-4, low) if low else (high // 2 + 1,))):
         with pytest.raises(px.IndexError):
             function(x, px.asarray(np.array([0, position], dtype))).tolist()
         px.synchronize(device)
@@ -102,6 +128,8 @@ def test_nothing_can_be_taken_from_an_empty_axis(device):
         ("x[[True, False]] = 0", px.TypeError, "mask"),
         ("x[i, i]", px.TypeError, "more than one"),
         ("x[i] = 0", px.TypeError, "scatter_add"),
+        ("x[np.array([2**64 - 1], 'uint64')].tolist()", px.IndexError, "out of range"),
+        ("x[[0.0]]", px.IndexError, "integers"),
         ("x[x]", px.IndexError, "float32"),
         ("px.take(x, x)", px.TypeError, "float32"),
         ("px.take(x, i, axis=2)", px.AxisError, "take"),

@@ -5,6 +5,7 @@ import os
 import pytest
 
 import phalanx as px
+from checks import ALL_DTYPES, PORTABLE_DTYPES
 from programs.generate import generate
 from programs.replay import replay
 
@@ -17,14 +18,23 @@ def seeds(device):
     return range(*map(int, (os.environ.get("PHALANX_TEST_SEEDS") or default).split(":")))
 
 
+def dtypes_of(device):
+    try:
+        px.zeros(1, dtype=px.float64, device=device)
+    except px.Unsupported:
+        return PORTABLE_DTYPES
+    return ALL_DTYPES
+
+
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_random_programs_agree_with_numpy(device, batch):
     chosen = seeds(device)[batch::BATCHES]
     if not chosen:
         pytest.skip("there are fewer seeds than batches")
+    dtypes = dtypes_of(device)
     for seed in chosen:
         try:
-            replay(generate(seed), device, starved=seed % 5 == 0)
+            replay(generate(seed, dtypes), device, starved=seed % 5 == 0)
         except Exception as error:
             error.add_note(f"PHALANX_TEST_SEEDS={seed}:{seed + 1} runs this program alone.")
             raise

@@ -6,7 +6,20 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import DTYPES, FLOATS, assert_close, assert_same, normal, whole_numbers
+from checks import (
+    ALL_DTYPES,
+    FLOATS,
+    HALVES,
+    assert_all_same,
+    assert_close,
+    assert_same,
+    cast,
+    kind,
+    normal,
+    special_values,
+    to_px,
+    whole_numbers,
+)
 from programs.replay import over_any_axes
 
 EXTREMES = ["max", "min", "argmax", "argmin"]
@@ -28,12 +41,23 @@ def reference(name, x, **options):
     return (over_any_axes(function) if name.startswith("arg") else function)(x, **options)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", ["sum", "prod", "any", "all", *EXTREMES])
-def test_every_reduction_on_every_dtype(device, name, dtype):
-    x = whole_numbers((6, 9), dtype)
-    for axis in (0, 1):
-        assert_same(getattr(px, name)(px.asarray(x), axis=axis), reference(name, x, axis=axis))
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_every_reduction_on_every_dtype(device, axis, dtype):
+    small = whole_numbers((6, 39), dtype)
+    small[small == 3] = 2  # Keeps the products exact.
+    small[small == -3] = 1
+    extreme = np.random.default_rng(0).choice(special_values(dtype), small.shape)
+    cases = []
+    for names, host in [(["sum", "prod"], small), (["any", "all", *EXTREMES], extreme)]:
+        x = to_px(host, dtype)
+        for name in names:
+            if kind(dtype) == "f" and name in ("sum", "prod", "max", "min"):
+                precise = reference(name, host.astype("float64"), axis=axis)
+                cases.append((name, getattr(px, name)(x, axis=axis), cast(precise, dtype), dtype))
+            else:
+                cases.append((name, getattr(px, name)(x, axis=axis), reference(name, host, axis=axis)))
+    assert_all_same(cases)
 
 
 @pytest.mark.parametrize("name", ["sum", "argmin"])
@@ -76,7 +100,7 @@ def test_the_first_nan_wins(device, name, length):
 @pytest.mark.parametrize("name", EXTREMES)
 def test_rows_that_equal_the_starting_value(device, name):
     limits = np.iinfo("int64")
-    for values in ([-np.inf, np.inf], [limits.min, limits.max]):
+    for values in (np.array([-np.inf, np.inf], "float32"), [limits.min, limits.max]):
         x = np.repeat(np.array(values)[:, None], 700, axis=1)
         assert_same(getattr(px, name)(px.asarray(x), axis=1), getattr(np, name)(x, axis=1))
 
@@ -92,6 +116,18 @@ def test_statistics_are_accurate(device, dtype, shape, axis):
     assert_close(px.std(ours, axis=axis, correction=1), precise.std(axis, ddof=1))
 
 
+@pytest.mark.parametrize("dtype", HALVES)
+def test_halves_accumulate_in_float32(device, dtype):
+    ones = px.asarray(np.ones((70_000, 2)), dtype=dtype)
+    assert_same(px.mean(ones[:, 0]), cast(1.0, dtype), dtype)
+    assert_same(px.sum(ones[:60_001], axis=0), cast([60_001.0] * 2, dtype), dtype)
+    # The products and the squares on the way are past the largest float16.
+    x = px.asarray([1024, 1024, 2**-10, -1], dtype=dtype)
+    assert_same(px.prod(x), cast(-1024.0, dtype), dtype)
+    assert_same(px.std(x[:2] * x[2:]), cast(512.5, dtype), dtype)
+    assert_same(px.var(px.asarray([-200, 200] * 50, dtype=dtype)), cast(40_000.0, dtype), dtype)
+
+
 def test_a_float_sum_gives_the_same_bits_on_every_run(device):
     x = px.asarray(normal(2_000_003))
     assert len({px.sum(x).item() for _ in range(10)}) == 1
@@ -101,7 +137,10 @@ def test_the_dtype_of_the_result(device):
     x = px.full(3, 2**30, dtype=px.int32)
     assert_same(px.sum(x), np.int64(3 * 2**30))
     assert_same(px.sum(x, dtype=px.int32), np.int32(-(2**30)))
-    assert_same(px.prod(x, dtype=px.float64), np.float64(2**90))
+    assert_same(px.prod(x, dtype=px.float32), np.float32(2**90))
+    assert_same(px.sum(px.full(300, 255, dtype=px.uint8)), np.uint64(76_500))
+    assert_same(px.sum(px.full(3, 100.5), dtype=px.int8), np.int8(44))
+    assert_same(px.sum(px.full(3, 2049), dtype=px.float16), np.float16(3 * 2048))
     assert_same(px.mean(x), np.float32(2**30))
     assert_same(px.mean(px.asarray([True, False])), np.float32(0.5))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from checks import DTYPES
+from checks import ALL_INTEGERS
 
 # float32 holds every whole number up to twice this.
 EXACT_LIMIT = 2**23
@@ -23,6 +23,11 @@ def require(condition):
 
 def largest(values):
     return float(np.max(np.abs(values.astype(np.float64)), initial=0))
+
+
+def exact_limit(dtype):
+    """Of a sum of sizes. NumPy rounds each step of a float16 sum, where Phalanx rounds once."""
+    return 2**11 if dtype == "float16" else EXACT_LIMIT
 
 
 def fits(shape, target):
@@ -50,8 +55,9 @@ class Term:
 
 
 class Expressions:
-    def __init__(self, random, reference):
+    def __init__(self, random, reference, dtypes):
         self.random = random
+        self.dtypes = dtypes
         self.reference = reference
 
     def chance(self, probability):
@@ -72,13 +78,14 @@ class Expressions:
 
     def data(self, shape, dtype=None):
         require(math.prod(shape) <= MOST_ELEMENTS)
-        dtype = dtype or self.random.choice([*DTYPES, "float32", "float32", "float32"])
+        dtype = dtype or self.random.choice([*self.dtypes, "float32", "float32"])
         source = "stored" if self.chance(0.15) else "data"
         return self.term(f"{source}({self.random.randrange(1000)}, {tuple(shape)}, {dtype!r})")
 
     def positions(self, shape, extent):
         require(extent > 0 or 0 in shape)
-        dtype = self.random.choice(["int32", "int64"])
+        dtype = self.random.choice(["int32", "int64", *(d for d in self.dtypes if d in ALL_INTEGERS)])
+        require(extent <= np.iinfo(dtype).max)
         computed = [x for x in self.named() if x.shape == shape and x.dtype == dtype]
         if computed and extent > 0 and self.chance(0.7):
             return self.term(f"({self.random.choice(computed)} % {extent})")
@@ -114,13 +121,16 @@ class Expressions:
         return self.cast(x, self.random.choice(["int32", "float32"])) if x.dtype == "bool" else x
 
     def agreeing(self, x, y):
-        """Casts where NumPy would promote to float64 and Phalanx would not."""
-        if "float32" in (x.dtype, y.dtype) and "i" in (x.value.dtype.kind, y.value.dtype.kind):
-            return self.cast(x, "float32"), self.cast(y, "float32")
-        return x, y
+        """Casts where NumPy would promote to a float dtype that neither has."""
+        common = np.promote_types(x.dtype, y.dtype)
+        if common.kind != "f" or common.name in (x.dtype, y.dtype):
+            return x, y
+        dtype = next((term.dtype for term in (x, y) if term.value.dtype.kind == "f"), "int64")
+        return self.cast(x, dtype), self.cast(y, dtype)
 
     def scalar(self, x):
         value = self.random.choice([-3, -2, -1, 1, 2, 3, 5, 0])
+        value = abs(value) if x.value.dtype.kind == "u" else value
         return f"({float(value) if x.value.dtype.kind == 'f' and self.chance(0.5) else value})"
 
     def axes(self, x):

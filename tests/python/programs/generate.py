@@ -5,8 +5,9 @@ import random
 
 import numpy as np
 
+from checks import ALL_DTYPES, DTYPES, FLOATS, cast
 from programs import operations
-from programs.expressions import Expressions, Rejected, largest, require
+from programs.expressions import EXACT_LIMIT, MOST_ELEMENTS, Expressions, Rejected, largest, require
 from programs.replay import LARGEST_ROUNDED_INPUT, Reference
 
 EXTENTS = [1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 16, 17]
@@ -29,8 +30,11 @@ ROUNDED = [
 
 
 class Generator(Expressions):
-    def __init__(self, seed):
-        super().__init__(random.Random(seed), Reference())
+    def __init__(self, seed, dtypes):
+        choices = random.Random(seed)
+        # A few dtypes to a program, so that they meet each other often.
+        held = [dtype for dtype in dtypes if dtype != "bfloat16"]
+        super().__init__(choices, Reference(), ["float32", *choices.sample(held, 4)])
         self.lines = []
 
     def emit(self, line):
@@ -53,11 +57,13 @@ class Generator(Expressions):
         return tuple(self.random.choices(extents, k=self.random.choice([0, 1, 1, 2, 2, 2, 3, 3, 4])))
 
     def create(self):
-        shape, dtype = self.variable().shape, self.random.choice(["int32", "int64", "float32", "float64"])
+        shape, dtype = self.variable().shape, self.random.choice([d for d in self.dtypes if d != "bool"])
+        least = 0 if dtype.startswith("u") else -2
+        length = min(shape[-1] if shape else 3, 128 if dtype not in DTYPES else MOST_ELEMENTS)
         forms = [
             self.data(shape),
-            f"xp.full({shape}, {self.random.randint(-2, 2)}, dtype=xp.{dtype})",
-            f"xp.arange({shape[-1] if shape else 3}, dtype=xp.{dtype})",
+            f"xp.full({shape}, {self.random.randint(least, 2)}, dtype=xp.{dtype})",
+            f"xp.arange({length}, dtype=xp.{dtype})",
         ]
         self.define("a", self.term(str(self.random.choice(forms))))
 
@@ -77,7 +83,7 @@ class Generator(Expressions):
 
     def round(self):
         x = self.variable()
-        require(x.value.dtype.kind == "f" and x.value.size > 0 and largest(x.value) <= LARGEST_ROUNDED_INPUT)
+        require(x.dtype in FLOATS and x.value.size > 0 and largest(x.value) <= LARGEST_ROUNDED_INPUT)
         axis = self.axes(x)[0]
         self.define(
             "r", self.random.choice(ROUNDED).format(x=x, axis=axis, along=f"axis={axis}, keepdims=True")
@@ -90,7 +96,11 @@ class Generator(Expressions):
         value = self.window(x, target.shape) if self.overlaps(x, target) else self.operand(target.shape)
         if self.chance(0.5):
             value = self.random.choice([*operations.ELEMENTWISE, operations.reduce_and_reuse])(self, value)
+        if x.dtype not in DTYPES and value.value.dtype.kind == "f":
+            # NumPy leaves a float that the integer cannot hold undefined.
+            value = self.cast(value, x.dtype)
         if x.dtype == "bool" or self.chance(0.5):
+            require(largest(cast(value.value, x.dtype)) <= EXACT_LIMIT)
             self.emit(f"{target} = {self.scalar(x) if self.chance(0.15) else value}")
             return
         symbol = self.random.choice(["+", "+", "-", "*", "%", "//"])
@@ -130,5 +140,5 @@ class Generator(Expressions):
         return "\n".join(self.lines + [f"check({name})" for name in names])
 
 
-def generate(seed):
-    return Generator(seed).program()
+def generate(seed, dtypes=ALL_DTYPES):
+    return Generator(seed, dtypes).program()

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from checks import DTYPES
-from programs.expressions import EXACT_LIMIT, MOST_ELEMENTS, largest, require
+from programs.expressions import MOST_ELEMENTS, exact_limit, largest, require
 
 ARITHMETIC = ["{} + {}", "{} - {}", "{} * {}"] * 3 + [
     "{} // {}",
@@ -25,7 +24,7 @@ def unary(e, x):
         "xp.square({})",
         "{} ** 2",
         "{} ** 3",
-        "xp.clip({}, -2, 3)",
+        "xp.clip({}, 1, 3)",
         "{} % 7",
     ]
     if x.dtype == "bool":
@@ -41,7 +40,10 @@ def unary(e, x):
 
 
 def convert(e, x):
-    return e.term(f"xp.astype({x}, xp.{e.random.choice(DTYPES)})")
+    if e.chance(0.15):
+        # NumPy cannot hold bfloat16, so it is only passed through.
+        return e.term(f"xp.astype(xp.astype({x}, xp.bfloat16), xp.float32)")
+    return e.term(f"xp.astype({x}, xp.{e.random.choice(e.dtypes)})")
 
 
 def combine(e, x, y):
@@ -82,9 +84,9 @@ def reduce(e, x, keepdims=None):
     text, axes = e.axes(x)
     sizes = np.abs(x.value.astype(np.float64))
     if name == "sum":
-        require(largest(np.sum(sizes, axis=axes)) <= EXACT_LIMIT)
+        require(largest(np.sum(sizes, axis=axes)) <= exact_limit(x.dtype))
     elif name == "prod":
-        require(largest(np.sum(np.log2(np.maximum(sizes, 1)), axis=axes)) <= math.log2(EXACT_LIMIT))
+        require(largest(np.sum(np.log2(np.maximum(sizes, 1)), axis=axes)) <= math.log2(exact_limit(x.dtype)))
     elif name not in ("any", "all"):
         require(all(x.shape[axis] > 0 for axis in axes))
     return e.term(f"xp.{name}({x}, axis={text}, keepdims={keepdims or e.chance(0.4)})")
@@ -116,7 +118,7 @@ def scatter_add(e, x):
     require(math.prod(target) <= MOST_ELEMENTS)
     indices = e.positions(shape, x.shape[axis])
     values = e.cast(e.operand(target), x.dtype)
-    require(largest(x.value) + max(largest(values.value), 5) * indices.value.size <= EXACT_LIMIT)
+    require(largest(x.value) + max(largest(values.value), 5) * indices.value.size <= exact_limit(x.dtype))
     return e.term(f"xp.scatter_add({x}, {indices}, {e.scalar(x) if e.chance(0.2) else values}, axis={axis})")
 
 
@@ -127,7 +129,7 @@ def matmul(e, x):
     shape = e.random.choice([(inner,), (inner, columns), (*x.shape[:-2], inner, columns)])
     y = e.operand(shape)
     x, y = e.agreeing(e.number(x), y if y.shape == shape else e.term(f"xp.broadcast_to({y}, {shape})"))
-    require(largest(x.value) * largest(y.value) * inner <= EXACT_LIMIT)
+    require(largest(x.value) * largest(y.value) * inner <= min(exact_limit(x.dtype), exact_limit(y.dtype)))
     return e.term(f"({x} @ {y})")
 
 

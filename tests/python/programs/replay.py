@@ -8,7 +8,7 @@ import types
 import numpy as np
 
 import phalanx as px
-from checks import assert_close, assert_same, whole_numbers
+from checks import assert_close, assert_same, cast, whole_numbers
 
 NAME = re.compile(r"\b[avr]\d+\b")
 # Rounded results are made only from values up to this size, which bounds what cancellation can cost.
@@ -16,7 +16,11 @@ LARGEST_ROUNDED_INPUT = 8
 
 
 def positions(seed, shape, extent, dtype):
-    return np.random.default_rng(seed).integers(-extent, max(extent, 1), shape).astype(dtype)
+    return (
+        np.random.default_rng(seed)
+        .integers(0 if dtype.startswith("u") else -extent, max(extent, 1), shape)
+        .astype(dtype)
+    )
 
 
 def host_data(seed, shape, dtype):
@@ -59,7 +63,8 @@ class Reference:
         extras = {
             "argmax": over_any_axes(np.argmax),
             "argmin": over_any_axes(np.argmin),
-            "astype": lambda x, dtype: np.asarray(x).astype(dtype),
+            "astype": lambda x, dtype: cast(x, dtype if dtype == "bfloat16" else np.dtype(dtype).name),
+            "bfloat16": "bfloat16",
             "eval": lambda *arrays: None,
             "scatter_add": scatter_add,
             "synchronize": lambda: None,

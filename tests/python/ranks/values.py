@@ -10,7 +10,7 @@ from scenario import LARGE, SMALL, assert_same, main
 
 import phalanx as px
 
-DTYPES = ["bool", "int32", "int64", "float32", "float64"]
+DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float32", "float64"]
 
 
 def data(rank, shape, dtype="float32"):
@@ -18,7 +18,7 @@ def data(rank, shape, dtype="float32"):
     random = np.random.default_rng(rank)
     if dtype == "bool":
         return np.asarray(random.random(shape) < 0.3)
-    if dtype.startswith("int"):
+    if "int" in dtype:
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
     return np.asarray(random.standard_normal(shape) * 10.0 ** random.integers(-4, 4, shape), dtype)
 
@@ -42,6 +42,15 @@ def sums(world):
         assert_same(total, functools.reduce(np.add, parts))
         total[...] = False
         assert_same(x, parts[world.rank])
+
+
+def half_sums(world):
+    for dtype, length in itertools.product([px.float16, px.bfloat16], [SMALL, LARGE]):
+        parts = [px.asarray(data(rank, length), dtype=dtype) for rank in world.members]
+        total = world.all_reduce_sum(parts[world.rank])
+        assert total.dtype == dtype
+        wide = functools.reduce(np.add, [np.asarray(part, "float32") for part in parts])
+        assert_same(total, np.asarray(px.asarray(wide, dtype=dtype)))
 
 
 def views(world):
@@ -115,7 +124,7 @@ def budget(world):
 
 
 def everything(world):
-    for scenario in [identity, sums, views, gathers, broadcasts, devices, votes, budget]:
+    for scenario in [identity, sums, half_sums, views, gathers, broadcasts, devices, votes, budget]:
         scenario(world)
 
 
