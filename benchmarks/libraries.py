@@ -77,6 +77,21 @@ class Phalanx(Library):
         return max(0, memory.stats().peak_bytes - before.reserved_bytes - int(result.nbytes))
 
 
+class PhalanxVulkan(Phalanx):
+    """The same card through Vulkan."""
+
+    def __init__(self, device: str) -> None:
+        import phalanx
+
+        name = phalanx.Device(device).name
+        same = [
+            d for d in phalanx.devices() if d.accelerator == phalanx.Accelerator.VULKAN and d.name == name
+        ]
+        if not same:
+            raise RuntimeError(f"Vulkan does not find {name}")
+        super().__init__(str(same[0]))
+
+
 class Torch(Library):
     def __init__(self, device: str) -> None:
         import torch
@@ -160,6 +175,7 @@ def ordinal(device: str) -> int:
 
 LIBRARIES: dict[str, type[Library]] = {
     "phalanx": Phalanx,
+    "vulkan": PhalanxVulkan,
     "numpy": Library,
     "torch": Torch,
     "cupy": CuPy,

@@ -1,5 +1,6 @@
 """The figures of a run, and the table that shows them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,10 +17,10 @@ class Row:
     def microseconds(self, library: str) -> float | None:
         return self.figures.get(library, {}).get("us")
 
-    def ratio(self) -> float | None:
-        """Phalanx's time over that of the fastest compiled peer."""
-        ours = self.microseconds("phalanx")
-        theirs = [time for time in map(self.microseconds, COMPILED_PEERS) if time]
+    def ratio(self, library: str, peers: Iterable[str]) -> float | None:
+        """The time of `library` over that of the fastest of `peers`."""
+        ours = self.microseconds(library)
+        theirs = [time for time in map(self.microseconds, peers) if time]
         return ours / min(theirs) if ours and theirs else None
 
 
@@ -33,7 +34,9 @@ class Report:
 
     def __str__(self) -> str:
         libraries = list(self.versions)
-        lines = [["µs", "floor", *libraries, "ratio", "launches", "extra KiB", "first ms", "error"]]
+        lines = [
+            ["µs", "floor", *libraries, "ratio", "vulkan/cuda", "launches", "extra KiB", "first ms", "error"]
+        ]
         for name, row in self.rows.items():
             ours = row.figures.get("phalanx", {})
             times = [cell(time, ".1f") for time in (row.floor_us, *map(row.microseconds, libraries))]
@@ -43,7 +46,8 @@ class Report:
                 cell(ours.get("first_call_s"), ".0f", 1000),
                 cell(ours.get("error"), ".0e"),
             ]
-            lines.append([name, *times, cell(row.ratio(), ".2f"), *costs])
+            ratios = [row.ratio("phalanx", COMPILED_PEERS), row.ratio("vulkan", ["phalanx"])]
+            lines.append([name, *times, *(cell(ratio, ".2f") for ratio in ratios), *costs])
         heading = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         return "\n".join([f"{self.device}, scale {self.scale:g}: {heading}", aligned(lines), *self.notes])
 

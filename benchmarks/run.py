@@ -16,7 +16,7 @@ from report import Report, Row
 from worker import Worker, WorkerFailed
 from workloads import HostArray, Workload, random_pool, workloads
 
-GPU_PEERS = "torch,cupy,torch.compile,torch.tuned,jax.jit"
+GPU_PEERS = "vulkan,torch,cupy,torch.compile,torch.tuned,jax.jit"
 CPU_PEERS = "numpy,torch"
 # A copy rate this far below the best of the run means that something else was using the device.
 SAG = 0.95

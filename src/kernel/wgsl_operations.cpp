@@ -14,7 +14,10 @@ std::string cast_spelling(DType from, DType to) {
   if (from == DType::Bool) return fmt::format("select({0}(0), {0}(1), {{0}})", type);
   if (!core::is_integer(from) || !core::is_integer(to)) return fmt::format("{}({{0}})", type);
   // The source's sign decides how it is extended.
-  return fmt::format("bitcast<{}>({}{}({{0}}))", type, core::is_unsigned(from) ? 'u' : 'i', itemsize(to) * 8);
+  const std::string resized =
+      fmt::format("bitcast<{}>({}{}({{0}}))", type, core::is_unsigned(from) ? 'u' : 'i', itemsize(to) * 8);
+  // Mesa 22 miscompiles a comparison with a constant if it can see that the other side was extended.
+  return itemsize(to) > itemsize(from) ? fmt::format("{} ^ {}(zero)", resized, type) : resized;
 }
 
 }  // namespace

@@ -51,15 +51,16 @@ class Emitter {
 
   [[nodiscard]] std::string source() const {
     const bool shuffles = std::ranges::count(program_.instructions, Code::Shuffle, &Instruction::code) != 0;
-    std::string text =
-        globals() + fmt::format(R"(@compute @workgroup_size({})
+    std::string text = globals() + fmt::format(R"(@compute @workgroup_size({})
 fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id) place: vec3<u32>,
         @builtin(num_workgroups) grid: vec3<u32>{}) {{
   let group_index = place.y * grid.x + place.x;
   if group_index >= p.groups {{ return; }}
+  let zero = p.p{};
 )",
-                                program_.group_size, kWgslEntry,
-                                shuffles ? ", @builtin(subgroup_invocation_id) lane: u32" : "");
+                                               program_.group_size, kWgslEntry,
+                                               shuffles ? ", @builtin(subgroup_invocation_id) lane: u32" : "",
+                                               program_.parameters.size() - 1);
     std::size_t depth = 1;
     bool loops = false;
     for (const Id id : program_.order) {
@@ -165,9 +166,9 @@ fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id)
     const Instruction& in = program_[id];
     if (in.dtype == DType::Bool) return fmt::format("let v{} = {};", id, in.bits != 0);
     std::string bits = fmt::format("{:#x}{}", in.bits, itemsize(in.dtype) == 8 ? "lu" : "u");
-    // A compiler that assumes finite numbers must not see the others. The last parameter is 0.
+    // A compiler that assumes finite numbers must not see the others.
     if (core::is_floating(in.dtype) && !std::isfinite(core::decode(in.bits, in.dtype).as<double>()))
-      bits += fmt::format(" ^ {}(p.p{})", unsigned_type(in.dtype), program_.parameters.size() - 1);
+      bits += fmt::format(" ^ {}(zero)", unsigned_type(in.dtype));
     return fmt::format("let k{0} = {1}; let v{0} = bitcast<{2}>(k{0});", id, bits, wgsl_type(in.dtype));
   }
 
@@ -194,10 +195,13 @@ fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id)
     return fmt::format("let v{} = {};", id, expression(in));
   }
 
-  /// Only users' kernels, which have bounds, may talk through a passed buffer.
+  /// Whether threads could talk through a buffer that is passed.
   [[nodiscard]] bool orders_storage() const {
-    return std::ranges::any_of(
-        program_.buffers, [](const ir::Buffer& buffer) { return buffer.written && buffer.bounds != -1; });
+    return std::ranges::any_of(program_.instructions, [this](const Instruction& in) {
+      if (in.code != Code::Load && in.code != Code::Atomic) return false;
+      const ir::Buffer& buffer = program_.buffers[static_cast<std::size_t>(in.number)];
+      return buffer.written && buffer.shared_size == 0;
+    });
   }
 
   [[nodiscard]] std::string expression(const Instruction& in) const {

@@ -26,7 +26,8 @@ inline constexpr std::string_view kWgslEntry = "main";
 
 [[nodiscard]] std::string_view wgsl_type(DType dtype);
 
-/// A primitive operation on operands of one dtype, as a format string over its arguments.
+/// A primitive operation on operands of one dtype, as a format string over its arguments. It may use `zero`,
+/// a uint32 that the compiler cannot know.
 [[nodiscard]] std::string wgsl_spelling(core::Op op, DType operands, DType result);
 
 }  // namespace phalanx::kernel

@@ -9,7 +9,12 @@ import pytest
 import phalanx as px
 from checks import assert_fields, assert_same, whole_numbers
 
-NO_GPU = {"CUDA_VISIBLE_DEVICES": "-1"}
+NO_GPU = {
+    "CUDA_VISIBLE_DEVICES": "-1",
+    "HIP_VISIBLE_DEVICES": "-1",
+    "VK_DRIVER_FILES": "/none.json",
+    "VK_ICD_FILENAMES": "/none.json",
+}
 
 
 @pytest.fixture
@@ -120,6 +125,14 @@ def test_moving_between_devices(gpu):
     assert_same(back, (host.T + 1)[::-1].astype(np.int32))
 
 
+def test_copies_between_any_two_devices(device):
+    host = whole_numbers((33, 7), "int8")
+    for other in px.devices():
+        moved = (px.asarray(host).T + 1).to_device(other)
+        assert moved.device == other
+        assert_same(moved[::2].to_device(device), (host.T + 1)[::2])
+
+
 @pytest.mark.parametrize("statement", ["x + y", "x @ y", "x[...] = y", "px.take(x, y)", "px.concat([x, y])"])
 def test_operands_on_different_devices(gpu, statement):
     x, y = px.arange(2), px.arange(2, device="cpu")
@@ -129,6 +142,8 @@ def test_operands_on_different_devices(gpu, statement):
 
 
 def test_the_disk_cache_spares_a_second_process_the_compile(gpu, run_python, tmp_path):
+    if gpu.accelerator in (px.Accelerator.VULKAN, px.Accelerator.METAL):
+        pytest.skip("its driver keeps its own cache")
     source = """
         assert px.sum(px.arange(10) * 3).item() == 135
         print(px.default_device().counters().kernels_compiled)

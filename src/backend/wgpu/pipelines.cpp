@@ -94,10 +94,8 @@ class ProgramKernel final : public Kernel {
       throw CompileFailed(program_.name, "it has too many scalar arguments");
     const kernel::ir::Program portable = kernel::portable::make_portable(program_, adapter_.abilities, parts);
     const std::string source = kernel::wgsl_source(portable, adapter_.dialect);
-    // Only users' kernels have bounds. Plans stay inside their arrays by construction.
-    const bool users =
-        std::ranges::any_of(program_.buffers, [](const auto& buffer) { return buffer.bounds != -1; });
-    Shader shader{program_.name, kernel::kWgslEntry, source, users, {}};
+    // Programs in the IR keep inside their buffers by themselves.
+    Shader shader{program_.name, kernel::kWgslEntry, source, false, {}};
     const auto add = [&](std::uint32_t type) {
       shader.bindings.push_back(
           {.binding = static_cast<std::uint32_t>(shader.bindings.size()), .type = type});
