@@ -85,10 +85,10 @@ class ExactArithmetic : public ::testing::TestWithParam<LooseDriver> {
       if ((op == Op::Maximum || op == Op::Minimum) && core::is_floating(result) && is_zero(actual) &&
           is_zero(expected))
         return true;
-      if (op == Op::FloorDivide || op == Op::Remainder) {
-        const auto rest = std::fmod(core::from_bits<float>(operands[0].bits[row]),
-                                    core::from_bits<float>(operands[1].bits[row]));
-        if (is_flushed(GetParam(), {result, {core::to_bits(rest)}}, 0)) return true;
+      if ((op == Op::FloorDivide || op == Op::Remainder) && core::is_floating(result)) {
+        const double rest =
+            std::fmod(float_value(operands[0].bits[row], result), float_value(operands[1].bits[row], result));
+        if (is_flushed(GetParam(), {result, {float_bits(rest, result)}}, 0)) return true;
       }
       return flushed(expected) || std::ranges::any_of(operands, flushed);
     });

@@ -109,7 +109,7 @@ class Thread {
 
   template <class T>
   T flushed(T x) const {
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_floating_point_v<T>) {
       if (driver_.flushes && std::fpclassify(x) == FP_SUBNORMAL) return std::copysign(T{0}, x);
     }
     return x;

@@ -17,7 +17,7 @@ struct LooseDriver {
   std::string_view name;
   bool exact_division;  ///< If not, quotients and roots are off by up to 2 places.
   bool fuses;           ///< MultiplyAdd, and also any sum of a product that it can see.
-  bool flushes;         ///< Takes and gives 0 for a subnormal float32.
+  bool flushes;         ///< Takes and gives 0 for a subnormal float.
 
   friend std::ostream& operator<<(std::ostream& out, const LooseDriver& driver) { return out << driver.name; }
 };

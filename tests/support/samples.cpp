@@ -1,7 +1,7 @@
 #include "support/samples.hpp"
 
+#include <cfloat>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 
 namespace phalanx::testing {
@@ -75,8 +75,9 @@ Bits random_bits(std::mt19937_64& random, DType dtype) {
 }
 
 bool is_flushed(const LooseDriver& driver, const Column& column, std::size_t row) {
-  return driver.flushes && column.dtype == DType::Float32 &&
-         std::fpclassify(core::from_bits<float>(column.bits[row])) == FP_SUBNORMAL;
+  if (!driver.flushes || !core::is_floating(column.dtype)) return false;
+  const double size = std::fabs(float_value(column.bits[row], column.dtype));
+  return size > 0 && size < (column.dtype == DType::Float32 ? FLT_MIN : DBL_MIN);
 }
 
 }  // namespace phalanx::testing

@@ -31,7 +31,7 @@ struct Exponential {
   explicit Exponential(Term x) : Exponential(reduce(x)) {}
 
   [[nodiscard]] Term times_power(int power) const {
-    return scale(1 + excess, power == 0 ? exponent : exponent + power);
+    return scale(1 + pin(excess), power == 0 ? exponent : exponent + power);
   }
 
   /// The exponent must be that of a normal float.
