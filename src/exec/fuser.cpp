@@ -1,6 +1,7 @@
 #include "exec/fuser.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/shapes.hpp"
@@ -94,14 +95,16 @@ class Attempt {
     return total;
   }
 
-  /// Takes one of several outputs by itself, or else stores the operand that has the most behind it.
+  /// Takes one of several outputs by itself, or else stores the operand that has the most behind it, if
+  /// possible no broadcast.
   void shed_bindings() {
     if (assignments_.size() > 1) return result_.missing.push_back(assignments_[0].target.node);
-    const auto leaves = [this](const NodePtr& node) {
-      return is_root(*node) || node->expands() ? 0 : node->weight().leaves;
+    const auto merit = [this](const NodePtr& node) {
+      const int leaves = node->weight().leaves;
+      return std::tuple(!is_root(*node) && leaves > 1, !node->expands(), leaves);
     };
-    const auto heaviest = std::ranges::max_element(result_.inlined, {}, leaves);
-    if (heaviest != result_.inlined.end() && leaves(*heaviest) > 1) store_first(**heaviest);
+    const auto best = std::ranges::max_element(result_.inlined, {}, merit);
+    if (best != result_.inlined.end() && std::get<0>(merit(*best))) store_first(**best);
   }
 
   [[nodiscard]] bool is_root(const Node& node) const {

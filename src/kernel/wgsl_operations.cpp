@@ -17,7 +17,7 @@ std::string cast_spelling(DType from, DType to) {
   const std::string resized =
       fmt::format("bitcast<{}>({}{}({{0}}))", type, core::is_unsigned(from) ? 'u' : 'i', itemsize(to) * 8);
   // Mesa 22 miscompiles a comparison with a constant if it can see that the other side was extended.
-  return itemsize(to) > itemsize(from) ? fmt::format("{} ^ {}(zero)", resized, type) : resized;
+  return itemsize(to) > itemsize(from) ? fmt::format("{} | {}(zero)", resized, type) : resized;
 }
 
 }  // namespace

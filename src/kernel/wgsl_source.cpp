@@ -168,7 +168,7 @@ fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id)
     std::string bits = fmt::format("{:#x}{}", in.bits, itemsize(in.dtype) == 8 ? "lu" : "u");
     // A compiler that assumes finite numbers must not see the others.
     if (core::is_floating(in.dtype) && !std::isfinite(core::decode(in.bits, in.dtype).as<double>()))
-      bits += fmt::format(" ^ {}(zero)", unsigned_type(in.dtype));
+      bits += fmt::format(" | {}(zero)", unsigned_type(in.dtype));
     return fmt::format("let k{0} = {1}; let v{0} = bitcast<{2}>(k{0});", id, bits, wgsl_type(in.dtype));
   }
 

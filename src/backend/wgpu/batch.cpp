@@ -28,7 +28,9 @@ Object Batch::new_encoder() const {
 
 Binding Batch::pass(std::span<const std::byte> parameters) {
   // This is the last moment at which a launch may be cancelled.
-  if (connection_.submitted() > kMostInFlight) connection_.wait(connection_.submitted() - kMostInFlight);
+  // A software driver would wait for the earlier submission inside the next, deaf to Ctrl-C.
+  const std::uint64_t ahead = connection_.adapter.info.kind == DeviceKind::Software ? 0 : kMostInFlight;
+  if (connection_.submitted() > ahead) connection_.wait(connection_.submitted() - ahead);
   const auto bytes = static_cast<std::size_t>(core::round_up(std::ssize(parameters), kUniformAlignment));
   if (unsent_.size() + bytes > kRoomBytes) flush();
   const std::size_t offset = unsent_.size();
