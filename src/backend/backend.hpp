@@ -40,8 +40,11 @@ class Blas {
  public:
   virtual ~Blas() = default;
   [[nodiscard]] virtual const char* name() const = 0;
-  /// The workspace that would help. It can do with none.
+  /// Whether it beats a fused sum of products where a result is small or has very few rows or columns.
+  [[nodiscard]] virtual bool suits_thin_products() const { return true; }
+  /// The workspace that would help. It can do with none, unless `needs_workspace`.
   [[nodiscard]] virtual std::size_t wanted_workspace(const Gemm& gemm) const = 0;
+  [[nodiscard]] virtual bool needs_workspace(const Gemm& /*gemm*/) const { return false; }
   virtual void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) = 0;
 };
 

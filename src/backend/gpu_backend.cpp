@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backend/portable_blas.hpp"
+
 namespace phalanx::backend {
 
 std::int64_t GpuBackend::choose_span(const kernel::Plan& plan) const {
@@ -9,7 +11,12 @@ std::int64_t GpuBackend::choose_span(const kernel::Plan& plan) const {
 }
 
 Blas* GpuBackend::blas(DType dtype) {
-  return dtype == DType::Float32 || dtype == DType::Float64 ? vendor_blas() : nullptr;
+  if (dtype == DType::Bool) return nullptr;
+  if (dtype == DType::Float32 || dtype == DType::Float64) {
+    if (Blas* vendor = vendor_blas()) return vendor;
+  }
+  if (!portable_blas_) portable_blas_ = std::make_unique<PortableBlas>(*this, traits(), shape_.processors);
+  return portable_blas_.get();
 }
 
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {

@@ -32,6 +32,7 @@ class GpuBackend : public Backend {
   };
 
   kernel::GpuShape shape_;
+  std::unique_ptr<Blas> portable_blas_;
   std::unordered_map<std::string, Cached> kernels_;
 };
 

@@ -164,10 +164,11 @@ Array scatter_add(const Array& x, const Array& indices, const Input& values, std
 
 bool supports(Device device, DType dtype) { return has(context(device), dtype); }
 
-bool has_blas(Device device, DType dtype) {
-  Context& on = context(device);
+bool has_blas(const Array& x, bool thin) {
+  Context& on = view_of(x).context();
   const Lock lock(on.mutex);
-  return on.backend->blas(dtype) != nullptr;
+  const backend::Blas* blas = on.backend->blas(x.dtype());
+  return blas != nullptr && (!thin || blas->suits_thin_products());
 }
 
 Array multiply(const Array& a, const Array& b) {

@@ -51,8 +51,8 @@ struct Input {
 /// Whether arrays of this dtype can be made on this device.
 [[nodiscard]] bool supports(Device device, DType dtype);
 
-/// Whether `multiply` can be used for this dtype on this device.
-[[nodiscard]] bool has_blas(Device device, DType dtype);
+/// Whether `multiply` can be used on arrays like `x`, and if the product is `thin`, should be.
+[[nodiscard]] bool has_blas(const Array& x, bool thin);
 /// The products of (batch, m, k) and (batch, k, n), of one dtype. Each extent is at least 1, and fits in an
 /// int.
 [[nodiscard]] Array multiply(const Array& a, const Array& b);

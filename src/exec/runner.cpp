@@ -110,7 +110,7 @@ void Runner::multiply(Node& node) {
       matrix(inputs[0]), matrix(inputs[1]), result.get()};
   backend::Blas& blas = *context().backend->blas(node.dtype);
   std::size_t workspace_bytes = blas.wanted_workspace(gemm);
-  if (workspace_bytes > pool.headroom()) workspace_bytes = 0;
+  if (workspace_bytes > pool.headroom() && !blas.needs_workspace(gemm)) workspace_bytes = 0;
   const memory::Buffer workspace = workspace_bytes == 0 ? memory::Buffer() : pool.allocate(workspace_bytes);
   blas.multiply(gemm, workspace.get(), workspace_bytes);
   ++context().kernels_launched;

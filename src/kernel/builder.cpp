@@ -109,6 +109,16 @@ Id Builder::load(int buffer, Id at) {
   return effect(with_args({.code = Code::Load, .dtype = type, .number = buffer}, {at}));
 }
 
+std::vector<Id> Builder::load_wide(int buffer, Id at, int width) {
+  const DType type = program_.buffers[static_cast<std::size_t>(buffer)].dtype;
+  const Id loaded =
+      effect(with_args({.code = Code::Load, .dtype = type, .number = buffer, .width = width}, {at}));
+  std::vector<Id> elements(static_cast<std::size_t>(width), loaded);
+  for (int i = 0; i < width && width > 1; ++i)
+    elements[i] = pure(with_args({.code = Code::Element, .dtype = type, .number = i}, {loaded}));
+  return elements;
+}
+
 void Builder::store(int buffer, Id at, std::span<const Id> values) {
   Instruction store{.code = Code::Store,
                     .dtype = dtype(values[0]),

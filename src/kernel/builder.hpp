@@ -43,6 +43,8 @@ class Builder {
   Id load_stable(int buffer, Id at, int width = 1, int element = 0);
   /// Reads here and now.
   Id load(int buffer, Id at);
+  /// Likewise, in one access. Gives its `width` elements.
+  std::vector<Id> load_wide(int buffer, Id at, int width);
   void store(int buffer, Id at, std::span<const Id> values);
   void store(int buffer, Id at, Id value) { store(buffer, at, std::span(&value, 1)); }
   Id atomic(Atomic atomic, int buffer, Id at, Id value, Id expected = kNone);

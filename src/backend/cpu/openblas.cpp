@@ -1,6 +1,7 @@
 #include "backend/cpu/openblas.hpp"
 
 #include "core/library.hpp"
+#include "core/system.hpp"
 
 namespace phalanx::backend::cpu {
 namespace {
@@ -14,18 +15,29 @@ template <class T>
 using GemmFunction = void(int order, int a_form, int b_form, int m, int n, int k, T alpha, const T* a,
                           int lda, const T* b, int ldb, T beta, T* c, int ldc);
 
+core::LibrarySearch search() {
+  constexpr const char* kVariable = "PHALANX_OPENBLAS_LIBRARY";
+  // Every Mac has Accelerate, which follows CBLAS too.
+  if (core::kMacOs)
+    return {kVariable, {"/System/Library/Frameworks/Accelerate.framework/Accelerate"}, {}, {}};
+  return {kVariable, {"libopenblas.so.0", "libopenblas.so"}, {}, {}};
+}
+
 class OpenBlas final : public Blas {
  public:
   explicit OpenBlas(int threads) {
-    const core::Library library({"PHALANX_OPENBLAS_LIBRARY", {"libopenblas.so.0", "libopenblas.so"}, {}, {}});
+    const core::Library library(search());
     library.bind(sgemm_, "cblas_sgemm");
     library.bind(dgemm_, "cblas_dgemm");
+    constexpr const char* kSetThreads = "openblas_set_num_threads";
+    is_accelerate_ = core::kMacOs && !library.has(kSetThreads);
+    if (is_accelerate_) return;
     void (*set_threads)(int) = nullptr;
-    library.bind(set_threads, "openblas_set_num_threads");
+    library.bind(set_threads, kSetThreads);
     set_threads(threads);
   }
 
-  [[nodiscard]] const char* name() const override { return "OpenBLAS"; }
+  [[nodiscard]] const char* name() const override { return is_accelerate_ ? "Accelerate" : "OpenBLAS"; }
   [[nodiscard]] std::size_t wanted_workspace(const Gemm& /*gemm*/) const override { return 0; }
 
   void multiply(const Gemm& gemm, Handle /*workspace*/, std::size_t /*workspace_bytes*/) override {
@@ -48,6 +60,7 @@ class OpenBlas final : public Blas {
     }
   }
 
+  bool is_accelerate_ = false;
   GemmFunction<float>* sgemm_ = nullptr;
   GemmFunction<double>* dgemm_ = nullptr;
 };

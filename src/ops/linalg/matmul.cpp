@@ -14,6 +14,8 @@
 namespace phalanx {
 namespace {
 
+constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
+
 Shape leading(const Array& x) { return core::part(x.shape(), 0, x.shape().size() - 2); }
 
 Shape matrix_shape(const Array& x) { return core::part(x.shape(), x.shape().size() - 2, x.shape().size()); }
@@ -35,6 +37,34 @@ bool stacks_badly(const Array& x, const Shape& batch) {
          !spread.reshaped(core::joined({core::element_count(batch)}, matrix_shape(x)));
 }
 
+/// A stack in the dtype that its sums are taken in. A matrix that is repeated is converted once.
+Array widened(const Array& x) {
+  if (!core::is_narrow(x.dtype())) return x;
+  const Array distinct = exec::layout_of(x).strides[0] == 0 ? x[0] : x;
+  return broadcast_to(astype(distinct, core::widened(x.dtype())), x.shape());
+}
+
+/// The fuser makes this one kernel on the same device, which never stores the products.
+Array sum_of_products(const Array& a, const Array& b) {
+  const Array products = expand_dims(widened(a), -2) * expand_dims(matrix_transpose(widened(b)), -3);
+  return astype(sum(products, -1, false, products.dtype()), a.dtype(), false);
+}
+
+/// Of (batch, m, k) and (batch, k, n).
+Array multiply_stacks(const Array& a, const Array& b) {
+  const std::int64_t m = a.shape()[1];
+  const std::int64_t n = b.shape()[2];
+  if (std::max({m, n, a.shape()[2]}) > kLargest) return sum_of_products(a, b);
+  // So few sums share each element that memory sets the pace, or a tile would be nearly empty.
+  const bool thin = std::min(m, n) < 4 || m * n < 64;
+  if (exec::has_blas(a, thin)) return exec::multiply(a, b);
+  if (!thin && core::is_narrow(a.dtype())) {
+    if (const Array left = widened(a); exec::has_blas(left, thin))
+      return astype(exec::multiply(left, widened(b)), a.dtype());
+  }
+  return sum_of_products(a, b);
+}
+
 /// The operands have one dtype and at least two axes, and the result has elements.
 Array product(const Array& a, const Array& b, const Shape& batch) {
   const std::int64_t m = a.shape()[a.shape().size() - 2];
@@ -46,19 +76,12 @@ Array product(const Array& a, const Array& b, const Shape& batch) {
     for (std::int64_t i = 0; i < batch[0]; ++i) result[i] = matmul(left[i], right[i]);
     return result;
   }
-  constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
-  if (std::max({m, k, b.shape().back()}) > kLargest || !exec::has_blas(a.device(), a.dtype())) {
-    // The fuser makes this one kernel on the same device, which never stores the products.
-    const Array products =
-        expand_dims(stacked(a, batch), -2) * expand_dims(matrix_transpose(stacked(b, batch)), -3);
-    return sum(products, -1, false, a.dtype());
-  }
   // With one right-hand matrix, a stack of rows is one taller matrix.
   const std::int64_t rows = a.size() / k;
   if (core::element_count(leading(b)) == 1 && rows <= kLargest && exec::layout_of(a).is_contiguous()) {
-    return exec::multiply(reshape(a, {1, rows, k}), stacked(b, leading(b)));
+    return multiply_stacks(reshape(a, {1, rows, k}), stacked(b, leading(b)));
   }
-  return exec::multiply(stacked(a, batch), stacked(b, batch));
+  return multiply_stacks(stacked(a, batch), stacked(b, batch));
 }
 
 }  // namespace
