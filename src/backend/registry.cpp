@@ -6,7 +6,7 @@
 
 #include "backend/cpu/cpu_backend.hpp"
 #include "core/names.hpp"
-#if PHALANX_CUDA
+#if PHALANX_CUDA || PHALANX_ROCM
 #include "backend/cuda_hip/cuda_backend.hpp"
 #endif
 #if PHALANX_VULKAN || PHALANX_METAL
@@ -24,8 +24,10 @@ struct Entry {
 
 constexpr std::array kEntries{
 #if PHALANX_CUDA
-    Entry{Accelerator::Cuda, [](Accelerator) { return cuda::probe(); },
-          [](Accelerator, int ordinal) { return cuda::open(ordinal); }},
+    Entry{Accelerator::Cuda, cuda_hip::probe, cuda_hip::open},
+#endif
+#if PHALANX_ROCM
+    Entry{Accelerator::Rocm, cuda_hip::probe, cuda_hip::open},
 #endif
 #if PHALANX_VULKAN
     Entry{Accelerator::Vulkan, wgpu::probe, wgpu::open},

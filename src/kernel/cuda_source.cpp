@@ -1,10 +1,14 @@
 #include "kernel/cuda_source.hpp"
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "core/shapes.hpp"
 
 namespace phalanx::kernel {
 namespace {
@@ -23,9 +27,9 @@ std::string_view type_name(DType dtype) {
 std::string literal(DType dtype, core::Bits bits) {
   if (dtype == DType::Float32) return fmt::format("__uint_as_float({:#x}u)", bits);
   if (dtype == DType::Float64) return fmt::format("__longlong_as_double({:#x}ull)", bits);
-  const auto value = core::decode(bits, dtype).as<std::int64_t>();
-  return value < 0 ? fmt::format("{}({:#x}ull)", type_name(dtype), bits)
-                   : fmt::format("{}({})", type_name(dtype), value);
+  const bool top_bit = bits >> ((8 * itemsize(dtype)) - 1) != 0;
+  return top_bit ? fmt::format("{}({:#x}ull)", type_name(dtype), bits)
+                 : fmt::format("{}({})", type_name(dtype), bits);
 }
 
 char index_operator(core::Op op) {
@@ -34,40 +38,67 @@ char index_operator(core::Op op) {
   return op == core::Op::FloorDivide ? '/' : '%';
 }
 
+std::string_view atomic_function(ir::Atomic atomic, DType dtype) {
+  if (core::is_narrow(dtype)) return "add_in_word";
+  return std::array{"add_at",   "atomicMin", "atomicMax",  "atomicAnd",
+                    "atomicOr", "atomicXor", "atomicExch", "atomicCAS"}
+      .at(static_cast<std::size_t>(atomic));
+}
+
 class Emitter {
  public:
-  explicit Emitter(const ir::Program& program) : program_(program) {}
+  Emitter(const ir::Program& program, Dialect dialect) : program_(program), dialect_(dialect) {}
 
   std::string source() {
     std::vector<std::string> arguments;
     std::string shared;
     for (std::size_t i = 0; i < program_.buffers.size(); ++i) {
-      const ir::Buffer& buffer = program_.buffers[i];
-      if (buffer.shared_size != 0) {
-        shared += fmt::format("  __shared__ {} b{}[{}];\n", type_name(buffer.dtype), i, buffer.shared_size);
+      if (program_.buffers[i].shared_size != 0) {
+        shared += shared_array(i);
       } else {
-        arguments.push_back(fmt::format("{}{}* __restrict__ b{}", buffer.written ? "" : "const ",
-                                        type_name(buffer.dtype), i));
+        arguments.push_back(pointer(i));
       }
     }
     for (std::size_t i = 0; i < program_.parameters.size(); ++i) {
       arguments.push_back(fmt::format("{} p{}", type_name(program_.parameters[i]), i));
     }
-    std::string text =
-        fmt::format("{}extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n{}", cuda_prelude(),
-                    program_.group_size, program_.name, fmt::join(arguments, ", "), shared);
+    if (dialect_ == Dialect::Hip) arguments.emplace_back("unsigned first_group");
+    std::string text = fmt::format("{}extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n{}",
+                                   cuda_prelude(dialect_), program_.group_size, cuda_entry(program_),
+                                   fmt::join(arguments, ", "), shared);
     std::size_t depth = 1;
     for (const Id id : program_.order) {
-      const Code code = program_[id].code;
-      if (code == Code::Constant || code == Code::Parameter || code == Code::Element) continue;
-      if (code == Code::End) --depth;
-      text.append(2 * depth, ' ').append(statement(id)).append("\n");
-      if (code == Code::If || code == Code::Loop) ++depth;
+      const std::string line = statement(id);
+      if (line.empty()) continue;
+      if (program_[id].code == Code::End) --depth;
+      text.append(2 * depth, ' ').append(line).append("\n");
+      if (program_[id].opens_block()) ++depth;
     }
     return text + "}\n";
   }
 
  private:
+  [[nodiscard]] std::string pointer(std::size_t number) const {
+    const ir::Buffer& buffer = program_.buffers[number];
+    // Through a restricted pointer, a compiler may move accesses across a barrier.
+    const bool ordered =
+        buffer.written && std::ranges::count(program_.instructions, Code::Barrier, &Instruction::code) != 0;
+    return fmt::format("{}{}* {}b{}", buffer.written ? "" : "const ", type_name(buffer.dtype),
+                       ordered ? "" : "__restrict__ ", number);
+  }
+
+  /// It is aligned for its widest access, and is made of whole words, which atomics need.
+  [[nodiscard]] std::string shared_array(std::size_t number) const {
+    const ir::Buffer& buffer = program_.buffers[number];
+    const int size = static_cast<int>(itemsize(buffer.dtype));
+    int width = std::max(1, 4 / size);
+    for (const Instruction& in : program_.instructions) {
+      if (in.number == static_cast<int>(number)) width = std::max(width, in.width);
+    }
+    return fmt::format("  __shared__ {} b{}[{}] __attribute__((aligned({})));\n", type_name(buffer.dtype),
+                       number, core::round_up(buffer.shared_size, width), width * size);
+  }
+
   [[nodiscard]] std::string name(Id id) const {
     if (id == ir::kNone) return {};
     const Instruction& in = program_[id];
@@ -88,7 +119,9 @@ class Emitter {
     const std::string wide = fmt::format("Wide<{}, {}>", type, in.width);
     switch (in.code) {
       case Code::ThreadIndex: return define("threadIdx.x");
-      case Code::GroupIndex: return define("blockIdx.x");
+      case Code::GroupIndex:
+        return define(dialect_ == Dialect::Hip ? "first_group + blockIdx.x" : "blockIdx.x");
+      case Code::SubgroupSize: return define("warpSize");
       case Code::Apply: {
         const DType operands = program_[in.args[in.op == core::Op::Where ? 1 : 0]].dtype;
         return define(fmt::format(fmt::runtime(cuda_spelling(in.op, operands, in.dtype)), a[0], a[1], a[2],
@@ -100,6 +133,7 @@ class Emitter {
         }
         return define(fmt::format("bits({}) {} bits({})", a[0], index_operator(in.op), a[1]));
       case Code::MultiplyAdd: return define(fmt::format("fma({}, {}, {})", a[0], a[1], a[2]));
+      case Code::Bitcast: return define(fmt::format("reinterpret<{}>({})", type, a[0]));
       case Code::Load:
         if (in.width == 1) return define(fmt::format("b{}[{}]", in.number, a[0]));
         return fmt::format("const {0} v{1} = *(const {0}*)(b{2} + {3});", wide, id, in.number, a[0]);
@@ -107,24 +141,45 @@ class Emitter {
         if (in.width == 1) return fmt::format("b{}[{}] = {};", in.number, a[0], a[1]);
         return fmt::format("*({0}*)(b{1} + {2}) = {0}{{{{{3}}}}};", wide, in.number, a[0],
                            fmt::join(a.begin() + 1, a.begin() + 1 + in.width, ", "));
-      case Code::Atomic: return fmt::format("add_at(b{} + {}, {});", in.number, a[0], a[1]);
+      case Code::Atomic:
+        return define(fmt::format("{}(b{} + {}, {})", atomic_function(in.atomic, in.dtype), in.number, a[0],
+                                  in.atomic == ir::Atomic::CompareExchange ? a[2] + ", " + a[1] : a[1]));
       case Code::Variable: return fmt::format("{} v{} = {};", type, id, a[0]);
       case Code::Get: return define(a[0]);
       case Code::Set: return fmt::format("{} = {};", a[0], a[1]);
-      case Code::ShuffleXor: return define(fmt::format("__shfl_xor_sync(~0u, +{}, {})", a[0], in.number));
+      case Code::ShuffleXor: return define(fmt::format("shuffle_xor(+{}, {})", a[0], in.number));
+      case Code::Shuffle: return define(fmt::format("shuffle(+{}, {})", a[0], a[1]));
       case Code::Barrier: return "__syncthreads();";
       case Code::If: return fmt::format("if ({}) {{", a[0]);
       case Code::Loop:
         return fmt::format("for ({0} v{1} = {2}; v{1} < {3}; v{1} += {4}) {{", type, id, a[0], a[1], a[2]);
-      default: return "}";
+      case Code::Repeat: return "for (;;) {";
+      case Code::Break: return "break;";
+      case Code::End: return "}";
+      case Code::Constant:
+      case Code::Parameter:
+      case Code::Element: break;  // These are written where they are used.
     }
+    return {};
   }
 
   const ir::Program& program_;
+  Dialect dialect_;
 };
 
 }  // namespace
 
-std::string cuda_source(const ir::Program& program) { return Emitter(program).source(); }
+std::string cuda_source(const ir::Program& program, Dialect dialect) {
+  return Emitter(program, dialect).source();
+}
+
+std::string cuda_entry(const ir::Program& program) {
+  std::string name = program.name.substr(0, 64);
+  const auto is_plain = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+  };
+  std::ranges::replace_if(name, std::not_fn(is_plain), '_');
+  return "phalanx_" + name;
+}
 
 }  // namespace phalanx::kernel

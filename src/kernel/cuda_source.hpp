@@ -1,20 +1,25 @@
-// The kernel IR as CUDA C++.
+// The kernel IR as CUDA C++, or as HIP, which differs only in a few helper functions.
 #pragma once
 
+#include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "kernel/ir.hpp"
 
 namespace phalanx::kernel {
 
-/// Source that includes no header. The kernel has the program's name, and takes a pointer for each buffer
-/// that is not shared, then the parameters. Contraction into fused multiply-adds must be off when it is
-/// compiled.
-[[nodiscard]] std::string cuda_source(const ir::Program& program);
+enum class Dialect : std::uint8_t { Cuda, Hip };
 
-/// The helper functions that the spellings below call.
-[[nodiscard]] std::string_view cuda_prelude();
+/// Source that includes no header. Contraction into fused multiply-adds must be off when it is compiled. The
+/// kernel takes a pointer for each buffer that is not shared, then the parameters. In HIP, where a launch has
+/// fewer than 2^32 threads, a last `unsigned` gives the index of the launch's first group.
+[[nodiscard]] std::string cuda_source(const ir::Program& program, Dialect dialect);
+
+/// The kernel's name in that source. It is an identifier of our own, whatever the program is called.
+[[nodiscard]] std::string cuda_entry(const ir::Program& program);
+
+/// The types and helper functions that the source uses.
+[[nodiscard]] std::string cuda_prelude(Dialect dialect);
 
 /// An operation on operands of one dtype, as a format string over its arguments and the result's type `{T}`.
 [[nodiscard]] std::string cuda_spelling(core::Op op, DType operands, DType result);

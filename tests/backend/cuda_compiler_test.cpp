@@ -1,92 +1,152 @@
-// The CUDA source that the library generates compiles with the real NVRTC, which needs no GPU.
-#if PHALANX_CUDA
+// The source that the library generates compiles with the real NVRTC and hipRTC, which need no GPU.
+#if PHALANX_CUDA || PHALANX_ROCM
 
 #include <gmock/gmock.h>
 #include <phalanx/phalanx.hpp>
 
-#include "backend/cuda_hip/compiler.hpp"
-#include "core/library.hpp"
-#include "kernel/builder.hpp"
-#include "kernel/cuda_source.hpp"
+#include "backend/cuda_fixtures.hpp"
+#include "backend/cuda_hip/amd.hpp"
+#include "backend/cuda_hip/nvidia.hpp"
+#include "backend/cuda_hip/parameters.hpp"
+#include "support/ir_samples.hpp"
 #include "support/programs.hpp"
 #include "support/simulated_gpu.hpp"
 
 namespace phalanx::testing {
 namespace {
 
-using backend::cuda::Compiler;
-constexpr std::array kDTypes{DType::Bool, DType::Int32, DType::Int64, DType::Float32, DType::Float64};
+using namespace backend::cuda_hip;
+using kernel::Dialect;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
 
-class Nvrtc : public ::testing::Test {
+constexpr int kCuda13 = 13'000;
+constexpr int kHip6 = 60'300'000;
+
+struct Target {
+  const char* name;
+  Dialect dialect;
+  int lanes;
+  Compiler (*load)();
+
+  friend std::ostream& operator<<(std::ostream& out, const Target& target) { return out << target.name; }
+};
+
+Compiler forwarded_hiprtc() {
+  (void)load_nvrtc(kCuda13);
+  Variables variables;
+  variables.set("PHALANX_HIPRTC_LIBRARY", PHALANX_HIP_ON_CUDA);
+  return hiprtc(kHip6, "sm_90");
+}
+
+const Target kSm90{"sm_90", Dialect::Cuda, 32, [] { return nvrtc(load_nvrtc(kCuda13), 90); }};
+const Target kSm75{"sm_75", Dialect::Cuda, 32, [] { return nvrtc(load_nvrtc(kCuda13), 75); }};
+const Target kForwarded{"hip_on_cuda", Dialect::Hip, 32, forwarded_hiprtc};
+const Target kGfx90a{"gfx90a", Dialect::Hip, 64, [] { return hiprtc(kHip6, "gfx90a"); }};
+const Target kGfx1100{"gfx1100", Dialect::Hip, 32, [] { return hiprtc(kHip6, "gfx1100"); }};
+
+class RealCompiler : public ::testing::TestWithParam<Target> {
  protected:
   void SetUp() override {
     try {
-      api = backend::cuda::load_compiler(13);
+      compiler = GetParam().load();
     } catch (const core::LibraryError& error) {
       GTEST_SKIP() << error.what();
     }
   }
 
-  [[nodiscard]] std::string compile(const kernel::ir::Program& program, int architecture = 90) const {
-    return Compiler(api, architecture).compile(program.name, kernel::cuda_source(program));
+  [[nodiscard]] static std::string compile(const Compiler& with, const kernel::ir::Program& program) {
+    return with.compile({program.name, kernel::cuda_source(program, GetParam().dialect), {}}).image;
   }
 
-  backend::cuda::CompilerApi api;
+  std::optional<Compiler> compiler;
 };
 
-kernel::ir::Program all_operations(DType dtype) {
-  kernel::ir::Builder b("all_operations", 32);
-  for (const DType each : kDTypes) b.add_buffer({each, true});
-  const kernel::ir::Id at = b.thread_index(DType::Int32);
-  const auto buffer = [](DType of) {
-    return static_cast<int>(std::ranges::find(kDTypes, of) - kDTypes.begin());
-  };
-  const auto load = [&](DType of) { return b.load(buffer(of), at); };
-  const auto store = [&](kernel::ir::Id value) { b.store(buffer(b.dtype(value)), at, value); };
-  for (std::size_t i = 0; i < std::size(core::kOperations); ++i) {
-    const auto op = static_cast<core::Op>(i);
-    if (op == core::Op::Cast || !core::computes(core::info(op).takes, core::kind_of(dtype))) continue;
-    store(b.apply(op, load(op == core::Op::Where ? DType::Bool : dtype), load(dtype), load(dtype)));
-  }
-  for (const DType to : kDTypes) store(b.cast(load(dtype), to));
-  store(b.shuffle_xor(b.constant(dtype, core::identity(core::Reduction::Max, dtype)), 1));
-  if (dtype != DType::Bool) b.atomic(kernel::ir::Atomic::Add, buffer(dtype), at, load(dtype));
-  return std::move(b).finish();
+class Operations : public RealCompiler {};
+class Schedules : public RealCompiler {};
+class Sources : public RealCompiler {};
+class OfNvidia : public RealCompiler {};
+class OfAmd : public RealCompiler {};
+
+const auto kNamed = ::testing::PrintToStringParamName();
+INSTANTIATE_TEST_SUITE_P(Nvrtc, Operations, ::testing::Values(kSm90, kForwarded), kNamed);
+INSTANTIATE_TEST_SUITE_P(Nvrtc, Schedules, ::testing::Values(kSm90), kNamed);
+INSTANTIATE_TEST_SUITE_P(Nvrtc, Sources, ::testing::Values(kSm75, kForwarded), kNamed);
+INSTANTIATE_TEST_SUITE_P(Nvrtc, OfNvidia, ::testing::Values(kSm75), kNamed);
+INSTANTIATE_TEST_SUITE_P(Hiprtc, Operations, ::testing::Values(kGfx90a, kGfx1100), kNamed);
+INSTANTIATE_TEST_SUITE_P(Hiprtc, Schedules, ::testing::Values(kGfx90a, kGfx1100), kNamed);
+INSTANTIATE_TEST_SUITE_P(Hiprtc, Sources, ::testing::Values(kGfx90a), kNamed);
+INSTANTIATE_TEST_SUITE_P(Hiprtc, OfAmd, ::testing::Values(kGfx90a), kNamed);
+
+TEST_P(Operations, CompileOnEveryDType) {
+  for (const IrSample& sample : ir_samples())
+    EXPECT_THAT(compile(*compiler, sample.program), StartsWith("\177ELF"));
 }
 
-TEST_F(Nvrtc, CompilesEveryOperationOnEveryDType) {
-  for (const DType dtype : kDTypes)
-    EXPECT_THAT(compile(all_operations(dtype)), ::testing::StartsWith("\177ELF"));
-}
-
-TEST_F(Nvrtc, CompilesEverySchedule) {
-  Simulation simulation({32, 132});
+TEST_P(Schedules, Compile) {
+  Simulation simulation({GetParam().lanes, 132});
   for (const ArrayProgram& program : schedule_programs()) {
     eval(program.run(
         [&](const Shape& shape, DType dtype) { return simulation.copy_in(small_numbers(shape, dtype)); }));
   }
   EXPECT_GT(simulation.gpu().programs.size(), 50);
   for (const kernel::ir::Program& program : simulation.gpu().programs)
-    EXPECT_THAT(compile(program), ::testing::StartsWith("\177ELF"));
+    EXPECT_THAT(compile(*compiler, program), StartsWith("\177ELF"));
 }
 
-TEST_F(Nvrtc, GivesPtxWithWideAccessesForAGpuThatIsNewerThanItself) {
+TEST_P(Sources, GiveTheirSymbolsAndParameters) {
+  using Kind = Parameter::Kind;
+  const std::string source = R"(
+    struct Pair { float a, b; };
+    extern "C" __global__ void plain() {}
+    namespace ops { template <class T> __global__ void scale(const T* __restrict__, T, const short, Pair) {} }
+    // The last line has no end)";
+  const Compiled plain = compiler->compile(source_unit("plain", source));
+  EXPECT_EQ(plain.symbols.at(0), "plain");
+  EXPECT_THAT(parameters_of(plain), ::testing::IsEmpty());
+  const Compiled scale = compiler->compile(source_unit("ops::scale<double>", source));
+  EXPECT_THAT(scale.image, HasSubstr(scale.symbols.at(0)));
+  EXPECT_EQ(
+      parameters_of(scale),
+      (std::vector<Parameter>{{Kind::Pointer, 8}, {Kind::Floating, 8}, {Kind::Other, 2}, {Kind::Other, 8}}));
+}
+
+TEST_P(Sources, ThatFailNameTheKernelAndTheCause) {
+  try {
+    (void)compiler->compile(source_unit("broken", "__global__ void broken() { undeclared_thing(); }"));
+    FAIL();
+  } catch (const CompileFailed& error) {
+    EXPECT_EQ(error.kernel, "broken");
+    EXPECT_THAT(error.log, HasSubstr("undeclared_thing"));
+    EXPECT_EQ(dynamic_cast<const PtxCompileFailed*>(&error) != nullptr, GetParam().dialect == Dialect::Cuda);
+  }
+  for (const char* source : {"", "__device__ void wanted() {}", "__device__ int wanted;"})
+    EXPECT_THROW((void)compiler->compile(source_unit("wanted", source)), CompileFailed) << source;
+}
+
+TEST_P(OfNvidia, AGpuThatIsNewerThanTheCompilerGetsPtxWithWideAccesses) {
   Simulation simulation;
   eval(simulation.copy_in(small_numbers({1 << 16}, DType::Float32)) + 1);
-  const std::string ptx = compile(simulation.gpu().programs.at(0), 990);
-  EXPECT_THAT(ptx, ::testing::HasSubstr("ld.global.nc.v4"));
-  EXPECT_THAT(ptx, ::testing::HasSubstr("st.global.v4"));
+  const std::string ptx = compile(nvrtc(load_nvrtc(kCuda13), 990), simulation.gpu().programs.at(0));
+  EXPECT_THAT(ptx, HasSubstr("ld.global.nc.v4"));
+  EXPECT_THAT(ptx, HasSubstr("st.global.v4"));
 }
 
-TEST_F(Nvrtc, NamesTheKernelAndTheCauseOfAFailure) {
-  try {
-    (void)Compiler(api, 90).compile("broken", "this is not C++");
-    FAIL();
-  } catch (const PtxCompileFailed& error) {
-    EXPECT_EQ(error.kernel, "broken");
-    EXPECT_THAT(error.log, ::testing::HasSubstr("error"));
-  }
-  EXPECT_THROW((void)compile(all_operations(DType::Bool), 20), PtxCompileFailed);
+TEST_P(OfNvidia, AGpuWithoutBfloat16Compiles) {
+  const std::vector<IrSample> samples = ir_samples();
+  const auto sample =
+      std::ranges::find(samples, "bfloat16", [](const IrSample& s) { return s.program.name; });
+  EXPECT_THAT(compile(*compiler, sample->program), StartsWith("\177ELF"));
+}
+
+TEST_P(OfNvidia, AGpuThatIsTooOldIsRefused) {
+  EXPECT_THROW((void)compile(nvrtc(load_nvrtc(kCuda13), 20), ir_samples().at(0).program), PtxCompileFailed);
+}
+
+// Given this, hipRTC itself would crash.
+TEST_P(OfAmd, AnUnknownArchitectureIsRefused) {
+  EXPECT_THAT([] { (void)compile(hiprtc(kHip6, "gfx9999"), ir_samples().at(0).program); },
+              ::testing::ThrowsMessage<CompileFailed>(HasSubstr("gfx9999")));
 }
 
 }  // namespace

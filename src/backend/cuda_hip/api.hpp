@@ -1,146 +1,195 @@
-// Our own declarations of the CUDA driver, NVRTC and cuBLASLt, so that the build needs no SDK. A test
-// compares them with the vendor's headers. Enumerations are ints here, and handles are plain pointers.
+// Our own declarations of the two vendors' drivers and compilers, so that the build needs no SDK. A test
+// compares them with the vendors' headers. Enumerations are ints here, and handles are plain pointers.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
-// Columns: our name, the exported symbol, the parameters. Each returns a status, and 0 is success.
-// clang-format off
-#define PHALANX_DRIVER_FUNCTIONS(X)                                                                          \
-  X(init,               cuInit,                   (unsigned))                                                \
-  X(version,            cuDriverGetVersion,       (int*))                                                    \
-  X(error_string,       cuGetErrorString,         (int, const char**))                                       \
-  X(device_count,       cuDeviceGetCount,         (int*))                                                    \
-  X(device_get,         cuDeviceGet,              (int*, int))                                               \
-  X(device_name,        cuDeviceGetName,          (char*, int, int))                                         \
-  X(device_memory,      cuDeviceTotalMem_v2,      (std::size_t*, int))                                       \
-  X(device_attribute,   cuDeviceGetAttribute,     (int*, int, int))                                          \
-  X(context_retain,     cuDevicePrimaryCtxRetain, (void**, int))                                             \
-  X(context_push,       cuCtxPushCurrent_v2,      (void*))                                                   \
-  X(context_pop,        cuCtxPopCurrent_v2,       (void**))                                                  \
-  X(memory_info,        cuMemGetInfo_v2,          (std::size_t*, std::size_t*))                              \
-  X(allocate,           cuMemAlloc_v2,            (std::uint64_t*, std::size_t))                             \
-  X(free,               cuMemFree_v2,             (std::uint64_t))                                           \
-  X(upload,             cuMemcpyHtoDAsync_v2,     (std::uint64_t, const void*, std::size_t, void*))          \
-  X(download,           cuMemcpyDtoHAsync_v2,     (void*, std::uint64_t, std::size_t, void*))                \
-  X(stream_create,      cuStreamCreate,           (void**, unsigned))                                        \
-  X(stream_query,       cuStreamQuery,            (void*))                                                   \
-  X(stream_synchronize, cuStreamSynchronize,      (void*))                                                   \
-  X(event_create,       cuEventCreate,            (void**, unsigned))                                        \
-  X(event_record,       cuEventRecord,            (void*, void*))                                            \
-  X(event_query,        cuEventQuery,             (void*))                                                   \
-  X(event_destroy,      cuEventDestroy_v2,        (void*))                                                   \
-  X(module_load,        cuModuleLoadData,         (void**, const void*))                                     \
-  X(module_function,    cuModuleGetFunction,      (void**, void*, const char*))                              \
-  X(launch,             cuLaunchKernel,           (void*, unsigned, unsigned, unsigned, unsigned, unsigned,  \
-                                                   unsigned, unsigned, void*, void**, void**))
+#include "core/library.hpp"
 
-#define PHALANX_COMPILER_FUNCTIONS(X)                                                                        \
-  X(version,      nvrtcVersion,              (int*, int*))                                                   \
-  X(target_count, nvrtcGetNumSupportedArchs, (int*))                                                         \
-  X(targets,      nvrtcGetSupportedArchs,    (int*))                                                         \
-  X(create,       nvrtcCreateProgram,        (void**, const char*, const char*, int, const char* const*,     \
-                                              const char* const*))                                           \
-  X(destroy,      nvrtcDestroyProgram,       (void**))                                                       \
-  X(compile,      nvrtcCompileProgram,       (void*, int, const char* const*))                               \
-  X(log_size,     nvrtcGetProgramLogSize,    (void*, std::size_t*))                                          \
-  X(log,          nvrtcGetProgramLog,        (void*, char*))                                                 \
-  X(binary_size,  nvrtcGetCUBINSize,         (void*, std::size_t*))                                          \
-  X(binary,       nvrtcGetCUBIN,             (void*, char*))                                                 \
-  X(ptx_size,     nvrtcGetPTXSize,           (void*, std::size_t*))                                          \
+// Columns: our name, NVIDIA's symbol, AMD's symbol, the parameters. Each returns a status, and 0 is success.
+// clang-format off
+#define PHALANX_DRIVER_FUNCTIONS(X)                                                                         \
+  X(init,               cuInit,               hipInit,                  (unsigned))                         \
+  X(version,            cuDriverGetVersion,   hipRuntimeGetVersion,     (int*))                             \
+  X(error_string,       cuGetErrorString,     hipDrvGetErrorString,     (int, const char**))                \
+  X(device_count,       cuDeviceGetCount,     hipGetDeviceCount,        (int*))                             \
+  X(device_get,         cuDeviceGet,          hipDeviceGet,             (int*, int))                        \
+  X(device_name,        cuDeviceGetName,      hipDeviceGetName,         (char*, int, int))                  \
+  X(device_memory,      cuDeviceTotalMem_v2,  hipDeviceTotalMem,        (std::size_t*, int))                \
+  X(device_attribute,   cuDeviceGetAttribute, hipDeviceGetAttribute,    (int*, int, int))                   \
+  X(memory_info,        cuMemGetInfo_v2,      hipMemGetInfo,            (std::size_t*, std::size_t*))       \
+  X(allocate,           cuMemAlloc_v2,        hipMalloc,                (Address*, std::size_t))            \
+  X(free,               cuMemFree_v2,         hipFree,                  (Address))                          \
+  X(upload,             cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync,       (Address, const void*, std::size_t, \
+                                                                         void*))                            \
+  X(download,           cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync,       (void*, Address, std::size_t,       \
+                                                                         void*))                            \
+  X(stream_create,      cuStreamCreate,       hipStreamCreateWithFlags, (void**, unsigned))                 \
+  X(stream_query,       cuStreamQuery,        hipStreamQuery,           (void*))                            \
+  X(stream_synchronize, cuStreamSynchronize,  hipStreamSynchronize,     (void*))                            \
+  X(event_create,       cuEventCreate,        hipEventCreateWithFlags,  (void**, unsigned))                 \
+  X(event_record,       cuEventRecord,        hipEventRecord,           (void*, void*))                     \
+  X(event_query,        cuEventQuery,         hipEventQuery,            (void*))                            \
+  X(event_destroy,      cuEventDestroy_v2,    hipEventDestroy,          (void*))                            \
+  X(module_load,        cuModuleLoadData,     hipModuleLoadData,        (void**, const void*))              \
+  X(module_unload,      cuModuleUnload,       hipModuleUnload,          (void*))                            \
+  X(module_function,    cuModuleGetFunction,  hipModuleGetFunction,     (void**, void*, const char*))       \
+  X(function_attribute, cuFuncGetAttribute,   hipFuncGetAttribute,      (int*, int, void*))                 \
+  X(launch,             cuLaunchKernel,       hipModuleLaunchKernel,    (void*, unsigned, unsigned,         \
+                                                                         unsigned, unsigned, unsigned,      \
+                                                                         unsigned, unsigned, void*, void**, \
+                                                                         void**))
+
+#define PHALANX_COMPILER_FUNCTIONS(X)                                                                      \
+  X(create,     nvrtcCreateProgram,     hiprtcCreateProgram,     (void**, const char*, const char*, int,   \
+                                                                  const char* const*, const char* const*)) \
+  X(destroy,    nvrtcDestroyProgram,    hiprtcDestroyProgram,    (void**))                                 \
+  X(add_name,   nvrtcAddNameExpression, hiprtcAddNameExpression, (void*, const char*))                     \
+  X(compile,    nvrtcCompileProgram,    hiprtcCompileProgram,    (void*, int, const char* const*))         \
+  X(symbol_of,  nvrtcGetLoweredName,    hiprtcGetLoweredName,    (void*, const char*, const char**))       \
+  X(log_size,   nvrtcGetProgramLogSize, hiprtcGetProgramLogSize, (void*, std::size_t*))                    \
+  X(log,        nvrtcGetProgramLog,     hiprtcGetProgramLog,     (void*, char*))                           \
+  X(image_size, nvrtcGetCUBINSize,      hiprtcGetCodeSize,       (void*, std::size_t*))                    \
+  X(image,      nvrtcGetCUBIN,          hiprtcGetCode,           (void*, char*))
+
+// What only one vendor has. Columns: our name, the symbol, the parameters.
+#define PHALANX_CUDA_FUNCTIONS(X)                                                              \
+  X(context_retain,   cuDevicePrimaryCtxRetain, (void**, int))                                 \
+  X(context_push,     cuCtxPushCurrent_v2,      (void*))                                       \
+  X(context_pop,      cuCtxPopCurrent_v2,       (void**))                                      \
+  X(module_load_with, cuModuleLoadDataEx,       (void**, const void*, unsigned, int*, void**)) \
+  X(function_set,     cuFuncSetAttribute,       (void*, int, int))
+
+// It came with CUDA 12.4, so it may be missing.
+#define PHALANX_NEWER_CUDA_FUNCTIONS(X)                                                   \
+  X(parameter_info, cuFuncGetParamInfo, (void*, std::size_t, std::size_t*, std::size_t*))
+
+#define PHALANX_NVRTC_FUNCTIONS(X)                                  \
+  X(version,      nvrtcVersion,              (int*, int*))          \
+  X(target_count, nvrtcGetNumSupportedArchs, (int*))                \
+  X(targets,      nvrtcGetSupportedArchs,    (int*))                \
+  X(ptx_size,     nvrtcGetPTXSize,           (void*, std::size_t*)) \
   X(ptx,          nvrtcGetPTX,               (void*, char*))
 
-#define PHALANX_BLAS_FUNCTIONS(X)                                                                            \
-  X(create,             cublasLtCreate,                       (void**))                                      \
-  X(product_create,     cublasLtMatmulDescCreate,             (void**, int, int))                            \
-  X(product_set,        cublasLtMatmulDescSetAttribute,       (void*, int, const void*, std::size_t))        \
-  X(product_destroy,    cublasLtMatmulDescDestroy,            (void*))                                       \
-  X(layout_create,      cublasLtMatrixLayoutCreate,           (void**, int, std::uint64_t, std::uint64_t,    \
-                                                               std::int64_t))                                \
-  X(layout_set,         cublasLtMatrixLayoutSetAttribute,     (void*, int, const void*, std::size_t))        \
-  X(layout_destroy,     cublasLtMatrixLayoutDestroy,          (void*))                                       \
-  X(preference_create,  cublasLtMatmulPreferenceCreate,       (void**))                                      \
-  X(preference_set,     cublasLtMatmulPreferenceSetAttribute, (void*, int, const void*, std::size_t))        \
-  X(preference_destroy, cublasLtMatmulPreferenceDestroy,      (void*))                                       \
-  X(heuristic,          cublasLtMatmulAlgoGetHeuristic,       (void*, void*, void*, void*, void*, void*,     \
-                                                               void*, int, void*, int*))                     \
-  X(matmul,             cublasLtMatmul,                       (void*, void*, const void*, const void*,       \
-                                                               void*, const void*, void*, const void*,       \
-                                                               const void*, void*, void*, void*,             \
-                                                               const void*, void*, std::size_t, void*))
+#define PHALANX_HIP_FUNCTIONS(X)                                           \
+  X(current_device,    hipGetDevice,                (int*))                \
+  X(set_device,        hipSetDevice,                (int))                 \
+  X(clear_error,       hipGetLastError,             ())                    \
+  X(device_properties, hipGetDevicePropertiesR0600, (HipProperties*, int))
 
-// Columns: our name, the vendor's name, the value.
-#define PHALANX_CUDA_CONSTANTS(X)                                            \
-  X(kOutOfMemory,      CUDA_ERROR_OUT_OF_MEMORY,                      2)     \
-  X(kNotReady,         CUDA_ERROR_NOT_READY,                          600)   \
-  X(kWarpSize,         CU_DEVICE_ATTRIBUTE_WARP_SIZE,                 10)    \
-  X(kProcessors,       CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,      16)    \
-  X(kIntegrated,       CU_DEVICE_ATTRIBUTE_INTEGRATED,                18)    \
-  X(kMajor,            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,  75)    \
-  X(kMinor,            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,  76)    \
-  X(kNonBlocking,      CU_STREAM_NON_BLOCKING,                        1)     \
-  X(kNoTiming,         CU_EVENT_DISABLE_TIMING,                       2)     \
-  X(kFloat32,          CUDA_R_32F,                                    0)     \
-  X(kFloat64,          CUDA_R_64F,                                    1)     \
-  X(kComputeFloat32,   CUBLAS_COMPUTE_32F,                            68)    \
-  X(kComputeFloat64,   CUBLAS_COMPUTE_64F,                            70)    \
-  X(kBlasNotSupported, CUBLAS_STATUS_NOT_SUPPORTED,                   15)    \
-  X(kTransposed,       CUBLAS_OP_T,                                   1)     \
-  X(kFormOfA,          CUBLASLT_MATMUL_DESC_TRANSA,                   3)     \
-  X(kFormOfB,          CUBLASLT_MATMUL_DESC_TRANSB,                   4)     \
-  X(kBatchCount,       CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,            5)     \
-  X(kBatchStride,      CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,   6)     \
-  X(kMaxWorkspace,     CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,      1)     \
-  X(kAlignmentOfA,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,    5)     \
-  X(kAlignmentOfB,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,    6)     \
-  X(kAlignmentOfC,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,    7)     \
-  X(kAlignmentOfD,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,    8)
+// Of the library that hipRTC compiles with.
+#define PHALANX_COMGR_FUNCTIONS(X)                                      \
+  X(target_count, amd_comgr_get_isa_count, (std::size_t*))              \
+  X(target,       amd_comgr_get_isa_name,  (std::size_t, const char**))
+
+// Columns: our name, what follows CU_DEVICE_ATTRIBUTE_ and its value, likewise for hipDeviceAttribute.
+#define PHALANX_DEVICE_ATTRIBUTES(X)                                                 \
+  X(Lanes,       WARP_SIZE,                         10, WarpSize,                87) \
+  X(Processors,  MULTIPROCESSOR_COUNT,              16, MultiprocessorCount,     63) \
+  X(Integrated,  INTEGRATED,                        18, Integrated,              16) \
+  X(Threads,     MAX_THREADS_PER_BLOCK,             1,  MaxThreadsPerBlock,      56) \
+  X(ThreadsX,    MAX_BLOCK_DIM_X,                   2,  MaxBlockDimX,            26) \
+  X(ThreadsY,    MAX_BLOCK_DIM_Y,                   3,  MaxBlockDimY,            27) \
+  X(ThreadsZ,    MAX_BLOCK_DIM_Z,                   4,  MaxBlockDimZ,            28) \
+  X(GroupsX,     MAX_GRID_DIM_X,                    5,  MaxGridDimX,             29) \
+  X(GroupsY,     MAX_GRID_DIM_Y,                    6,  MaxGridDimY,             30) \
+  X(GroupsZ,     MAX_GRID_DIM_Z,                    7,  MaxGridDimZ,             31) \
+  X(FixedShared, MAX_SHARED_MEMORY_PER_BLOCK,       8,  MaxSharedMemoryPerBlock, 74) \
+  X(AllShared,   MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97, MaxSharedMemoryPerBlock, 74)
+
+// Columns: our name, NVIDIA's name, AMD's name, the value that they share.
+#define PHALANX_CONSTANTS(X)                                                                               \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE,                hipErrorInvalidValue,                     1)   \
+  X(kOutOfMemory,  CUDA_ERROR_OUT_OF_MEMORY,                hipErrorOutOfMemory,                      2)   \
+  X(kNoDevice,     CUDA_ERROR_NO_DEVICE,                    hipErrorNoDevice,                         100) \
+  X(kBadMemory,    CUDA_ERROR_ECC_UNCORRECTABLE,            hipErrorECCNotCorrectable,                214) \
+  X(kNotReady,     CUDA_ERROR_NOT_READY,                    hipErrorNotReady,                         600) \
+  X(kBadAddress,   CUDA_ERROR_ILLEGAL_ADDRESS,              hipErrorIllegalAddress,                   700) \
+  X(kTimeout,      CUDA_ERROR_LAUNCH_TIMEOUT,               hipErrorLaunchTimeOut,                    702) \
+  X(kAssertion,    CUDA_ERROR_ASSERT,                       hipErrorAssert,                           710) \
+  X(kKernelFault,  CUDA_ERROR_LAUNCH_FAILED,                hipErrorLaunchFailure,                    719) \
+  X(kNonBlocking,  CU_STREAM_NON_BLOCKING,                  hipStreamNonBlocking,                     1)   \
+  X(kNoTiming,     CU_EVENT_DISABLE_TIMING,                 hipEventDisableTiming,                    2)   \
+  X(kOwnThreads,   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)   \
+  X(kOwnShared,    CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,     HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,     1)
+
+// Columns: our name, NVIDIA's name, the value.
+#define PHALANX_CUDA_CONSTANTS(X)                                         \
+  X(kStackFault,    CUDA_ERROR_HARDWARE_STACK_ERROR,                 714) \
+  X(kMajor,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,    75)  \
+  X(kMinor,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,    76)  \
+  X(kAllowedShared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)   \
+  X(kLog,           CU_JIT_ERROR_LOG_BUFFER,                         5)   \
+  X(kLogSize,       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,              6)
 // clang-format on
 
-namespace phalanx::backend::cuda {
+/// Rows that declare members or constants, from a table of one vendor.
+#define PHALANX_DECLARE_FUNCTION(name, symbol, parameters) Function<int parameters> name;
+#define PHALANX_DECLARE_CONSTANT(name, vendor_name, value) inline constexpr int name = value;
 
-#define PHALANX_ROW(name, vendor_name, value) inline constexpr int name = value;
-PHALANX_CUDA_CONSTANTS(PHALANX_ROW)
+/// Rows that bind the members of `api` to `library`: from a table of one vendor, and from one of both.
+#define PHALANX_BIND(name, symbol, parameters) api.name.bind(library, #symbol);
+#define PHALANX_BIND_NVIDIA(name, nvidia, amd, parameters) api.name.bind(library, #nvidia);
+#define PHALANX_BIND_AMD(name, nvidia, amd, parameters) api.name.bind(library, #amd);
+
+namespace phalanx::backend::cuda_hip {
+
+#define PHALANX_ROW(name, nvidia, amd, value) inline constexpr int name = value;
+PHALANX_CONSTANTS(PHALANX_ROW)
 #undef PHALANX_ROW
+PHALANX_CUDA_CONSTANTS(PHALANX_DECLARE_CONSTANT)
 
-/// A function of a vendor's library, with its name for error messages.
+enum class Attribute : std::uint8_t {
+#define PHALANX_ROW(name, ...) name,
+  PHALANX_DEVICE_ATTRIBUTES(PHALANX_ROW)
+#undef PHALANX_ROW
+};
+
+/// Of device memory. It is an integer in CUDA and a pointer in HIP, which are passed alike.
+enum class Address : std::uint64_t {};
+
+/// hipDeviceProp_tR0600, which alone gives a device's architecture.
+struct alignas(8) HipProperties {
+  std::array<std::byte, 1160> before;
+  std::array<char, 256> architecture;
+  std::array<std::byte, 56> after;
+};
+
+/// A function of a vendor's library, with its name for error messages. It is false until it is bound.
 template <class Signature>
 struct Function;
 
 template <class... Parameters>
 struct Function<int(Parameters...)> {
-  const char* name;
+  const char* name = nullptr;
   int (*address)(Parameters...) = nullptr;
 
+  /// Throws core::LibraryError.
+  void bind(const core::Library& library, const char* symbol) {
+    library.bind(address, symbol);
+    name = symbol;
+  }
+  /// The library that it is bound to.
+  [[nodiscard]] std::filesystem::path file() const {
+    return core::Library::file_of(reinterpret_cast<const void*>(address)).value_or("");
+  }
+  explicit operator bool() const { return address != nullptr; }
   int operator()(Parameters... arguments) const { return address(arguments...); }
 };
 
-#define PHALANX_ROW(name, symbol, parameters) Function<int parameters> name{#symbol};
+#define PHALANX_ROW(name, nvidia, amd, parameters) Function<int parameters> name;
 struct DriverApi {
   PHALANX_DRIVER_FUNCTIONS(PHALANX_ROW)
+  PHALANX_CUDA_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
+  PHALANX_NEWER_CUDA_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
+  PHALANX_HIP_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
 };
 struct CompilerApi {
   PHALANX_COMPILER_FUNCTIONS(PHALANX_ROW)
-};
-struct BlasApi {
-  PHALANX_BLAS_FUNCTIONS(PHALANX_ROW)
+  PHALANX_NVRTC_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
 };
 #undef PHALANX_ROW
 
-/// cublasLtMatmulHeuristicResult_t
-struct Heuristic {
-  std::array<std::uint64_t, 8> algorithm;
-  std::size_t workspace_bytes;
-  int status;
-  float waves;
-  std::array<int, 4> reserved;
-};
-
-/// These load their library, and throw core::LibraryError. `major` is the newest CUDA that the driver runs.
-[[nodiscard]] DriverApi load_driver();
-[[nodiscard]] CompilerApi load_compiler(int major);
-[[nodiscard]] BlasApi load_blas(int major);
-
-}  // namespace phalanx::backend::cuda
+}  // namespace phalanx::backend::cuda_hip

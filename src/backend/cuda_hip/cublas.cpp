@@ -1,41 +1,31 @@
-#include "backend/cuda_hip/cublas.hpp"
-
+// Matrix products with cuBLASLt.
 #include <algorithm>
 
-#include <phalanx/errors.hpp>
+#include "backend/cuda_hip/blas_api.hpp"
+#include "backend/cuda_hip/nvidia.hpp"
 
-#include "core/library.hpp"
-
-namespace phalanx::backend::cuda {
+namespace phalanx::backend::cuda_hip {
 namespace {
 
-/// Some of the library's kernels put the batch on a short axis of the grid.
-constexpr std::int64_t kMaxBatch = 65535;
-
 using Owned = std::unique_ptr<void, int (*)(void*)>;
-
-template <class Signature, class... Arguments>
-void call(const Function<Signature>& function, Arguments... arguments) {
-  if (const int status = function(arguments...); status != 0) throw BlasError(status, function.name);
-}
 
 template <class Create, class... Arguments>
 Owned make(const Create& create, const Function<int(void*)>& destroy, Arguments... arguments) {
   void* made = nullptr;
-  call(create, &made, arguments...);
+  call_blas(create, &made, arguments...);
   return {made, destroy.address};
 }
 
 template <class Setter, class T>
 void set(const Setter& setter, const Owned& object, int attribute, T value) {
-  call(setter, object.get(), attribute, &value, sizeof value);
+  call_blas(setter, object.get(), attribute, &value, sizeof value);
 }
 
 class CublasLt final : public Blas {
  public:
-  explicit CublasLt(const Queue& queue) : queue_(queue), api_(load_blas(queue.driver.major())) {
+  CublasLt(const Queue& queue, const CublasLtApi& api) : queue_(queue), api_(api) {
     const Current current = queue.enter();
-    call(api_.create, &handle_);
+    call_blas(api_.create, &handle_);
   }
 
   [[nodiscard]] const char* name() const override { return "cuBLASLt"; }
@@ -95,30 +85,30 @@ class CublasLt final : public Blas {
     set(api_.preference_set, preference, kAlignmentOfD, result.alignment);
     Heuristic choice{};
     int found = 0;
-    call(api_.heuristic, handle_, product.get(), left.layout.get(), right.layout.get(), result.layout.get(),
-         result.layout.get(), preference.get(), 1, &choice, &found);
+    call_blas(api_.heuristic, handle_, product.get(), left.layout.get(), right.layout.get(),
+              result.layout.get(), result.layout.get(), preference.get(), 1, &choice, &found);
     if (found == 0) throw BlasError(kBlasNotSupported, api_.heuristic.name);
 
     const core::Bits one = core::encode(1, g.dtype);
     const core::Bits zero = 0;
-    call(api_.matmul, handle_, product.get(), &one, left.data, left.layout.get(), right.data,
-         right.layout.get(), &zero, result.data, result.layout.get(), result.data, result.layout.get(),
-         &choice.algorithm, workspace, workspace_bytes, queue_.stream);
+    call_blas(api_.matmul, handle_, product.get(), &one, left.data, left.layout.get(), right.data,
+              right.layout.get(), &zero, result.data, result.layout.get(), result.data, result.layout.get(),
+              &choice.algorithm, workspace, workspace_bytes, queue_.stream());
   }
 
   const Queue& queue_;
-  BlasApi api_;
+  CublasLtApi api_;
   void* handle_ = nullptr;
 };
 
 }  // namespace
 
 std::unique_ptr<Blas> load_cublas(const Queue& queue) {
-  try {
-    return std::make_unique<CublasLt>(queue);
-  } catch (const core::LibraryError&) {
-    return nullptr;
-  }
+  const core::Library library(
+      toolkit_search("PHALANX_CUBLASLT_LIBRARY", "cublasLt", "cublas", queue.driver().release()));
+  CublasLtApi api;
+  PHALANX_CUBLASLT_FUNCTIONS(PHALANX_BIND)
+  return std::make_unique<CublasLt>(queue, api);
 }
 
-}  // namespace phalanx::backend::cuda
+}  // namespace phalanx::backend::cuda_hip

@@ -1,19 +1,16 @@
 #include "backend/cuda_hip/driver.hpp"
 
+#include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
 #include "core/system.hpp"
 
-namespace phalanx::backend::cuda {
+namespace phalanx::backend::cuda_hip {
 
-const Driver& Driver::get() {
-  static const Driver driver;
-  return driver;
-}
-
-Driver::Driver() : DriverApi(load_driver()), generation_(core::fork_generation()) {
+Driver::Driver(const Vendor& vendor)
+    : DriverApi(vendor.load_driver()), vendor_(vendor), generation_(core::fork_generation()) {
   call(init, 0U);
-  call(version, &version_);
+  call(version, &release_);
 }
 
 std::string Driver::describe(int status) const {
@@ -31,30 +28,23 @@ int Driver::device(int ordinal) const {
   return handle;
 }
 
-int Driver::attribute(int ordinal, int which) const {
+int Driver::attribute(int ordinal, Attribute which) const {
+  return attribute(ordinal, vendor_.attributes[static_cast<std::size_t>(which)]);
+}
+
+int Driver::attribute(int ordinal, int code) const {
   int value = 0;
-  call(device_attribute, &value, which, device(ordinal));
+  call(device_attribute, &value, code, device(ordinal));
   return value;
 }
 
 bool Driver::is_forked() const { return generation_ != core::fork_generation(); }
 
 void Driver::refuse_fork() const {
-  if (is_forked()) {
-    throw InvalidState(
-        "CUDA cannot be used after fork, since the parent started it; spawn the process instead, or use the "
-        "CPU");
-  }
+  if (!is_forked()) return;
+  throw InvalidState(fmt::format(
+      "{} cannot be used after fork, since the parent started it; spawn the process instead, or use the CPU",
+      vendor_.name));
 }
 
-Current::Current(const Driver& driver, void* context) : driver_(driver) {
-  driver.refuse_fork();
-  driver.call(driver.context_push, context);
-}
-
-Current::~Current() {
-  void* popped = nullptr;
-  driver_.context_pop(&popped);
-}
-
-}  // namespace phalanx::backend::cuda
+}  // namespace phalanx::backend::cuda_hip

@@ -1,62 +1,48 @@
-// The started CUDA driver, with checked calls.
+// A vendor's started driver, with checked calls.
 #pragma once
 
 #include <string>
 
 #include "backend/cuda_hip/api.hpp"
+#include "backend/cuda_hip/vendor.hpp"
 
-namespace phalanx::backend::cuda {
+namespace phalanx::backend::cuda_hip {
 
 class Driver : public DriverApi {
  public:
-  /// Loads and starts the driver the first time. Throws core::LibraryError or DriverError.
-  [[nodiscard]] static const Driver& get();
+  /// Loads and starts it. Throws core::LibraryError or DriverError.
+  explicit Driver(const Vendor& vendor);
 
-  /// Throws DriverError unless `status` is success.
-  void check(int status, const char* call) const;
+  [[nodiscard]] const Vendor& vendor() const { return vendor_; }
+  /// In the vendor's own numbering.
+  [[nodiscard]] int release() const { return release_; }
   [[nodiscard]] std::string describe(int status) const;
+  /// HIP keeps a thread's last failure, and the next library to look would take it for its own.
+  void forget_failure() const {
+    if (clear_error) clear_error();
+  }
 
+  /// Throws DriverError unless it succeeds.
   template <class Signature, class... Arguments>
   void call(const Function<Signature>& function, Arguments... arguments) const {
     check(function(arguments...), function.name);
   }
 
   [[nodiscard]] int device(int ordinal) const;
-  [[nodiscard]] int attribute(int ordinal, int which) const;
-  /// The newest major release of CUDA that it runs.
-  [[nodiscard]] int major() const { return version_ / 1000; }
+  [[nodiscard]] int attribute(int ordinal, Attribute which) const;
+  [[nodiscard]] int attribute(int ordinal, int code) const;
+
   /// Whether this process is a fork of the one that started it. Then no call is safe.
   [[nodiscard]] bool is_forked() const;
   /// Throws InvalidState if it is.
   void refuse_fork() const;
 
  private:
-  Driver();
+  void check(int status, const char* call) const;
 
-  int version_ = 0;
+  const Vendor& vendor_;
+  int release_ = 0;
   unsigned generation_;
 };
 
-/// Makes a context current for a while, and then gives the thread back as it was, since other libraries in
-/// the process take their device from it.
-class Current {
- public:
-  Current(const Driver& driver, void* context);
-  ~Current();
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-
- private:
-  const Driver& driver_;
-};
-
-/// One device's context, and the stream that orders all its work. Both last as long as the process.
-struct Queue {
-  const Driver& driver;
-  void* context = nullptr;
-  void* stream = nullptr;
-
-  [[nodiscard]] Current enter() const { return {driver, context}; }
-};
-
-}  // namespace phalanx::backend::cuda
+}  // namespace phalanx::backend::cuda_hip

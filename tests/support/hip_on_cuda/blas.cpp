@@ -1,0 +1,44 @@
+// hipBLAS. PHALANX_TEST_CUBLAS_LIBRARY can name the cuBLAS to use.
+#include "backend/cuda_hip/blas_api.hpp"
+#include "backend/cuda_hip/nvidia.hpp"
+#include "support/hip_on_cuda/cublas_api.hpp"
+#include "support/hip_on_cuda/runtime.hpp"
+
+namespace phalanx::testing::hip_on_cuda {
+namespace {
+
+const HipblasApi& cublas() {
+  static const HipblasApi loaded = [] {
+    const core::Library library(
+        toolkit_search("PHALANX_TEST_CUBLAS_LIBRARY", "cublas", "cublas", cuda().release()));
+    HipblasApi api;
+    PHALANX_CUBLAS_FUNCTIONS(PHALANX_BIND)
+    return api;
+  }();
+  return loaded;
+}
+
+/// cuBLAS numbers the forms of a matrix from 0.
+const HipblasApi& hipblas() {
+  static const HipblasApi api = [] {
+    HipblasApi made = cublas();
+    made.float32.address = [](void* handle, int a, int b, auto... rest) {
+      return cublas().float32(handle, a - kHipPlain, b - kHipPlain, rest...);
+    };
+    made.float64.address = [](void* handle, int a, int b, auto... rest) {
+      return cublas().float64(handle, a - kHipPlain, b - kHipPlain, rest...);
+    };
+    return made;
+  }();
+  return api;
+}
+
+}  // namespace
+
+#define PHALANX_ROW(name, symbol, parameters) \
+  PHALANX_EXPORT(symbol, parameters,          \
+                 [](auto... given) { return on_device([&] { return hipblas().name(given...); }); })
+PHALANX_HIPBLAS_FUNCTIONS(PHALANX_ROW)
+#undef PHALANX_ROW
+
+}  // namespace phalanx::testing::hip_on_cuda
