@@ -31,6 +31,7 @@ struct Context {
   Orphans orphans{*this};
   std::uint64_t evaluations = 0;
   std::atomic<std::uint64_t> kernels_launched{0};
+  std::atomic<bool> failed_test_kernel{false};
 };
 
 using Lock = std::scoped_lock<std::mutex>;

@@ -42,7 +42,12 @@ std::vector<Device> candidates(const core::DeviceRequest& request, int turn) {
 /// Throws a GpuError unless the device can compile and run a kernel.
 void run_test_kernel(Device device) {
   Context& on = context(device);
-  if (on.kernels_launched > 0) return;
+  if (on.kernels_launched > 0 && !on.failed_test_kernel) {
+    // It has worked, but it may have been lost since, or belong to the parent of this process.
+    const Lock lock(on.mutex);
+    (void)on.backend->memory_info();
+    return;
+  }
   try {
     std::array<std::int64_t, 3> values{};
     download(iota(device, values.size()), std::as_writable_bytes(std::span(values)));
@@ -50,7 +55,11 @@ void run_test_kernel(Device device) {
       throw InvalidState("the test kernel gave a wrong result");
   } catch (const BudgetExceeded&) {
     return;  // That is not the device's fault, and the user's first array will say so.
+  } catch (const GpuError&) {
+    on.failed_test_kernel = true;
+    throw;
   }
+  on.failed_test_kernel = false;
   const Lock lock(on.mutex);
   on.pool.empty_cache();
   on.pool.reset_peak();

@@ -74,6 +74,7 @@ bool lacks_kernels(const fs::path& hipblas, const std::string& architecture) {
 }  // namespace
 
 std::unique_ptr<Blas> load_hipblas(const Queue& queue) {
+  queue.driver().refuse_fork();
   const char* name = hip_major(queue.driver().release()) == 6 ? "libhipblas.so.2" : "libhipblas.so.3";
   const core::Library library(rocm_search("PHALANX_HIPBLAS_LIBRARY", {name}));
   HipblasApi api;
