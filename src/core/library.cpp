@@ -2,23 +2,51 @@
 
 #include <dlfcn.h>
 
+#include <set>
+#include <system_error>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/program_file.hpp"
 #include "core/settings.hpp"
 
 namespace phalanx::core {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
 
-/// Where pip's packages are if this code runs from an installed extension, site-packages/phalanx/_core.so.
+/// The folders of packages of the Python installation or environment at `prefix`.
+void add_package_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
+  std::set<fs::path> versions;
+  std::error_code error;
+  for (fs::directory_iterator entry(prefix / "lib", error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().native().starts_with("python3")) versions.insert(entry->path());
+  }
+  for (const fs::path& version : versions) {
+    for (const char* name : {"site-packages", "dist-packages"}) folders.push_back(version / name);
+  }
+}
+
+/// Where pip's packages are: beside this code if it runs as site-packages/phalanx/_core.so, under the prefix
+/// of a program in a folder `bin`, and in the active environment.
 std::vector<std::string> pip_paths(const LibrarySearch& search) {
+  if (search.pip_folders.empty()) return {};
+  std::vector<fs::path> roots;
   const auto self = Library::file_of(&kFlags);
-  if (!self || self->parent_path().filename() != "phalanx" || self->extension() != ".so") return {};
+  if (self && self->parent_path().filename() == "phalanx" && self->extension() == ".so")
+    roots.push_back(self->parent_path().parent_path());
+  if (const fs::path folder = program_file().parent_path(); folder.filename() == "bin")
+    add_package_folders(folder.parent_path(), roots);
+  if (const auto active = environment("VIRTUAL_ENV")) add_package_folders(*active, roots);
+
   std::vector<std::string> paths;
-  for (const std::string& folder : search.pip_folders)
-    paths.push_back(self->parent_path().parent_path() / folder);
+  for (const fs::path& root : roots) {
+    for (const std::string& folder : search.pip_folders) paths.push_back(root / folder);
+  }
   return paths;
 }
 
@@ -42,7 +70,7 @@ Library::Library(const LibrarySearch& search) {
   folders.insert(folders.end(), search.extra_folders.begin(), search.extra_folders.end());
   for (const std::string& folder : folders) {
     for (const std::string& name : search.names) {
-      if (open(std::filesystem::path(folder) / name, kFlags)) return;
+      if (open(fs::path(folder) / name, kFlags)) return;
     }
   }
   throw LibraryError(fmt::format("{} was not found ({} can name the file)", fmt::join(search.names, " or "),
@@ -58,7 +86,7 @@ void* Library::symbol(const char* name) const {
   return address;
 }
 
-std::optional<std::filesystem::path> Library::file_of(const void* address) {
+std::optional<fs::path> Library::file_of(const void* address) {
   Dl_info found{};
   if (dladdr(address, &found) == 0 || found.dli_fname == nullptr) return std::nullopt;
   return found.dli_fname;

@@ -1,8 +1,12 @@
 """The `phalanx` command."""
 
+import importlib.util
 import json
+import os
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +44,26 @@ def test_devices_lists_each_device_and_gives_a_reason_where_there_is_none(bin_di
     for report in reports:
         assert bool(report["devices"]) != bool(report["reason"])
         assert (report["reason"] or report["devices"][0]["name"]) in table
+
+
+@pytest.mark.parametrize("place", ["prefix", "active"])
+def test_the_command_finds_the_libraries_that_pip_installed(bin_dir, tmp_path, place):
+    wgpu = importlib.util.find_spec("wgpu")
+    if wgpu is None or px.Accelerator.VULKAN not in px.accelerators():
+        pytest.skip("needs the package wgpu and a build with Vulkan")
+    (tmp_path / "prefix/bin").mkdir(parents=True)
+    command = shutil.copy(bin_dir / "phalanx", tmp_path / "prefix/bin")
+    environment = {**os.environ, "PHALANX_WGPU_LIBRARY": "", "VIRTUAL_ENV": str(tmp_path / "active")}
+
+    def finds_library():
+        return "PHALANX_WGPU_LIBRARY" not in finished(command, "devices", env=environment).stdout
+
+    if finds_library():
+        pytest.skip("the system has a wgpu-native of its own")
+    packages = tmp_path / place / "lib/python3.12/site-packages"
+    packages.mkdir(parents=True)
+    (packages / "wgpu").symlink_to(Path(wgpu.origin).parent)
+    assert finds_library()
 
 
 def test_ranks_get_their_settings(shell):
