@@ -145,7 +145,7 @@ std::string read_text(const core::InputFile& file, std::int64_t offset, std::int
 NpyHeader read_npy_header(const core::InputFile& file) {
   const auto fail = [&](std::string cause) { return FormatError(file.path(), std::move(cause)); };
   if (file.size() == 0) throw fail("it is empty");
-  const std::string start = read_text(file, 0, std::min(file.size(), std::ssize(kMagic)));
+  const std::string start = read_text(file, 0, std::min<std::int64_t>(file.size(), std::ssize(kMagic)));
   if (start.starts_with("PK")) throw fail("it is a zip archive, such as .npz; only .npy files are supported");
   if (!kMagic.starts_with(start)) throw fail("it is not an .npy file");
   const int version = static_cast<unsigned char>(read_text(file, 6, 2)[0]);

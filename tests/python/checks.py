@@ -1,10 +1,12 @@
 """Data and comparisons that the tests share."""
 
 import contextlib
+import functools
 import math
 import pickle
 
 import numpy as np
+import pytest
 
 import phalanx as px
 
@@ -25,6 +27,11 @@ MIB = 1 << 20
 
 # Of a result that took many roundings, relative to the size of the terms.
 TOLERANCE = {"float32": 2e-5, "float64": 1e-13}
+
+
+def sampled(*dtypes):
+    """All dtypes as parameters, of which only these run without --full. A GPU compiles kernels for each."""
+    return [pytest.param(dtype, marks=() if dtype in dtypes else pytest.mark.slow) for dtype in ALL_DTYPES]
 
 
 def kind(dtype):
@@ -57,6 +64,27 @@ def to_px(values, dtype):
     return px.asarray(values, dtype=dtype)
 
 
+@functools.cache
+def flushes(device):
+    """Vulkan and Metal let a driver take a subnormal float32 for zero, and give zero for one."""
+    least_normal = px.asarray(np.full(1, 2.0**-126, "float32"), device=device)
+    return (least_normal * 0.5).item() == 0
+
+
+def may_flush(values):
+    """Marks the values that the device under test may replace with zero."""
+    subnormal = (values != 0) & (np.abs(values) < np.float64(2.0**-126))
+    return subnormal & (bool(subnormal.any()) and flushes(px.default_device()))
+
+
+def unflushed(result, expected):
+    """The values of a result, with those put back that its device was free to flush."""
+    actual = np.asarray(result)
+    if actual.dtype != "float32":
+        return actual
+    return np.where(may_flush(expected) & (actual == 0), cast(expected, "float32"), actual)
+
+
 def every_half(dtype):
     bits = np.arange(1 << 16, dtype="uint32")
     return bits.astype("uint16").view("float16") if dtype == "float16" else (bits << 16).view("float32")
@@ -77,7 +105,8 @@ def special_values(dtype):
     )
     sizes = [0, least, limits.tiny, 1e-20, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 7, 44, 45, 88.5, 89, 100]
     sizes = np.array([*sizes, 709.5, 710, 1000, 2**23 + 1, 1e10, 1e30, most, math.inf], "float64")
-    return cast(np.array([math.nan, *sizes, *-sizes]), dtype)
+    values = cast(np.array([math.nan, *sizes, *-sizes]), dtype)
+    return values if dtype == "float64" else values[~may_flush(values)]
 
 
 def whole_numbers(shape, dtype="float32", seed=0):
@@ -97,7 +126,7 @@ def assert_same(x, expected, dtype=None):
     assert (x.shape, str(x.dtype)) == (expected.shape, dtype or expected.dtype.name)
     assert actual.dtype.name == expected.dtype.name
     if not np.array_equal(actual, expected, equal_nan=True):
-        np.testing.assert_array_equal(actual, expected)
+        np.testing.assert_array_equal(unflushed(x, expected), expected)
 
 
 def assert_all_same(cases, compare=assert_same):

@@ -18,6 +18,8 @@ from checks import (
     cast,
     every_half,
     kind,
+    may_flush,
+    sampled,
     special_values,
     to_px,
     whole_numbers,
@@ -77,6 +79,7 @@ def test_rounding_to_a_half_on_both_sides_of_every_tie(device, dtype, source):
     ties = ties.astype(source)
     x = np.concatenate([finite.astype(source), ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
     x = np.concatenate([x, -x])
+    x = x[~may_flush(x)]
     expected = cast(x, dtype).tobytes()
     assert np.asarray(px.astype(px.asarray(x), dtype)).tobytes() == expected
     assert np.asarray(px.asarray(x, dtype=dtype)).tobytes() == expected
@@ -107,13 +110,7 @@ def test_the_table_of_promotions():
 
 
 @pytest.mark.parametrize("seconds", PARTNERS)
-@pytest.mark.parametrize(
-    "first",
-    [
-        dtype if dtype in ("int8", "uint32", "float16") else pytest.param(dtype, marks=pytest.mark.slow)
-        for dtype in ALL_DTYPES
-    ],
-)
+@pytest.mark.parametrize("first", sampled("int8", "uint32", "float16"))
 def test_operands_are_promoted(device, first, seconds):
     a, cases = np.resize(special_values(first), 99), []
     x = to_px(a, first)

@@ -18,9 +18,12 @@ from checks import (
     cast,
     every_half,
     kind,
+    may_flush,
     normal,
+    sampled,
     special_values,
     to_px,
+    unflushed,
     whole_numbers,
 )
 
@@ -57,7 +60,7 @@ def precise(name, *operands):
 
 def assert_accurate(result, expected, *operands):
     """Within MOST_ULPS of a more precise result, with the same NaNs, infinities and signs."""
-    actual = np.asarray(result)
+    actual = unflushed(result, expected)
     rounded = expected.astype(actual.dtype)
     ulp = np.spacing(np.minimum(np.abs(rounded), np.finfo(actual.dtype).max / 2))
     right = np.where(np.isfinite(rounded), np.abs(actual - expected) <= MOST_ULPS * ulp, actual == rounded)
@@ -129,12 +132,13 @@ def test_division_and_roots_round_correctly(device, dtype):
 def test_functions_of_every_half_round_an_accurate_float32(device, dtype):
     def compare(result, expected):
         assert str(result.dtype) == dtype
-        actual, near = np.asarray(result), expected.astype("float32")
+        actual, near = cast(unflushed(result, expected), dtype), expected.astype("float32")
         slack = np.nan_to_num(MOST_ULPS * np.spacing(np.abs(near)))
         inside = (cast(expected - slack, dtype) <= actual) & (actual <= cast(expected + slack, dtype))
         assert np.where(np.isnan(expected), np.isnan(actual), inside).all()
 
     host = every_half(dtype)
+    host = host[~may_flush(host)]
     x, wide = to_px(host, dtype), host.astype("float64")
     functions = vars(np) | {"erf": lambda values: np.array([math.erf(value) for value in values])}
     cases = [(name, getattr(px, name)(x), functions[name](wide)) for name in [*ROUNDED_UNARY, "sqrt"]]
@@ -187,15 +191,7 @@ def test_exact_functions_of_two(device, dtype):
     check_functions_of_two(dtype, *(both(x, dtype) for x in special_pairs(dtype)))
 
 
-@pytest.mark.parametrize(
-    "dtype",
-    [
-        dtype
-        if dtype in ("bool", "int32", "uint8", "uint64", "float16", "float32")
-        else pytest.param(dtype, marks=pytest.mark.slow)
-        for dtype in ALL_DTYPES
-    ],
-)
+@pytest.mark.parametrize("dtype", sampled("int32", "uint64", "float16", "float32"))
 def test_exact_functions_with_a_number(device, dtype):
     x = both(np.resize(special_values(dtype), 603), dtype)
     for number in special_values(dtype):

@@ -16,6 +16,7 @@ from checks import (
     cast,
     kind,
     normal,
+    sampled,
     special_values,
     to_px,
     whole_numbers,
@@ -41,9 +42,7 @@ def reference(name, x, **options):
     return (over_any_axes(function) if name.startswith("arg") else function)(x, **options)
 
 
-@pytest.mark.parametrize("dtype", ALL_DTYPES)
-@pytest.mark.parametrize("axis", [0, 1])
-def test_every_reduction_on_every_dtype(device, axis, dtype):
+def check_every_reduction(dtype, axis):
     small = whole_numbers((6, 39), dtype)
     small[small == 3] = 2  # Keeps the products exact.
     small[small == -3] = 1
@@ -58,6 +57,16 @@ def test_every_reduction_on_every_dtype(device, axis, dtype):
             else:
                 cases.append((name, getattr(px, name)(x, axis=axis), reference(name, host, axis=axis)))
     assert_all_same(cases)
+
+
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_every_reduction_of_rows(device, dtype):
+    check_every_reduction(dtype, 1)
+
+
+@pytest.mark.parametrize("dtype", sampled("bool", "uint32", "int64", "float32"))
+def test_every_reduction_of_columns(device, dtype):
+    check_every_reduction(dtype, 0)
 
 
 @pytest.mark.parametrize("name", ["sum", "argmin"])

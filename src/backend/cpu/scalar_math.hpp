@@ -19,10 +19,13 @@ PHALANX_INLINE bool is_nan(T a) {
   return a != a;  // NOLINT(misc-redundant-expression): this form vectorizes, and takes integers too
 }
 
+/// Unlike `||`, it makes no branch.
+PHALANX_INLINE bool either(bool a, bool b) { return a | b; }
+
 template <Op kOp, class T>
 PHALANX_INLINE auto on_any(T a, T b) {
-  if constexpr (kOp == Op::Maximum) return (a > b) | is_nan(a) ? a : b;
-  if constexpr (kOp == Op::Minimum) return (a < b) | is_nan(a) ? a : b;
+  if constexpr (kOp == Op::Maximum) return either(a > b, is_nan(a)) ? a : b;
+  if constexpr (kOp == Op::Minimum) return either(a < b, is_nan(a)) ? a : b;
   if constexpr (kOp == Op::Equal) return a == b;
   if constexpr (kOp == Op::NotEqual) return a != b;
   if constexpr (kOp == Op::Less) return a < b;

@@ -124,7 +124,7 @@ void contest(void* best, std::int64_t* positions, Input in, std::int64_t positio
       const T next = a[j];
       const T leader = leaders[i + j];
       const std::int64_t place = positions[i + j];
-      const bool stays = compute<kHolds>(next, leader) | is_nan(leader);
+      const bool stays = either(compute<kHolds>(next, leader), is_nan(leader));
       leaders[i + j] = stays ? leader : next;
       positions[i + j] = stays ? place : position;
     }

@@ -39,13 +39,3 @@ using ContestLoop = void (*)(void* best, std::int64_t* positions, Input in, std:
 [[nodiscard]] ContestLoop contest_loop(core::Reduction reduction, DType dtype);
 
 }  // namespace phalanx::backend::cpu
-
-namespace phalanx {
-
-// Only until the tests' simulator of the IR stops adding elements of any dtype with `+=`.
-template <detail::OneOf<Float16, BFloat16> T>
-void operator+=(T& a, T b) {
-  a = T(static_cast<float>(a) + static_cast<float>(b));
-}
-
-}  // namespace phalanx
