@@ -16,6 +16,7 @@ void cast_loop(std::byte* out, const std::byte* in, std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     Stored<From> value{};
     std::memcpy(&value, in + (i * sizeof value), sizeof value);
+    if constexpr (std::is_same_v<From, bool>) value = value != 0;
     const Stored<To> result = convert<To, From>(value);
     std::memcpy(out + (i * sizeof result), &result, sizeof result);
   }

@@ -23,7 +23,7 @@ template <class To, class From>
     return convert<To, float>(half_to_float<From>(a));
   } else if constexpr (Half<To>) {
     return round_to_half<To>(static_cast<std::conditional_t<std::is_integral_v<From>, float, From>>(a));
-  } else if constexpr (std::is_same_v<To, bool> || std::is_same_v<From, bool>) {
+  } else if constexpr (std::is_same_v<To, bool>) {
     return a != 0;
   } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     using Limits = std::numeric_limits<To>;
@@ -36,7 +36,8 @@ template <class To, class From>
   }
 }
 
-/// Fills `out` with as many elements of `in`, as `astype` would. Neither has to be aligned.
+/// Fills `out` with as many elements of `in`, as `astype` would. Neither has to be aligned, and any
+/// byte but 0 is a true bool.
 void cast_elements(std::span<std::byte> out, DType to, const void* in, DType from);
 
 }  // namespace phalanx::core

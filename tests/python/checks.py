@@ -65,24 +65,26 @@ def to_px(values, dtype):
 
 
 @functools.cache
-def flushes(device):
-    """Vulkan and Metal let a driver take a subnormal float32 for zero, and give zero for one."""
-    least_normal = px.asarray(np.full(1, 2.0**-126, "float32"), device=device)
+def flushes(device, dtype):
+    """Vulkan and Metal let a driver take a subnormal for zero, and give zero for one."""
+    least_normal = px.asarray(np.full(1, np.finfo(dtype).tiny, dtype), device=device)
     return (least_normal * 0.5).item() == 0
 
 
-def may_flush(values):
-    """Marks the values that the device under test may replace with zero."""
-    subnormal = (values != 0) & (np.abs(values) < np.float64(2.0**-126))
-    return subnormal & (bool(subnormal.any()) and flushes(px.default_device()))
+def may_flush(values, dtype=None):
+    """Marks the values that the device under test may replace with zero, in `dtype` or else their own."""
+    dtype = dtype or values.dtype.name
+    if dtype not in FLOATS:
+        return np.zeros(values.shape, bool)
+    subnormal = (values != 0) & (np.abs(values) < np.finfo(dtype).tiny)
+    return subnormal & (bool(subnormal.any()) and flushes(px.default_device(), dtype))
 
 
 def unflushed(result, expected):
     """The values of a result, with those put back that its device was free to flush."""
     actual = np.asarray(result)
-    if actual.dtype != "float32":
-        return actual
-    return np.where(may_flush(expected) & (actual == 0), cast(expected, "float32"), actual)
+    dtype = actual.dtype.name
+    return np.where(may_flush(expected, dtype) & (actual == 0), cast(expected, dtype), actual)
 
 
 def every_half(dtype):
@@ -106,7 +108,7 @@ def special_values(dtype):
     sizes = [0, least, limits.tiny, 1e-20, 0.1, 0.5, 1, 1.5, 2, 2.5, 3, 7, 44, 45, 88.5, 89, 100]
     sizes = np.array([*sizes, 709.5, 710, 1000, 2**23 + 1, 1e10, 1e30, most, math.inf], "float64")
     values = cast(np.array([math.nan, *sizes, *-sizes]), dtype)
-    return values if dtype == "float64" else values[~may_flush(values)]
+    return values[~may_flush(values)]
 
 
 def whole_numbers(shape, dtype="float32", seed=0):

@@ -79,7 +79,7 @@ def test_rounding_to_a_half_on_both_sides_of_every_tie(device, dtype, source):
     ties = ties.astype(source)
     x = np.concatenate([finite.astype(source), ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf)])
     x = np.concatenate([x, -x])
-    x = x[~may_flush(x)]
+    x = x[~may_flush(x, "float32")]
     expected = cast(x, dtype).tobytes()
     assert np.asarray(px.astype(px.asarray(x), dtype)).tobytes() == expected
     assert np.asarray(px.asarray(x, dtype=dtype)).tobytes() == expected

@@ -82,6 +82,31 @@ void add_other_programs(std::vector<ArrayProgram>& programs) {
                       }});
 }
 
+void add_dtype_programs(std::vector<ArrayProgram>& programs) {
+  for (const DType dtype :
+       {DType::Int8, DType::UInt16, DType::UInt32, DType::UInt64, DType::Float16, DType::BFloat16}) {
+    const auto add = [&](const std::string& name, Shape shape, Array (*run)(const Array&)) {
+      programs.push_back(
+          {name + "_" + to_string(dtype), [=](const MakeInput& make) { return run(make(shape, dtype)); }});
+    };
+    // Rows of whole vectors, and rows whose neighbours share a word.
+    add("wide_accesses", {64, 128}, [](const Array& x) { return where(x > 1, (x * 101) + x[0], x); });
+    add("odd_rows", {37, 67}, [](const Array& x) {
+      x[{kAll, Slice{1}}] -= max(x, 1, true);
+      return x;
+    });
+    add("totals", {40, 300}, [](const Array& x) { return sum(x, 1, false, x.dtype()) + min(x, 1); });
+  }
+  programs.push_back({"narrow_scatter", [](const MakeInput& make) {
+                        return scatter_add(make({7, 3}, DType::Float16), make({4000}, DType::Int8),
+                                           make({4000, 3}, DType::Float16));
+                      }});
+  programs.push_back({"narrow_casts", [](const MakeInput& make) {
+                        const Array x = make({1001}, DType::Float64) * 50.3;
+                        return astype(x, DType::UInt8) + astype(astype(x, DType::BFloat16), DType::Int16);
+                      }});
+}
+
 }  // namespace
 
 Array small_numbers(const Shape& shape, DType dtype) {
@@ -103,6 +128,7 @@ std::vector<ArrayProgram> schedule_programs() {
     }
   }
   add_other_programs(programs);
+  add_dtype_programs(programs);
   return programs;
 }
 
