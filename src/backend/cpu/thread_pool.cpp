@@ -1,13 +1,18 @@
 #include "backend/cpu/thread_pool.hpp"
 
 #include <system_error>
+#include <thread>
 
 namespace phalanx::backend::cpu {
 
+// The threads are detached. In a forked child, Mesa's exit handler joins a thread of the parent, whose id one
+// of these may have taken. Joining a detached thread fails at once, where it would otherwise hang.
 ThreadPool::ThreadPool(int threads) {
+  const std::scoped_lock lock(mutex_);
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      threads_.emplace_back([this, thread] { serve(thread); });
+      std::thread([this, thread] { serve(thread); }).detach();
+      ++alive_;
     } catch (const std::system_error&) {
       break;
     }
@@ -15,12 +20,10 @@ ThreadPool::ThreadPool(int threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
   started_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  finished_.wait(lock, [&] { return alive_ == 0; });
 }
 
 void ThreadPool::run(int threads, std::int64_t pieces, const Job& job) {
@@ -44,7 +47,7 @@ void ThreadPool::serve(int thread) {
   std::unique_lock lock(mutex_);
   while (true) {
     started_.wait(lock, [&] { return stopping_ || (job_ != nullptr && jobs_ != seen && thread < wanted_); });
-    if (stopping_) return;
+    if (stopping_) break;
     seen = jobs_;
     ++working_;
     const Job& job = *job_;
@@ -53,6 +56,7 @@ void ThreadPool::serve(int thread) {
     lock.lock();
     if (--working_ == 0) finished_.notify_one();
   }
+  if (--alive_ == 0) finished_.notify_one();
 }
 
 void ThreadPool::take_pieces(int thread, const Job& job) {

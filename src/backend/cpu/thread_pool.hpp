@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
-#include <thread>
-#include <vector>
 
 namespace phalanx::backend::cpu {
 
@@ -36,10 +34,10 @@ class ThreadPool {
   std::uint64_t jobs_ = 0;
   int wanted_ = 0;
   int working_ = 0;
+  int alive_ = 0;
   bool stopping_ = false;
   std::int64_t pieces_ = 0;
   std::atomic<std::int64_t> next_{0};
-  std::vector<std::thread> threads_;
 };
 
 }  // namespace phalanx::backend::cpu
