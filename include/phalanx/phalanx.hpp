@@ -11,8 +11,10 @@
 #include <phalanx/eval.hpp>
 #include <phalanx/indexing.hpp>
 #include <phalanx/io.hpp>
+#include <phalanx/kernels.hpp>
 #include <phalanx/linalg.hpp>
 #include <phalanx/manipulation.hpp>
 #include <phalanx/memory.hpp>
 #include <phalanx/reductions.hpp>
 #include <phalanx/shape.hpp>
+#include <phalanx/source_kernel.hpp>

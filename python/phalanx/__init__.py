@@ -1,5 +1,6 @@
 """Fused array programs on any accelerator, inside a memory budget, on one process or many."""
 
 from phalanx import dist as dist
+from phalanx import kernels as kernels
 from phalanx._core import *  # noqa: F403 (_core.pyi lists the names)
 from phalanx._core import __version__ as __version__

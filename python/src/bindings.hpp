@@ -26,5 +26,7 @@ void bind_evaluation(nb::module_& module);
 /// Runs last. `module` is `phalanx._core._dist`, which `phalanx/dist.py` imports from. Classes and functions
 /// added to it report `phalanx.dist` as their module.
 void bind_dist(nb::module_& module);
+/// Likewise for `phalanx.kernels`.
+void bind_kernels(nb::module_& module);
 
 }  // namespace phalanx::python

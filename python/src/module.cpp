@@ -36,4 +36,6 @@ NB_MODULE(_core, module) {
   python::bind_as("phalanx", module, python::bind_core);
   nanobind::module_ dist = module.def_submodule("_dist");
   python::bind_as("phalanx.dist", dist, python::bind_dist);
+  nanobind::module_ kernels = module.def_submodule("_kernels");
+  python::bind_as("phalanx.kernels", kernels, python::bind_kernels);
 }

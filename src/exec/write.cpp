@@ -90,6 +90,11 @@ void detach_small_operands(Runner& runner, const Window& target) {
 
 }  // namespace
 
+void protect_readers(Context& context, const Window& target) {
+  Runner runner(context);
+  protect(runner, target, nullptr);
+}
+
 void write(Context& context, const Window& target, Window value) {
   if (value.node == target.node && value.layout.affine() == target.layout.affine()) return;
   Runner runner(context);

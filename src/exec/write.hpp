@@ -10,4 +10,8 @@ namespace phalanx::exec {
 /// this throws, no array has changed its values. The caller holds the device's lock.
 void write(Context& context, const Window& target, Window value);
 
+/// Gives the pending readers of `target`, which is stored, their old values, so that a kernel may write to
+/// it. The caller holds the device's lock.
+void protect_readers(Context& context, const Window& target);
+
 }  // namespace phalanx::exec

@@ -25,6 +25,7 @@ def public(names):
 
 
 STUB = declarations(ast.parse((PACKAGE / "_core.pyi").read_text()).body)
+KERNELS_STUB = declarations(ast.parse((PACKAGE / "kernels.pyi").read_text()).body)
 CLASSES = [name for name, node in STUB.items() if isinstance(node, ast.ClassDef)]
 ERRORS = [name for name in CLASSES if issubclass(getattr(px, name), px.Error)]
 
@@ -49,7 +50,8 @@ def assert_same_parameters(function, node):
 
 
 def test_the_public_names_are_those_of_the_stub():
-    assert public(vars(px)) == public(STUB) | {"dist"}
+    assert public(vars(px)) == public(STUB) | {"dist", "kernels"}
+    assert public(vars(px.kernels)) == public(KERNELS_STUB)
     assert (PACKAGE / "py.typed").exists()
 
 
@@ -59,10 +61,11 @@ def test_functions_match_the_stub():
             assert_same_parameters(getattr(px, name), node)
 
 
-@pytest.mark.parametrize("name", sorted(set(CLASSES) - set(ERRORS)))
+@pytest.mark.parametrize("name", [*sorted(set(CLASSES) - set(ERRORS)), *KERNELS_STUB])
 def test_classes_match_the_stub(name):
-    cls, members = getattr(px, name), declarations(STUB[name].body)
-    assert cls.__module__ == "phalanx"
+    module, stub = (px, STUB) if name in STUB else (px.kernels, KERNELS_STUB)
+    cls, members = getattr(module, name), declarations(stub[name].body)
+    assert cls.__module__ == module.__name__
     assert public(members) == public(getattr(cls, "__members__", vars(cls)))
     for member, node in members.items():
         if hasattr(getattr(cls, member), "__nb_signature__"):

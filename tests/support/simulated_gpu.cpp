@@ -30,6 +30,12 @@ class SimulatedKernel final : public backend::Kernel {
 
 }  // namespace
 
+SimulatedGpu::SimulatedGpu(kernel::GpuShape shape, backend::Traits limits)
+    : GpuBackend(shape), traits_(limits) {
+  traits_.page_bytes = 2 << 20;
+  traits_.rows_to_fill = shape.processors;
+}
+
 backend::Handle SimulatedGpu::allocate(std::size_t bytes) {
   if (bytes > capacity - used_) return nullptr;
   used_ += bytes;
@@ -56,8 +62,8 @@ std::unique_ptr<backend::Kernel> SimulatedGpu::compile(const kernel::ir::Program
   return std::make_unique<SimulatedKernel>(program, shape().subgroup_size);
 }
 
-Simulation::Simulation(kernel::GpuShape shape)
-    : context_(Device("cpu"), std::make_unique<SimulatedGpu>(shape), 0) {}
+Simulation::Simulation(kernel::GpuShape shape, backend::Traits limits)
+    : context_(Device("cpu"), std::make_unique<SimulatedGpu>(shape, limits), 0) {}
 
 Array Simulation::copy_in(const Array& x) {
   std::vector<std::byte> bytes(x.nbytes());

@@ -15,9 +15,10 @@ namespace phalanx::testing {
 
 class SimulatedGpu final : public backend::GpuBackend {
  public:
-  explicit SimulatedGpu(kernel::GpuShape shape = {32, 4}) : GpuBackend(shape) {}
+  /// It sets the page size and the rows to fill itself.
+  explicit SimulatedGpu(kernel::GpuShape shape = {32, 4}, backend::Traits limits = {});
 
-  [[nodiscard]] backend::Traits traits() const override { return {false, 2 << 20, shape().processors}; }
+  [[nodiscard]] backend::Traits traits() const override { return traits_; }
   core::MemoryInfo memory_info() override { return {capacity - used_, capacity}; }
   backend::Handle allocate(std::size_t bytes) override;
   void free(backend::Handle memory) noexcept override;
@@ -31,13 +32,14 @@ class SimulatedGpu final : public backend::GpuBackend {
   std::vector<kernel::ir::Program> programs;  ///< All that were compiled.
 
  private:
+  backend::Traits traits_;
   std::size_t used_ = 0;
 };
 
 /// A device of its own. Arrays that are made from its arrays stay on it.
 class Simulation {
  public:
-  explicit Simulation(kernel::GpuShape shape = {32, 4});
+  explicit Simulation(kernel::GpuShape shape = {32, 4}, backend::Traits limits = {});
 
   [[nodiscard]] Array copy_in(const Array& x);
   [[nodiscard]] SimulatedGpu& gpu() { return static_cast<SimulatedGpu&>(*context_.backend); }

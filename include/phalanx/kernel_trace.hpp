@@ -1,0 +1,108 @@
+// What the templates of the kernel language call while a kernel is traced. Nothing here is for users.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <phalanx/dtype.hpp>
+
+namespace phalanx::kernels::detail {
+
+/// Names a value, a variable or a buffer, and the block of the trace that it was made in.
+struct Token {
+  std::uint32_t trace = 0;
+  std::uint32_t block = 0;
+  int id = 0;
+};
+
+Token constant(DType dtype, Scalar number);
+Token scalar_argument(DType dtype);
+/// `operation` is the name of an array function, "fma", or "bit_cast".
+Token apply(std::string_view operation, DType result, std::initializer_list<Token> operands);
+Token convert(Token value, DType dtype);
+
+Token make_variable(Token initial);
+Token read_variable(Token variable);
+void write_variable(Token variable, Token value);
+
+Token buffer_argument(DType dtype, bool written);
+Token make_shared_array(DType dtype, std::int64_t size);
+Token buffer_size(Token buffer);
+Token load(Token buffer, Token index);
+void store(Token buffer, Token index, Token value);
+Token atomic(std::string_view operation, Token buffer, Token index, std::initializer_list<Token> operands);
+
+void count(Token begin, Token end, Token step, const std::function<void(Token)>& body);
+
+Token shuffle(Token value, Token lane);
+Token subgroup_reduce(std::string_view operation, Token value);
+Token subgroup_scan(Token value);
+
+/// A value, a variable, or an element of a buffer at the place where it is indexed.
+template <class X>
+concept Traced = requires { typename std::remove_cvref_t<X>::TracedElement; } &&
+                 !(std::remove_cvref_t<X>::kFleeting && std::is_lvalue_reference_v<X>);
+template <class X>
+concept Number = std::is_arithmetic_v<std::remove_cvref_t<X>>;
+
+template <class X>
+struct ElementType {};
+template <Traced X>
+struct ElementType<X> : std::type_identity<typename std::remove_cvref_t<X>::TracedElement> {};
+template <Number X>
+struct ElementType<X> {
+  using Plain = std::remove_cvref_t<X>;
+  using Whole = std::conditional_t<sizeof(X) <= 4, std::int32_t, std::int64_t>;
+  using type = std::conditional_t<std::same_as<Plain, bool>, bool,
+                                  std::conditional_t<std::integral<Plain>, Whole, float>>;
+};
+template <class X>
+using ElementOf = typename ElementType<X>::type;
+
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool>;
+template <class T>
+concept Floating = !std::integral<T>;
+
+/// Whether `X` becomes a `T` without a cast.
+template <class X, class T, class From = ElementOf<X>>
+concept Gives =
+    dtype_of<From> == dtype_of<T> || (Integer<From> && Floating<T>) ||
+    (Floating<From> && Floating<T> && (Number<X> || sizeof(From) < sizeof(T))) ||
+    (Integer<From> && Integer<T> &&
+     (Number<X> || (sizeof(From) < sizeof(T) && (std::is_signed_v<T> || !std::is_signed_v<From>))));
+
+/// The type that two operands combine to. A number has a say only if it is of a higher kind.
+template <class A, class B>
+  requires Gives<A, ElementOf<B>> || Gives<B, ElementOf<A>>
+using Common = std::conditional_t<Gives<A, ElementOf<B>> && (!Gives<B, ElementOf<A>> || Traced<B> ||
+                                                             (Number<A> && sizeof(A) < sizeof(B))),
+                                  ElementOf<B>, ElementOf<A>>;
+
+struct Access {
+  template <class X>
+  static X make(Token token) {
+    return X(token);
+  }
+
+  template <class T, class X>
+  static Token read_as(const X& x) {
+    if constexpr (Number<X>) {
+      return constant(dtype_of<T>, x);
+    } else {
+      return convert(x.read(), dtype_of<T>);
+    }
+  }
+
+  template <class Place>
+  static Token update(std::string_view operation, const Place& place, std::initializer_list<Token> operands) {
+    return atomic(operation, place.buffer_, place.index_, operands);
+  }
+};
+
+}  // namespace phalanx::kernels::detail

@@ -1,0 +1,155 @@
+#include "exec/launch.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+#include <phalanx/errors.hpp>
+
+#include "core/cancellation.hpp"
+#include "core/shapes.hpp"
+#include "exec/box.hpp"
+#include "exec/runner.hpp"
+#include "exec/view.hpp"
+#include "exec/write.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+struct Bound {
+  Window array;
+  Window passed;  ///< The same, or a dense copy.
+  bool written;
+  bool empty;
+
+  [[nodiscard]] bool is_copied_back() const { return written && passed.node != array.node; }
+};
+
+/// Resolving one view of a source can move the elements of another, so this goes on until none moves.
+std::vector<Bound> resolve_all(std::span<const LaunchOperand> operands) {
+  std::vector<Bound> all;
+  for (const LaunchOperand& operand : operands) {
+    const bool empty = operand.array->size() == 0;
+    all.push_back({{}, {}, operand.written && !empty, empty});
+  }
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      Window window = view_of(*operands[i].array).resolve(all[i].written);
+      moved |= window.node != all[i].array.node;
+      all[i].array = std::move(window);
+    }
+  }
+  return all;
+}
+
+/// False only if the two have no element in common.
+bool may_overlap(const Bound& one, const Bound& other) {
+  if (one.empty || other.empty || one.array.node != other.array.node) return false;
+  const core::Layout& a = one.array.layout;
+  const core::Layout& b = other.array.layout;
+  std::int64_t step = 0;
+  for (const std::int64_t stride : core::joined(a.affine().strides, b.affine().strides))
+    step = std::gcd(step, stride);
+  if (!a.range().overlaps(b.range()) || (step != 0 && (a.offset - b.offset) % step != 0)) return false;
+  const Shape& whole = one.array.node->shape;
+  return Box(whole, a).meets(Box(whole, b));
+}
+
+/// The array itself if it will do, else a pending copy.
+Window choose_passed(const Bound& bound, std::span<const Bound> all, const LaunchRules& rules) {
+  const auto& [node, layout] = bound.array;
+  if (bound.empty) return make_node(Node::Kind::Constant, node->dtype, {1})->whole();
+  bool shares = false;
+  for (const Bound& earlier : std::span(all.data(), &bound)) {
+    if (earlier.empty || earlier.array.node != node) continue;
+    if (earlier.array.layout.shape == layout.shape && earlier.array.layout.affine() == layout.affine())
+      return earlier.passed;
+    shares |= earlier.passed.node == node && !may_overlap(earlier, bound);
+  }
+  const bool aligned = static_cast<std::size_t>(layout.offset) * itemsize(node->dtype) % rules.alignment == 0;
+  // A part of a pending array is computed by itself.
+  const bool is_part = node->is_fusable() && core::element_count(layout.shape) < node->size;
+  const bool will_do = layout.is_contiguous() && aligned && !is_part && !(rules.apart && shares);
+  return will_do ? bound.array : make_copy(bound.array)->whole();
+}
+
+void check_copies(std::string_view name, std::span<const Bound> all) {
+  for (const Bound& copied : all) {
+    for (const Bound& other : all) {
+      if (!copied.is_copied_back() || !other.written || other.passed.node == copied.passed.node ||
+          !may_overlap(copied, other)) {
+        continue;
+      }
+      throw ValueError(
+          fmt::format("kernel {}: arrays {} and {} are writable and may overlap, and the first of them is a "
+                      "view that must be "
+                      "copied in and out; pass a copy of one",
+                      name, &copied - all.data(), &other - all.data()));
+    }
+  }
+}
+
+/// Stores the operands, and deals with whatever still needs the old values of those that will be written.
+std::vector<Bound> bind(Context& context, std::string_view name, std::span<const LaunchOperand> operands,
+                        const LaunchRules& rules) {
+  std::vector<Bound> all = resolve_all(operands);
+  std::vector<NodePtr> nodes;
+  for (const Bound& bound : all) {
+    if (bound.written) nodes.push_back(bound.array.node);
+  }
+  Runner runner(context);
+  runner.store(std::exchange(nodes, {}));
+  for (Bound& bound : all) {
+    bound.passed = choose_passed(bound, all, rules);
+    nodes.push_back(bound.passed.node);
+  }
+  check_copies(name, all);
+  runner.store(std::move(nodes));
+  for (const Bound& bound : all) {
+    if (bound.written) protect_readers(context, bound.array);
+  }
+  return all;
+}
+
+}  // namespace
+
+void launch(Context& context, std::string_view name, std::span<const LaunchOperand> operands,
+            const LaunchRules& rules, const PrepareLaunch& prepare) {
+  bool started = false;
+  core::run_cancellably([&] {
+    // Beginning again would apply some of its writes twice.
+    if (started)
+      throw InvalidState(fmt::format("kernel {} was interrupted, and has written part of its results", name));
+    const Lock lock(context.mutex);
+    std::vector<Bound> all;
+    context.orphans.retrying([&] { all = bind(context, name, operands, rules); });
+    std::vector<Stretch> stretches;
+    IndexChecks checks;
+    for (const Bound& bound : all) {
+      const auto& [node, layout] = bound.passed;
+      stretches.push_back({node->buffer.get(), layout.offset,
+                           bound.empty ? 0 : core::element_count(layout.shape), node->size});
+      inherit(checks, node->checks);
+    }
+    const std::function<void()> start = prepare(stretches);
+    started = true;
+    start();
+    ++context.kernels_launched;
+    for (const Bound& bound : all) {
+      if (bound.written) inherit(bound.array.node->checks, checks);
+    }
+    for (const Bound& bound : all) {
+      if (!bound.is_copied_back()) continue;
+      // The array has them now, so the write need not wait for them.
+      bound.passed.node->checks.clear();
+      const IndexChecks kept = bound.array.node->checks;
+      write(context, bound.array, bound.passed);
+      inherit(bound.array.node->checks, kept);
+    }
+  });
+}
+
+}  // namespace phalanx::exec
