@@ -1,1 +1,2 @@
+add_subdirectory(denoise)
 add_subdirectory(kmeans)
