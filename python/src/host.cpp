@@ -42,7 +42,8 @@ bool holds_plain_numbers(nb::handle value) {
     if (nb::len(first) == 0) return true;
     first = first[0];
   }
-  return PyFloat_Check(first.ptr()) || PyLong_Check(first.ptr()) || is_numpy(first, "generic");
+  return PyFloat_Check(first.ptr()) || PyLong_Check(first.ptr()) || PyRange_Check(first.ptr()) ||
+         is_numpy(first, "generic");
 }
 
 // `numpy.asarray`, with its complaints as our errors.
@@ -71,7 +72,8 @@ bool holds_real_numbers(nb::handle host, char kind) {
 
 // NumPy's dtype does not tell: it also makes floats of a list of integers that no one type holds.
 bool holds_a_float(nb::handle value) {
-  if (!is_list(value)) return !PyLong_Check(value.ptr()) && !is_numpy(value, "integer");
+  if (!is_list(value))
+    return !PyLong_Check(value.ptr()) && !PyRange_Check(value.ptr()) && !is_numpy(value, "integer");
   for (const nb::handle entry : value) {
     if (holds_a_float(entry)) return true;
   }
