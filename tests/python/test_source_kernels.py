@@ -12,6 +12,21 @@ extern "C" __global__ void axpy(float* y, const float* x, float a, int n) {
   if (i < n) y[i] += a * x[i];
 }
 """
+PTX = """
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry fill(.param .u64 out, .param .u32 value) {
+  .reg .u32 thread, word;
+  .reg .u64 address;
+  ld.param.u64 address, [out];
+  ld.param.u32 word, [value];
+  mov.u32 thread, %tid.x;
+  mad.wide.u32 address, thread, 4, address;
+  st.u32 [address], word;
+  ret;
+}
+"""
 WGSL = """
 struct Numbers { a: f32, n: i32 }
 @group(0) @binding(0) var<storage, read_write> y: array<f32>;
@@ -23,7 +38,7 @@ fn axpy(@builtin(global_invocation_id) id: vec3u) {
   if (i32(id.x) < numbers.n) { y[id.x] += numbers.a * x[id.x]; }
 }
 """
-SOURCES = {Language.CUDA: CUDA, Language.PTX: "", Language.HIP: CUDA, Language.WGSL: WGSL}
+SOURCES = {Language.CUDA: CUDA, Language.PTX: PTX, Language.HIP: CUDA, Language.WGSL: WGSL}
 LANGUAGES = {"cuda": Language.CUDA, "rocm": Language.HIP, "vulkan": Language.WGSL, "metal": Language.WGSL}
 
 
@@ -81,6 +96,14 @@ def test_copying_a_view_back_never_undoes_a_write(axpy):
     x = px.arange(8.0)
     with pytest.raises(px.ValueError, match="arrays 1 and 0 are writable and may overlap"):
         axpy(x, x[::-1], 1)
+
+
+def test_ptx_runs_on_cuda(device):
+    if device.accelerator != px.Accelerator.CUDA:
+        pytest.skip(f"{device} does not take PTX")
+    x = px.zeros(5, dtype=px.int32)
+    SourceKernel("ptx", "fill", PTX).launch(x[1:], np.uint32(7), threads=3)
+    assert x.tolist() == [0, 7, 7, 7, 0]
 
 
 def test_a_broadcast_is_read(axpy):

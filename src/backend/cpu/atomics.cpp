@@ -42,12 +42,7 @@ Bits update_atomically(Atomic atomic, DType dtype, void* element, Bits value, Bi
       if (__atomic_compare_exchange_n(word, &old, next, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return old;
     }
   };
-  switch (itemsize(dtype)) {
-    case 1: return update(std::uint8_t{});
-    case 2: return update(std::uint16_t{});
-    case 4: return update(std::uint32_t{});
-    default: return update(std::uint64_t{});
-  }
+  return core::dispatch_size(itemsize(dtype), update);
 }
 
 }  // namespace phalanx::backend::cpu

@@ -1,6 +1,7 @@
 // The group machine's loads, stores and atomics. Each is checked against its buffer's bounds.
 #include <algorithm>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include <fmt/format.h>
@@ -20,28 +21,39 @@ bool holds(const Region& region, std::int64_t position, std::int64_t count) {
   return position >= region.first && position - region.first <= region.count - count;
 }
 
-/// Whether all threads of a chunk are active, and use one element after the other.
+/// How the positions of a chunk lie.
+enum class Spread : std::uint8_t { Run, Inside, Unknown };
+
+// The tests have no branches, so that they vectorize.
 template <class Position>
-bool is_run(const Position* positions, const std::uint8_t* mask) {
+Spread find_spread(const Position* positions, const Region& region) {
   using Unsigned = std::make_unsigned_t<Position>;
   static constexpr std::array<Unsigned, kChunk> kSteps{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  static constexpr std::array<std::uint8_t, kChunk> kAll{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  constexpr std::int64_t kMost = std::numeric_limits<Position>::max();
+  if (region.first != 0 || region.count == 0) return Spread::Unknown;
+  const auto last = static_cast<Unsigned>(std::min(region.count - 1, kMost));
   Unsigned gaps = 0;
+  Unsigned signs = 0;
 #pragma GCC unroll 4
-  for (std::size_t j = 0; j < kChunk; ++j)
-    gaps |= static_cast<Unsigned>(positions[j]) - kSteps[j] - static_cast<Unsigned>(positions[0]);
-  return gaps == 0 && positions[0] < positions[kChunk - 1] && std::memcmp(mask, kAll.data(), kChunk) == 0;
+  for (std::size_t j = 0; j < kChunk; ++j) {
+    const auto position = static_cast<Unsigned>(positions[j]);
+    gaps |= position - kSteps[j] - static_cast<Unsigned>(positions[0]);
+    signs |= position | (last - position);
+  }
+  return signs > kMost ? Spread::Unknown : gaps == 0 ? Spread::Run : Spread::Inside;
+}
+
+bool is_all_active(const std::uint8_t* mask) {
+  static constexpr std::array<std::uint8_t, kChunk> kAll{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  return std::memcmp(mask, kAll.data(), kChunk) == 0;
 }
 
 }  // namespace
 
 void GroupMachine::access(Id id) {
   const Instruction& in = script_.program[id];
-  const DType positions = script_.program[in.args[0]].dtype;
-  if (in.code != Code::Atomic) {
-    if (positions == DType::Int32) return access_by<std::int32_t>(id);
-    return positions == DType::UInt32 ? access_by<std::uint32_t>(id) : access_by<std::int64_t>(id);
-  }
+  if (in.code != Code::Atomic)
+    return script_.step(in.args[0]).size == 4 ? access_by<std::int32_t>(id) : access_by<std::int64_t>(id);
   const Region& region = buffers_[static_cast<std::size_t>(in.number)];
   const std::size_t size = script_.step(id).size;
   for (std::size_t t = 0; t < script_.threads; ++t) {
@@ -57,14 +69,10 @@ void GroupMachine::access(Id id) {
 
 template <class Position>
 void GroupMachine::access_by(Id id) {
-  for (std::size_t part = 0; part < static_cast<std::size_t>(script_.program[id].width); ++part) {
-    switch (script_.step(id).size) {
-      case 1: move_elements<Position, 1>(id, part); break;
-      case 2: move_elements<Position, 2>(id, part); break;
-      case 4: move_elements<Position, 4>(id, part); break;
-      default: move_elements<Position, 8>(id, part);
-    }
-  }
+  core::dispatch_size(script_.step(id).size, [&]<class Word>(Word) {
+    for (std::size_t part = 0; part < static_cast<std::size_t>(script_.program[id].width); ++part)
+      move_elements<Position, sizeof(Word)>(id, part);
+  });
 }
 
 template <class Position, std::size_t kSize>
@@ -93,14 +101,18 @@ void GroupMachine::move_elements(Id id, std::size_t part) {
   for (std::size_t t = 0, lanes = script_.lanes; t < lanes; t += kChunk) {
     const Position* positions = static_cast<const Position*>(at.data) + (t & at.mask);
     std::byte* chunk = values + ((t & varies) * kSize);
-    if (width == 1 && is_run(positions, mask + t) && holds(region, positions[0], kChunk)) {
+    const Spread spread =
+        width == 1 && is_all_active(mask + t) ? find_spread(positions, region) : Spread::Unknown;
+    if (spread == Spread::Run) {
       move(chunk, element(positions[0]), kChunk * kSize);
-      continue;
-    }
-    for (std::size_t j = 0; j < kChunk; ++j) {
-      if (mask[t + j] == 0) continue;
-      if (!holds(region, positions[j], width)) out_of_bounds(id, t + j);
-      move(chunk + (j * kSize), element(positions[j]), kSize);
+    } else if (spread == Spread::Inside && loads) {
+      for (std::size_t j = 0; j < kChunk; ++j) std::memcpy(chunk + (j * kSize), element(positions[j]), kSize);
+    } else {
+      for (std::size_t j = 0; j < kChunk; ++j) {
+        if (mask[t + j] == 0) continue;
+        if (!holds(region, positions[j], width)) out_of_bounds(id, t + j);
+        move(chunk + (j * kSize), element(positions[j]), kSize);
+      }
     }
   }
 }

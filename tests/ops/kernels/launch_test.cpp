@@ -157,19 +157,34 @@ TEST_P(OnEachDevice, ThreadsLaunchAndDropKernelsAtOnce) {
   EXPECT_THAT(ints(y), Each(60));
 }
 
-TEST_P(OnEachDevice, AGroupMustFitTheDevice) {
+TEST_P(OnEachDevice, AStaticKernelTakesALongGridAndALargeAllocation) {
+  if (simulation) GTEST_SKIP() << "the limits are those of real devices";
+  static const Kernel ends("ends", 2, [](Buffer<std::uint8_t> x) {
+    if_(group_index() == group_count() - 1, [&] { x[local_index() * (x.size() - 1)] = 9; });
+  });
+  // More groups than one axis of a Vulkan grid has, and more bytes than one binding of lavapipe.
+  const Array x = empty({(128 << 20) + 11}, DType::UInt8, context().device);
+  x[Slice{0, 3}] = 1;
+  x[Slice{-3}] = 1;
+  ends.launch(2 * 70'001, x[Slice{1, -1}]);
+  EXPECT_THAT(ints(concat({x[Slice{0, 3}], x[Slice{-3}]})), ElementsAre(1, 9, 1, 1, 9, 1));
+}
+
+TEST_P(OnEachDevice, AGroupMayUseAllThatTheDeviceHas) {
+  const backend::Traits& traits = context().traits;
   const Array x = filled({1}, 0);
-  const auto words = static_cast<std::int64_t>(context().traits.shared_bytes / 4);
-  const auto with_shared = [&](std::int64_t size) {
-    Kernel("roomy", 1, [&](Buffer<int> out, Int at) {
-      const Shared<int> tile(size);
-      tile[at] = 5;
-      out[0] = tile[size - 1];
-    }).launch(1, x, size - 1);
+  const auto with_shared = [&](std::size_t bytes) {
+    const auto size = static_cast<int>(bytes);
+    Kernel("roomy", std::min(traits.most_threads, 1024), [&](Buffer<int> out) {
+      const Shared<std::uint8_t> tile(size);
+      tile[size - 1 - local_index()] = 5;
+      barrier();
+      atomic_add(out[0], tile[size - group_size() + local_index()]);
+    }).launch(1, x);
   };
-  EXPECT_THAT([&] { with_shared(words + 1); }, throws<ValueError>("bytes of shared memory"));
-  with_shared(words);
-  EXPECT_EQ(x.item<int>(), 5);
+  EXPECT_THAT([&] { with_shared(traits.shared_bytes + 1); }, throws<ValueError>("bytes of shared memory"));
+  with_shared(traits.shared_bytes);
+  EXPECT_EQ(x.item<int>(), 5 * std::min(traits.most_threads, 1024));
 }
 
 TEST_P(OnEachDevice, ArraysMustShareADevice) {
