@@ -8,6 +8,7 @@
 #include "backend/cuda_hip/amd.hpp"
 #include "backend/cuda_hip/nvidia.hpp"
 #include "backend/cuda_hip/parameters.hpp"
+#include "kernel/matmul.hpp"
 #include "support/ir_samples.hpp"
 #include "support/programs.hpp"
 #include "support/simulated_gpu.hpp"
@@ -92,6 +93,17 @@ TEST_P(Schedules, Compile) {
   EXPECT_GT(simulation.gpu().programs.size(), 50);
   for (const kernel::ir::Program& program : simulation.gpu().programs)
     EXPECT_THAT(compile(*compiler, program), StartsWith("\177ELF"));
+}
+
+TEST_P(Schedules, OfThePortableMatmulCompile) {
+  for (const DType dtype : {DType::Int8, DType::UInt64, DType::Float16, DType::Float32, DType::Float64}) {
+    const bool wide = core::is_floating(dtype);
+    const kernel::MatmulVariant variant{dtype, dtype, DType::Int32, {64, 4}, {{{true, wide}, {false, wide}}},
+                                        wide};
+    EXPECT_THAT(compile(*compiler, kernel::matmul_program(variant)), StartsWith("\177ELF"));
+  }
+  EXPECT_THAT(compile(*compiler, kernel::part_sum_program(DType::BFloat16, DType::Int64)),
+              StartsWith("\177ELF"));
 }
 
 TEST_P(Sources, GiveTheirSymbolsAndParameters) {
