@@ -7,6 +7,16 @@ namespace {
 
 using px::DType;
 
+/// A float32 sum of millions of points loses digits, and depends on how the ranks share them. But Metal has
+/// no more.
+DType sum_dtype(px::Device device) {
+  try {
+    return px::zeros({0}, DType::Float64, device).dtype();
+  } catch (const px::Unsupported&) {
+    return DType::Float32;
+  }
+}
+
 /// The (points, centres, columns) array that this spells out is never stored: it is fused into one kernel.
 px::Array nearest(const px::Array& points, const px::Array& centres) {
   const px::Array differences = points[{px::Slice{}, px::newaxis}] - centres[px::newaxis];
@@ -19,9 +29,9 @@ px::Array cluster_sizes(const px::dist::Group& world, const px::Array& labels, s
 
 px::Array means(const px::dist::Group& world, const px::Array& points, const px::Array& labels,
                 const px::Array& centres) {
-  // A float32 sum of millions of points would lose digits, and would depend on how the ranks share them.
-  const px::Array own_sums = px::scatter_add(px::zeros(centres.shape(), DType::Float64), labels,
-                                             px::astype(points, DType::Float64, /*copy=*/false));
+  const DType wide = sum_dtype(points.device());
+  const px::Array own_sums =
+      px::scatter_add(px::zeros(centres.shape(), wide), labels, px::astype(points, wide, /*copy=*/false));
   const px::Array sums = world.all_reduce_sum(own_sums);
   const px::Array sizes = cluster_sizes(world, labels, centres.shape()[0])[{px::Slice{}, px::newaxis}];
   return px::where(sizes > 0, px::astype(sums / sizes, centres.dtype()), centres);
@@ -29,7 +39,8 @@ px::Array means(const px::dist::Group& world, const px::Array& points, const px:
 
 double inertia(const px::dist::Group& world, const px::Array& points, const px::Array& labels,
                const px::Array& centres) {
-  const px::Array own = px::sum(px::square(points - px::take(centres, labels, 0)), {}, false, DType::Float64);
+  const px::Array own =
+      px::sum(px::square(points - px::take(centres, labels, 0)), {}, false, sum_dtype(points.device()));
   return world.all_reduce_sum(own).item<double>();
 }
 
