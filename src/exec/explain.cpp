@@ -62,7 +62,7 @@ class Explainer final : public Planner {
   }
 
   void read(Node& node) override {
-    lines_ += fmt::format("  -  {} = {} from a file\n", result(node), core::format_size(node.bytes()));
+    lines_ += fmt::format("  -  {} = {} from the host\n", result(node), core::format_size(node.bytes()));
   }
 
   std::set<const Node*> planned_;

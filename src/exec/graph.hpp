@@ -38,13 +38,14 @@ struct Input {
 /// At least one input is an array.
 [[nodiscard]] Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs);
 
-/// Reduces `x`, cast to `dtype`, over the marked axes, which hold at least two elements.
+/// Reduces `x`, cast to `dtype`, which is not narrow, over the marked axes. They hold at least two elements.
 [[nodiscard]] Array reduce(core::Reduction reduction, const Array& x, DType dtype,
                            const std::vector<bool>& axes);
 
 /// `shape` is that of `x`, with the shape of `indices` in the place of `axis`. That axis has elements.
+/// The indices are int32 or int64.
 [[nodiscard]] Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape);
-/// `values` broadcasts to `shape`, which is as for `gather` and has elements.
+/// `values` broadcasts to `shape`, which is as for `gather` and has elements. `x` is not narrow.
 [[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
                                 const Shape& shape);
 

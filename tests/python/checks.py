@@ -34,6 +34,14 @@ def sampled(*dtypes):
     return [pytest.param(dtype, marks=() if dtype in dtypes else pytest.mark.slow) for dtype in ALL_DTYPES]
 
 
+def dtypes_of(device):
+    try:
+        px.zeros(0, dtype=px.float64, device=device)
+    except px.Unsupported:
+        return PORTABLE_DTYPES
+    return ALL_DTYPES
+
+
 def kind(dtype):
     """One of "b", "i" and "f"."""
     return np.dtype(HOST_DTYPES[dtype]).kind.replace("u", "i")

@@ -44,20 +44,14 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
+    from checks import dtypes_of  # Only now are its assertions rewritten.
+
     try:
         return (yield)
     except px.Unsupported as error:
-        if error.dtype == px.float64 and not has_float64(error.device):
-            pytest.skip(f"{error.device} has no float64")
+        if str(error.dtype) not in dtypes_of(error.device):
+            pytest.skip(f"{error.device} has no {error.dtype}")
         raise
-
-
-def has_float64(device):
-    try:
-        px.zeros(0, dtype=px.float64, device=device)
-    except px.Unsupported:
-        return False
-    return True
 
 
 @pytest.fixture(scope="session", params=DEVICES)

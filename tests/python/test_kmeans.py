@@ -7,6 +7,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 
+from checks import dtypes_of
 from launching import finished, launcher
 
 MIB = 2**20
@@ -23,6 +24,12 @@ def kmeans(bin_dir, device, tmp_path):
         return finished(*job, *wrapper, bin_dir / "kmeans", "points.npy", *words, cwd=tmp_path)
 
     return run
+
+
+@pytest.fixture
+def exact_sums(device):
+    if "float64" not in dtypes_of(device):
+        pytest.skip("the sums are less exact without float64")
 
 
 def outputs(result, folder):
@@ -43,6 +50,7 @@ def scikit_learn(points, start, iterations=100):
 
 
 @pytest.mark.parametrize(("ranks", "dtype"), [(1, "float32"), (2, "float32"), (3, "int64"), (2, "float64")])
+@pytest.mark.usefixtures("exact_sums")
 def test_digits_get_the_labels_of_scikit_learn(kmeans, device, tmp_path, ranks, dtype):
     points = load_digits().data.astype(dtype)
     result = kmeans(points, ranks=ranks)
@@ -120,6 +128,7 @@ def test_a_budget_below_the_data(kmeans, tmp_path):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("rows", [2**19, pytest.param(2**24, marks=pytest.mark.slow)])
+@pytest.mark.usefixtures("exact_sums")
 def test_within_one_and_a_half_times_the_data_and_as_exact_as_float64(kmeans, tmp_path, rows, ranks):
     # Blobs so far apart that no label is in doubt, and far from 0, where a float32 sum loses most.
     random = np.random.default_rng(0)

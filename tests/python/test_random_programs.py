@@ -5,7 +5,7 @@ import os
 import pytest
 
 import phalanx as px
-from checks import ALL_DTYPES, PORTABLE_DTYPES
+from checks import dtypes_of
 from programs.generate import generate
 from programs.replay import replay
 
@@ -16,14 +16,6 @@ def seeds(device):
     # A GPU compiles some twenty kernels for each program.
     default = "1000" if device.accelerator == px.Accelerator.CPU else "80"
     return range(*map(int, (os.environ.get("PHALANX_TEST_SEEDS") or default).split(":")))
-
-
-def dtypes_of(device):
-    try:
-        px.zeros(1, dtype=px.float64, device=device)
-    except px.Unsupported:
-        return PORTABLE_DTYPES
-    return ALL_DTYPES
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))

@@ -1,5 +1,6 @@
 """Collectives that succeed. Every rank can make every rank's input, and so knows the right result."""
 
+import contextlib
 import functools
 import gc
 import itertools
@@ -10,7 +11,9 @@ from scenario import LARGE, SMALL, assert_same, main
 
 import phalanx as px
 
-DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float32", "float64"]
+DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float32"]
+with contextlib.suppress(px.Unsupported):
+    DTYPES.append(str(px.zeros(0, dtype=px.float64).dtype))
 
 
 def data(rank, shape, dtype="float32"):
