@@ -19,7 +19,7 @@ namespace phalanx::kernels {
 [[nodiscard]] int group_size(int axis = 0);
 
 // Each body is traced once. C++'s own `if` and `for` run while tracing, so they specialize and unroll.
-
+// NOLINTBEGIN(readability-identifier-naming): the plain names are keywords
 void if_(const Bool& condition, const std::function<void()>& body,
          const std::function<void()>& otherwise = nullptr);
 
@@ -43,7 +43,7 @@ void for_(A&& begin, B&& end, Body&& body) {
 void while_(const std::function<Bool()>& condition, const std::function<void()>& body);
 
 /// Leaves the innermost `for_` or `while_`.
-void break_();
+void break_();  // NOLINTEND(readability-identifier-naming)
 
 // A subgroup is an aligned run of a group's threads, counted along x first. Every thread of it must reach the
 // same call. A kernel that uses subgroups needs a multiple of 64 threads in a group, so that all are whole.
