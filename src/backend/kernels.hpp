@@ -17,7 +17,7 @@ using Handle = void*;
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  /// `groups` is from 1 to 2^31 - 1, and no allocation is passed twice.
+  /// `groups` is from 1 to 2^31 - 1, and a GPU is passed no allocation twice.
   virtual void launch(std::int64_t groups, std::span<const Handle> buffers,
                       std::span<const core::Bits> parameters) = 0;
 };

@@ -68,11 +68,17 @@ Library::Library(const LibrarySearch& search) {
   std::vector<std::string> folders = pip_paths(search);
   folders.emplace_back();
   folders.insert(folders.end(), search.extra_folders.begin(), search.extra_folders.end());
+  std::string refusal;
   for (const std::string& folder : folders) {
     for (const std::string& name : search.names) {
-      if (open(fs::path(folder) / name, kFlags)) return;
+      const fs::path path = fs::path(folder) / name;
+      if (open(path, kFlags)) return;
+      std::error_code ignored;
+      if (refusal.empty() && path.is_absolute() && fs::exists(path, ignored))
+        refusal = fmt::format("{} does not load: {}", path.string(), dlerror());
     }
   }
+  if (!refusal.empty()) throw LibraryError(refusal);
   throw LibraryError(fmt::format("{} was not found ({} can name the file)", fmt::join(search.names, " or "),
                                  search.variable));
 }
