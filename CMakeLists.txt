@@ -46,7 +46,7 @@ target_compile_definitions(phalanx_internals INTERFACE PHALANX_VERSION="${PROJEC
 foreach(accelerator CUDA ROCM VULKAN METAL)
   target_compile_definitions(phalanx_internals INTERFACE PHALANX_${accelerator}=$<BOOL:${PHALANX_${accelerator}}>)
 endforeach()
-target_link_libraries(phalanx_internals INTERFACE phalanx_warnings fmt::fmt-header-only)
+target_link_libraries(phalanx_internals INTERFACE phalanx_warnings fmt::fmt)
 
 add_subdirectory(src)
 if(PHALANX_BUILD_CLI OR PHALANX_BUILD_TESTS)

@@ -15,7 +15,8 @@ endmacro()
 find_package(Threads REQUIRED)
 
 set(FMT_INSTALL OFF CACHE BOOL "")
-phalanx_require(fmt::fmt-header-only fmt fmtlib/fmt 10.2.1)
+# Its header-only form would double the time of the build.
+phalanx_require(fmt::fmt fmt fmtlib/fmt 10.2.1)
 
 foreach(part CONTRIB EXAMPLES INSTALL TESTS)
   set(HWY_ENABLE_${part} OFF CACHE BOOL "")

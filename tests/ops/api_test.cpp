@@ -42,7 +42,8 @@ TEST_F(CppApi, PlainNumbersTakeTheArraysDType) {
   EXPECT_THROW((void)px::add(1, 2), px::TypeError);
 }
 
-static_assert(px::dtype_of<signed char> == px::DType::Int8 && px::dtype_of<std::uint16_t> == px::DType::UInt16);
+static_assert(px::dtype_of<signed char> == px::DType::Int8 &&
+              px::dtype_of<std::uint16_t> == px::DType::UInt16);
 static_assert(px::dtype_of<unsigned long long> == px::DType::UInt64 && !px::Element<char>);
 
 TEST_F(CppApi, HalvesGoInAndOut) {

@@ -77,7 +77,11 @@ void add_other_programs(std::vector<ArrayProgram>& programs) {
                         return argmax(where(x == 2, std::numeric_limits<double>::quiet_NaN(), x), 1);
                       }});
   programs.push_back({"any", [](const MakeInput& make) { return any(make({300, 200}, DType::Bool), 1); }});
-  programs.push_back({"integer_matmul", [](const MakeInput& make) {
+  programs.push_back(
+      {"fused_matmul", [](const MakeInput& make) {
+         return sum(make({40, 1, 70}, DType::Int32) * matrix_transpose(make({70, 24}, DType::Int32)), -1);
+       }});
+  programs.push_back({"tiled_matmul", [](const MakeInput& make) {
                         return matmul(make({40, 70}, DType::Int32), make({70, 24}, DType::Int32));
                       }});
 }
