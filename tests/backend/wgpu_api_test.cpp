@@ -88,6 +88,7 @@ TEST(WgpuApi, StructsMatch) {
   SAME(LayoutEntry, binding, WGPUBindGroupLayoutEntry, binding);
   SAME(LayoutEntry, stages, WGPUBindGroupLayoutEntry, visibility);
   SAME(LayoutEntry, type, WGPUBindGroupLayoutEntry, buffer.type);
+  SAME(LayoutEntry, has_dynamic_offset, WGPUBindGroupLayoutEntry, buffer.hasDynamicOffset);
   SAME(BindGroupLayoutDescriptor, entries, WGPUBindGroupLayoutDescriptor, entries);
   SAME(PipelineLayoutDescriptor, layouts, WGPUPipelineLayoutDescriptor, bindGroupLayouts);
   SAME(PipelineDescriptor, layout, WGPUComputePipelineDescriptor, layout);

@@ -160,11 +160,15 @@ struct WgslSource {
 struct LayoutEntry {
   void* next = nullptr;
   std::uint32_t binding = 0;
+  std::uint32_t gap = 0;
   std::uint64_t stages = kComputeStage;
   std::array<std::uint64_t, 2> padding1{};
   std::uint32_t type = 0;
+  std::uint32_t has_dynamic_offset = 0;
   std::array<std::uint64_t, 9> padding2{};
 };
+// The compiler's own padding is not zeroed, so it must not stand for a member.
+static_assert(std::has_unique_object_representations_v<LayoutEntry>);
 
 struct BindGroupLayoutDescriptor {
   Head head{};
