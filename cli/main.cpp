@@ -13,6 +13,7 @@
 #include "devices.hpp"
 #include "dist/shm/layout.hpp"
 #include "exec/discovery.hpp"
+#include "posix.hpp"
 #include "run.hpp"
 #include "spawn.hpp"
 
@@ -86,6 +87,7 @@ int dispatch(std::span<char*> words) {
 int main(int argc, char** argv) {
   namespace cli = phalanx::cli;
   try {
+    cli::open_standard_streams();
     return cli::dispatch({argv, static_cast<std::size_t>(argc)});
   } catch (const cli::CannotExecute& error) {
     return cli::fail(

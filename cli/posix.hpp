@@ -19,6 +19,14 @@ inline int checked(int result, const char* action) {
   return result;
 }
 
+/// Opens /dev/null on each standard stream that is closed. Else the next pipe would take its number, and
+/// receive what is written to the stream.
+inline void open_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "cannot open /dev/null");
+  }
+}
+
 /// Carries small values to a process from its forks or its signal handlers. Both ends are closed on exec.
 template <class Value>
 class Pipe {

@@ -7,6 +7,13 @@
 
 namespace phalanx::kernels {
 
+namespace detail {
+template <Integer T>
+using Counter = std::conditional_t<(sizeof(T) < 4), std::int32_t, T>;
+template <class T>
+using Sum = std::conditional_t<std::same_as<T, bool>, std::int32_t, T>;
+}  // namespace detail
+
 // `axis` is 0 for x, along which neighbouring threads lie, 1 for y, or 2 for z.
 
 /// The thread's position in the grid.
@@ -23,10 +30,11 @@ namespace phalanx::kernels {
 void if_(const Bool& condition, const std::function<void()>& body,
          const std::function<void()>& otherwise = nullptr);
 
-/// Calls `body` with each integer from `begin`, below `end`, by `step`, which is positive. The first value
-/// that is not below `end` must fit the type too.
+/// Calls `body` with each integer from `begin`, below `end`, by `step`, which is positive. It counts in the
+/// type that the three combine to, or in int32 if that is narrower. The first value that is not below `end`
+/// must fit that type too.
 template <class A, class B, class Step, class Body,
-          detail::Integer T = std::common_type_t<detail::Common<A, B>, detail::ElementOf<Step>>>
+          class T = detail::Counter<detail::CommonOfThree<A, B, Step>>>
 void for_(A&& begin, B&& end, Step&& step, Body&& body) {
   using detail::Access;
   const detail::Token first = Access::read_as<T>(begin);
@@ -34,7 +42,7 @@ void for_(A&& begin, B&& end, Step&& step, Body&& body) {
   detail::count(first, limit, Access::read_as<T>(step), [&](detail::Token i) { body(detail::value<T>(i)); });
 }
 
-template <class A, class B, class Body>
+template <class A, class B, class Body, detail::Integer = detail::Common<A, B>>
 void for_(A&& begin, B&& end, Body&& body) {
   for_(std::forward<A>(begin), std::forward<B>(end), 1, body);
 }
@@ -66,21 +74,22 @@ template <detail::Traced X>
   return subgroup_shuffle(std::forward<X>(x), 0);
 }
 
-#define PHALANX_REDUCTION(function, operation)                                                  \
-  template <detail::Traced X, class T = detail::ElementOf<X>>                                   \
+#define PHALANX_REDUCTION(function, operation, Result)                                          \
+  template <detail::Traced X, class T = detail::Result<detail::ElementOf<X>>>                   \
   [[nodiscard]] Value<T> function(X&& x) {                                                      \
     return detail::value<T>(detail::subgroup_reduce(operation, detail::Access::read_as<T>(x))); \
   }
-PHALANX_REDUCTION(subgroup_sum, "add")
-PHALANX_REDUCTION(subgroup_min, "minimum")
-PHALANX_REDUCTION(subgroup_max, "maximum")
+/// Bools are counted, as int32. Any other sum has the type of `x`.
+PHALANX_REDUCTION(subgroup_sum, "add", Sum)
+PHALANX_REDUCTION(subgroup_min, "minimum", Same)
+PHALANX_REDUCTION(subgroup_max, "maximum", Same)
 #undef PHALANX_REDUCTION
 
 [[nodiscard]] inline Bool subgroup_any(const Bool& x) { return subgroup_max(x); }
 [[nodiscard]] inline Bool subgroup_all(const Bool& x) { return subgroup_min(x); }
 
-/// The sum of `x` over this lane and those before it.
-template <detail::Traced X, class T = detail::ElementOf<X>>
+/// The sum of `x` over this lane and those before it, in the type of `subgroup_sum`.
+template <detail::Traced X, class T = detail::Sum<detail::ElementOf<X>>>
 [[nodiscard]] Value<T> subgroup_prefix_sum(X&& x) {
   return detail::value<T>(detail::subgroup_scan(detail::Access::read_as<T>(x)));
 }

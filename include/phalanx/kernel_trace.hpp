@@ -57,9 +57,8 @@ struct ElementType<X> : std::type_identity<typename std::remove_cvref_t<X>::Trac
 template <Number X>
 struct ElementType<X> {
   using Plain = std::remove_cvref_t<X>;
-  using Whole = std::conditional_t<sizeof(X) <= 4, std::int32_t, std::int64_t>;
-  using type = std::conditional_t<std::same_as<Plain, bool>, bool,
-                                  std::conditional_t<std::integral<Plain>, Whole, float>>;
+  using type = std::conditional_t<Element<Plain>, Plain,
+                                  std::conditional_t<std::integral<Plain>, std::int64_t, double>>;
 };
 template <class X>
 using ElementOf = typename ElementType<X>::type;
@@ -77,12 +76,24 @@ concept Gives =
     (Integer<From> && Integer<T> &&
      (Number<X> || (sizeof(From) < sizeof(T) && (std::is_signed_v<T> || !std::is_signed_v<From>))));
 
-/// The type that two operands combine to. A number has a say only if it is of a higher kind.
+template <class A, class B>
+auto combine() {
+  if constexpr (Number<A> && Number<B>) {
+    return std::common_type_t<ElementOf<A>, ElementOf<B>>();
+  } else if constexpr (Traced<A> && Gives<B, ElementOf<A>>) {
+    return ElementOf<A>();
+  } else if constexpr (Traced<B> && Gives<A, ElementOf<B>>) {
+    return ElementOf<B>();
+  } else {
+    return float();
+  }
+}
+
+/// The type that two operands combine to. A number takes the type of a traced operand, but a floating one
+/// makes a float of an integer. Two numbers combine as in C++.
 template <class A, class B>
   requires Gives<A, ElementOf<B>> || Gives<B, ElementOf<A>>
-using Common = std::conditional_t<Gives<A, ElementOf<B>> && (!Gives<B, ElementOf<A>> || Traced<B> ||
-                                                             (Number<A> && sizeof(A) < sizeof(B))),
-                                  ElementOf<B>, ElementOf<A>>;
+using Common = decltype(combine<A, B>());
 
 struct Access {
   template <class X>

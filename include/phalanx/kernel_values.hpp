@@ -2,7 +2,8 @@
 //
 // An operand is a Value, a Var, an element of a buffer, or a plain number. Two operands combine to the type
 // that holds both, and an integer with a float gives the float's type; other pairs need `cast`. A plain
-// number takes the type of the value that it meets. Each operation means what it means for arrays.
+// number takes the type of the value that it meets, and keeps its C++ type if it meets none. Each operation
+// means what it means for arrays.
 #pragma once
 
 #include <phalanx/kernel_trace.hpp>
@@ -79,6 +80,11 @@ using AsFloat = std::conditional_t<Floating<T>, T, float>;
 template <class>
 using AsBool = bool;
 
+/// As Common, for three operands.
+template <class A, class B, class C>
+using CommonOfThree =
+    Common<std::conditional_t<Number<A> && Number<B>, Common<A, B>, Value<Common<A, B>>>, C>;
+
 template <class T>
 Value<T> value(Token token) {
   return Access::make<Value<T>>(token);
@@ -96,6 +102,15 @@ Value<Result> compute(std::string_view operation, const X&... x) {
   template <detail::Traced X, class T = detail::ElementOf<X>>                     \
   [[nodiscard]] Value<detail::Result<T>> function(X&& x) {                        \
     return detail::compute<detail::Result<T>, detail::Operands<T>>(operation, x); \
+  }
+#define PHALANX_ROUNDING(function)                            \
+  template <detail::Traced X, class T = detail::ElementOf<X>> \
+  [[nodiscard]] Value<T> function(X&& x) {                    \
+    if constexpr (detail::Floating<T>) {                      \
+      return detail::compute<T, T>(#function, x);             \
+    } else {                                                  \
+      return detail::value<T>(detail::Access::read_as<T>(x)); \
+    }                                                         \
   }
 #define PHALANX_BINARY(function, operation, Result, Operands)                        \
   template <class A, class B, class T = detail::Common<A, B>>                        \
@@ -158,14 +173,16 @@ PHALANX_UNARY(sinh, "sinh", AsFloat, AsFloat)
 PHALANX_UNARY(cosh, "cosh", AsFloat, AsFloat)
 PHALANX_UNARY(tanh, "tanh", AsFloat, AsFloat)
 PHALANX_UNARY(erf, "erf", AsFloat, AsFloat)
-PHALANX_UNARY(floor, "floor", AsFloat, AsFloat)
-PHALANX_UNARY(ceil, "ceil", AsFloat, AsFloat)
-PHALANX_UNARY(round, "round", AsFloat, AsFloat)
-PHALANX_UNARY(trunc, "trunc", AsFloat, AsFloat)
 PHALANX_UNARY(isnan, "isnan", AsBool, AsFloat)
 PHALANX_UNARY(isinf, "isinf", AsBool, AsFloat)
 PHALANX_UNARY(isfinite, "isfinite", AsBool, AsFloat)
 
+PHALANX_ROUNDING(floor)
+PHALANX_ROUNDING(ceil)
+PHALANX_ROUNDING(round)
+PHALANX_ROUNDING(trunc)
+
+#undef PHALANX_ROUNDING
 #undef PHALANX_OPERATOR
 #undef PHALANX_BINARY
 #undef PHALANX_UNARY
@@ -199,7 +216,7 @@ template <detail::Traced X, class T = detail::ElementOf<X>>
 }
 
 /// `a * b + c`, which a device may round once. The operators are never joined like that.
-template <class A, class B, class C, detail::Floating T = detail::Common<Value<detail::Common<A, B>>, C>>
+template <class A, class B, class C, detail::Floating T = detail::CommonOfThree<A, B, C>>
   requires detail::Traced<A> || detail::Traced<B> || detail::Traced<C>
 [[nodiscard]] Value<T> fma(A&& a, B&& b, C&& c) {
   return detail::compute<T, T>("fma", a, b, c);

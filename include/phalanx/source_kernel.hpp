@@ -55,7 +55,8 @@ class SourceKernel {
   /// array is passed as a pointer to its elements in row-major order, and may be written unless it is a
   /// broadcast. In WGSL the arrays are storage buffers at `@group(0) @binding(0)` and on, and the numbers are
   /// the members of one uniform struct at the next binding. Throws CompileFailed, also for another
-  /// accelerator.
+  /// accelerator; TypeError for arguments that are known not to fit the kernel; and ValueError if a view that
+  /// is passed as a copy may overlap another array that may be written.
   template <std::convertible_to<Argument>... Arguments>
   void launch(const LaunchShape& shape, const Arguments&... arguments) const {
     launch(shape, std::vector<Argument>{Argument(arguments)...});

@@ -44,7 +44,8 @@ struct SourceLaunch {
 class SourceKernel {
  public:
   virtual ~SourceKernel() = default;
-  /// Throws ValueError if the arguments or the sizes are known not to fit the kernel or the device.
+  /// Throws TypeError if the arguments are known not to fit the kernel, and ValueError if the sizes are known
+  /// not to fit the device.
   virtual void launch(const SourceLaunch& launch) = 0;
 };
 

@@ -69,7 +69,12 @@ Window choose_passed(const Bound& bound, std::span<const Bound> all, const Launc
       return earlier.passed;
     shares |= earlier.passed.node == node && !may_overlap(earlier, bound);
   }
-  const bool aligned = static_cast<std::size_t>(layout.offset) * itemsize(node->dtype) % rules.alignment == 0;
+  const auto bytes = [&](std::int64_t count) {
+    return static_cast<std::size_t>(count) * itemsize(bound.array.node->dtype);
+  };
+  const std::int64_t end = layout.offset + core::element_count(layout.shape);
+  const bool aligned =
+      bytes(layout.offset) % rules.alignment == 0 && (end == node->size || bytes(end) % rules.word == 0);
   // A part of a pending array is computed by itself.
   const bool is_part = node->is_fusable() && core::element_count(layout.shape) < node->size;
   const bool will_do = layout.is_contiguous() && aligned && !is_part && !(rules.apart && shares);

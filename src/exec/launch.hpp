@@ -21,7 +21,8 @@ struct LaunchOperand {
 /// What a kernel asks of its operands, beyond being contiguous. One that does not comply is passed as a copy.
 struct LaunchRules {
   std::size_t alignment = 1;  ///< Of the first byte.
-  bool apart = false;         ///< Operands that have no element in common lie in different allocations.
+  std::size_t word = 1;  ///< The kernel may write up to the next multiple of so many bytes after the last.
+  bool apart = false;    ///< Operands that have no element in common lie in different allocations.
 };
 
 /// Where the elements of an operand lie, in row-major order. Even one without elements has a position.

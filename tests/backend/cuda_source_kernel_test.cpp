@@ -69,12 +69,15 @@ TEST_P(VendorSource, RefusesWhatDoesNotFitBeforeTheDriverSeesIt) {
   const auto expect_refused = [&](const SourceLaunch& bad, const char* cause) {
     EXPECT_THAT([&] { kernel->launch(bad); }, ThrowsMessage<ValueError>(HasSubstr(cause)));
   };
+  const auto expect_mistyped = [&](const SourceLaunch& bad, const char* cause) {
+    EXPECT_THAT([&] { kernel->launch(bad); }, ThrowsMessage<TypeError>(HasSubstr(cause)));
+  };
   const auto expect_argument_refused = [&](std::size_t i, SourceArgument bad, const char* cause) {
     std::vector<SourceArgument> changed = arguments;
     changed[i] = bad;
-    expect_refused({launch.groups, launch.threads, 12, changed}, cause);
+    expect_mistyped({launch.groups, launch.threads, 12, changed}, cause);
   };
-  expect_refused({.arguments = std::span(arguments).first(2)}, "takes 3 arguments, but was given 2");
+  expect_mistyped({.arguments = std::span(arguments).first(2)}, "takes 3 arguments, but was given 2");
   expect_argument_refused(0, {DType::Int64, 8}, "argument 0 must be a pointer");
   expect_argument_refused(1, {DType::Int32, 2}, "argument 1 must be a float");
   expect_argument_refused(2, {DType::Int64, 3}, "of 4 bytes, but is a scalar of int64");
@@ -130,7 +133,7 @@ TEST(Ptx, ArgumentsAreCheckedByTheSizesThatANewerDriverGives) {
   check_arguments("k", known, arguments);
   arguments[1].dtype = DType::Int32;
   EXPECT_THAT([&] { check_arguments("k", known, arguments); },
-              ThrowsMessage<ValueError>(HasSubstr("of 2 bytes")));
+              ThrowsMessage<TypeError>(HasSubstr("of 2 bytes")));
 }
 
 }  // namespace

@@ -122,6 +122,13 @@ def test_after_a_failure_the_rest_get_5_seconds_and_the_first_status_counts(shel
     assert all_ended(result.stdout.split())
 
 
+@pytest.mark.parametrize("closed", [">&- 2>&-", "<&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_streams_do_not_cut_the_grace_short(shell, tmp_path, closed):
+    words = shell(2, "[ $PHALANX_RANK = 0 ] || exit 3; sleep 0.5; echo unseen && touch survived")
+    assert finished("sh", "-c", f'exec "$@" {closed}', "sh", *words, cwd=tmp_path).returncode == 3
+    assert (tmp_path / "survived").exists()
+
+
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_nothing_outlives_the_launcher(shell, number):
     with started(*shell(2, WITH_A_CHILD)) as process:

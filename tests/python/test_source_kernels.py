@@ -98,6 +98,33 @@ def test_copying_a_view_back_never_undoes_a_write(axpy):
         axpy(x, x[::-1], 1)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16])
+@pytest.mark.parametrize("view", [np.s_[:1], np.s_[:4], np.s_[256:259], np.s_[256:]])
+def test_wgsl_writes_no_neighbour_of_a_view_that_ends_within_a_word(language, dtype, view):
+    if language != Language.WGSL:
+        pytest.skip("only WGSL binds whole words")
+    source = """
+    @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+    @compute @workgroup_size(8)
+    fn clear(@builtin(global_invocation_id) id: vec3u) {
+      if (id.x < arrayLength(&y)) { y[id.x] = 0u; }
+    }
+    """
+    expected = np.ones(263, dtype)
+    x = px.asarray(expected)
+    SourceKernel(language, "clear", source).launch(x[view])
+    expected[view] = 0
+    np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize("numbers", [[], [np.float32(1)]])
+def test_too_few_arguments_are_a_type_error(language, numbers):
+    y = px.ones(4)
+    with pytest.raises(px.TypeError, match="axpy"):
+        SourceKernel(language, "axpy", SOURCES[language]).launch(y, px.ones(4), *numbers)
+    assert y.tolist() == [1] * 4
+
+
 def test_ptx_runs_on_cuda(device):
     if device.accelerator != px.Accelerator.CUDA:
         pytest.skip(f"{device} does not take PTX")

@@ -102,7 +102,10 @@ class Observer {
   };
 
   void check_index(Op op, DType dtype, std::int64_t a, std::int64_t b) const {
-    if (op == Op::Add || op == Op::Multiply) {
+    if (op == Op::Add && dtype == DType::UInt64) {
+      require(program_, static_cast<std::uint64_t>(a) <= ~static_cast<std::uint64_t>(b),
+              "an index overflows");
+    } else if (op == Op::Add || op == Op::Multiply) {
       require(program_, core::fits(op == Op::Add ? a + b : a * b, dtype), "an index overflows");
     } else {
       require(program_, a >= 0 && b > 0, "an index division has a negative operand");

@@ -79,14 +79,14 @@ std::optional<std::vector<Parameter>> parameters_of(const Queue& queue, void* fu
 void check_arguments(const std::string& name, std::span<const Parameter> parameters,
                      std::span<const SourceArgument> arguments) {
   if (parameters.size() != arguments.size()) {
-    throw ValueError(fmt::format("kernel {} takes {} arguments, but was given {}", name, parameters.size(),
-                                 arguments.size()));
+    throw TypeError(fmt::format("kernel {} takes {} arguments, but was given {}", name, parameters.size(),
+                                arguments.size()));
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     Parameter given = as_parameter(arguments[i]);
     if (parameters[i].kind == Kind::Unknown) given.kind = Kind::Unknown;
     if (given == parameters[i]) continue;
-    throw ValueError(
+    throw TypeError(
         fmt::format("kernel {}: argument {} must be {}, but is {} of {}", name, i, describe(parameters[i]),
                     arguments[i].memory != nullptr ? "an array" : "a scalar", to_string(arguments[i].dtype)));
   }

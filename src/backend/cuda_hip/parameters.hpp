@@ -31,7 +31,7 @@ struct Parameter {
 /// Those of a loaded kernel, if the driver can tell.
 [[nodiscard]] std::optional<std::vector<Parameter>> parameters_of(const Queue& queue, void* function);
 
-/// Throws ValueError unless they fit.
+/// Throws TypeError unless they fit.
 void check_arguments(const std::string& name, std::span<const Parameter> parameters,
                      std::span<const SourceArgument> arguments);
 

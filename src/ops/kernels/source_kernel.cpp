@@ -27,7 +27,8 @@ constexpr std::array<LanguageInfo, 4> kLanguages{{
     {"ptx", backend::Language::Ptx, "cuda"},
     {"hip", backend::Language::Hip, "rocm"},
     // No device asks more of a binding's offset, and none binds one buffer both to read and to write.
-    {"wgsl", backend::Language::Wgsl, "vulkan or metal", {.alignment = 256, .apart = true}},
+    // A binding is whole words.
+    {"wgsl", backend::Language::Wgsl, "vulkan or metal", {.alignment = 256, .word = 4, .apart = true}},
 }};
 
 const LanguageInfo& info(Language language) {
