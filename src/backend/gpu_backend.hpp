@@ -15,7 +15,7 @@ namespace phalanx::backend {
 class GpuBackend : public Backend {
  public:
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
-  void run(const kernel::Plan& plan, std::span<const Handle> bindings) final;
+  void run(const kernel::Plan& plan, std::span<const Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
 
  protected:

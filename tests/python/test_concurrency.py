@@ -99,13 +99,15 @@ def test_fork_while_another_thread_computes(run_python):
 
 def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
     source = """
-        import threading
+        import functools, itertools, threading
 
         running = threading.Event()
 
         def compute():
-            while True:
-                px.sum(px.exp(px.ones(100_000))).item()
+            # Each round needs a new kernel, so that a driver's compiler is at work too.
+            for depth in itertools.cycle(range(1, 30)):
+                x = px.ones(100_000)
+                px.sum(functools.reduce(lambda y, _: px.sin(y), range(depth), x)).item()
                 running.set()
 
         threading.Thread(target=compute, daemon=True).start()

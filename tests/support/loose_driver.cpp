@@ -210,7 +210,7 @@ Column run_loosely(const LooseDriver& driver, const Formula& formula, const std:
   std::vector<Id> inputs;
   for (const Column& operand : operands) inputs.push_back(builder.add_parameter(operand.dtype));
   kernel::portable::Arithmetic arithmetic(builder, builder.add_parameter(DType::UInt32),
-                                          {driver.exact_division});
+                                          {driver.exact_division, driver.fuses});
   const Id output = formula(arithmetic, inputs);
   Column result{builder.dtype(output), {}};
   const kernel::ir::Program program = std::move(builder).finish();

@@ -22,7 +22,8 @@ struct LooseDriver {
   friend std::ostream& operator<<(std::ostream& out, const LooseDriver& driver) { return out << driver.name; }
 };
 
-inline constexpr std::array<LooseDriver, 4> kLooseDrivers{{{"Unfused", true, false, false},
+inline constexpr std::array<LooseDriver, 5> kLooseDrivers{{{"Plain", false, false, false},
+                                                           {"Unfused", true, false, false},
                                                            {"Fused", true, true, false},
                                                            {"Approximate", false, true, false},
                                                            {"Flushing", false, true, true}}};

@@ -37,6 +37,17 @@ bool rations_loops(const AdapterInfo& info) {
   return info.type == kSoftware && at != std::string::npos && std::atoi(description.c_str() + at + 5) < 25;
 }
 
+/// The driver picks each kernel's subgroup size, so only the least can be relied on. wgpu-native 29 reports
+/// 0.
+int least_subgroup(const AdapterInfo& info) {
+  constexpr std::uint32_t kNvidia = 0x10DE;
+  constexpr std::uint32_t kAmd = 0x1002;
+  constexpr std::uint32_t kIntel = 0x8086;
+  if (info.vendor_id == kNvidia || info.vendor_id == kAmd || info.device.view().starts_with("Apple M"))
+    return 32;
+  return info.vendor_id == kIntel ? 8 : static_cast<int>(std::clamp(info.least_subgroup, 4U, 64U));
+}
+
 bool has(const Adapter& adapter, std::uint32_t feature) {
   return std::ranges::count(adapter.features, feature) != 0;
 }
@@ -64,13 +75,11 @@ Adapter describe(void* handle, const AdapterInfo& info, bool as_metal) {
     limits.shared_bytes = std::min(limits.shared_bytes, kLeastShared);
   }
 
-  // The driver picks each kernel's subgroup size, so only the least can be relied on.
-  const int subgroup =
-      has(adapter, kSubgroups) ? static_cast<int>(std::clamp(info.least_subgroup, 1U, 64U)) : 1;
+  const int subgroup = has(adapter, kSubgroups) ? least_subgroup(info) : 1;
   // wgpu does not count processors. These are typical, and only steer how work is divided.
   adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16};
   adapter.abilities = {
-      .arithmetic = {.exact_division = kind == DeviceKind::Software},
+      .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal},
       .subgroup_size = subgroup,
       .float_atomics = has(adapter, kFloatAtomics),
       .wide_atomics = has(adapter, kWideAtomics),

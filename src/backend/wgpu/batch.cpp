@@ -11,8 +11,8 @@ constexpr std::size_t kRoomBytes = 256 << 10;
 /// No device asks for more.
 constexpr std::int64_t kUniformAlignment = 256;
 constexpr int kMostDispatches = 64;
-/// So many threads keep the device busy for longer than a submission takes.
-constexpr double kBusyThreads = 1 << 22;
+/// So many iterations keep the device busy for longer than a submission takes.
+constexpr double kBusyWork = 1 << 22;
 /// wgpu holds memory for each until it has finished.
 constexpr std::uint64_t kMostInFlight = 32;
 
@@ -65,10 +65,10 @@ void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std
 }
 
 void Batch::dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
-                     double threads) {
+                     double work) {
   record(pipeline, group, groups);
-  threads_ += threads;
-  if (++dispatches_ >= kMostDispatches || threads_ >= kBusyThreads) flush();
+  work_ += work;
+  if (++dispatches_ >= kMostDispatches || work_ >= kBusyWork) flush();
 }
 
 std::optional<std::string> Batch::try_dispatch(const Pipeline& pipeline, const Object& group,
@@ -84,7 +84,7 @@ Object Batch::close() {
   if (!unsent_.empty()) api().write(connection_.queue, parameters_.get(), 0, unsent_.data(), unsent_.size());
   unsent_.clear();
   dispatches_ = 0;
-  threads_ = 0;
+  work_ = 0;
   return std::move(encoder_);
 }
 

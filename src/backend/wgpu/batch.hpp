@@ -33,9 +33,9 @@ class Batch {
   [[nodiscard]] Binding pass(std::span<const std::byte> parameters);
   /// Binds each in the place of its position. If wgpu refuses, the connection has the error.
   [[nodiscard]] Object bind(const Pipeline& pipeline, std::span<const Binding> bindings);
-  /// `threads` is their number in all. Small work may stay here until `flush`.
+  /// `work` counts iterations in all threads. Small work may stay here until `flush`.
   void dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
-                double threads);
+                double work);
   /// For work that wgpu may refuse: submits it, or else gives the reason. Nothing else may have been
   /// gathered.
   [[nodiscard]] std::optional<std::string> try_dispatch(const Pipeline& pipeline, const Object& group,
@@ -56,7 +56,7 @@ class Batch {
   Object encoder_;
   Object pass_;
   int dispatches_ = 0;
-  double threads_ = 0;
+  double work_ = 0;
 };
 
 }  // namespace phalanx::backend::wgpu

@@ -11,6 +11,12 @@
 
 namespace phalanx::backend::wgpu {
 
+namespace {
+
+constexpr auto kExitPatience = std::chrono::seconds(5);
+
+}  // namespace
+
 void refuse_fork(Accelerator accelerator, unsigned generation) {
   if (generation == core::fork_generation()) return;
   throw InvalidState(fmt::format(
@@ -97,7 +103,13 @@ std::optional<std::string> Connection::try_submit(const Object& encoder) {
   done.function = [](std::uint32_t, Text, void* finished, void*) {
     ++*static_cast<std::atomic<std::uint64_t>*>(finished);
   };
-  const std::scoped_lock lock(progress_);
+  std::unique_lock lock(progress_);
+  if (const std::thread::id exiting = exiting_;
+      exiting != std::thread::id() && exiting != std::this_thread::get_id()) {
+    lock.unlock();
+    std::this_thread::sleep_for(2 * kExitPatience);
+    lock.lock();
+  }
   void* const list = commands.get();
   api().submit(queue, 1, &list);
   api().when_done(queue, done);
@@ -119,6 +131,20 @@ void Connection::poll_after(const std::function<void()>& request) {
   const std::scoped_lock lock(progress_);
   request();
   api().poll(handle, 1, nullptr);
+}
+
+void Connection::settle_for_exit() noexcept {
+  if (generation_ != core::fork_generation()) return;
+  exiting_ = std::this_thread::get_id();
+  const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
+  for (; std::chrono::steady_clock::now() < deadline;
+       std::this_thread::sleep_for(std::chrono::microseconds(100))) {
+    const std::unique_lock lock(progress_, std::try_to_lock);
+    if (!lock) continue;
+    if (finished_ >= submitted_) return;
+    if (const std::scoped_lock reports(reports_); loss_) return;
+    api().poll(handle, 0, nullptr);
+  }
 }
 
 void Connection::wait(std::uint64_t submissions) {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "backend/wgpu/adapters.hpp"
 
@@ -59,6 +60,9 @@ class Connection {
   void wait(std::uint64_t submissions);
   /// Makes a request of an idle device, and lets wgpu answer it on this thread.
   void poll_after(const std::function<void()>& request);
+  /// The process is exiting, and the driver's threads must not meet its destructors. Waits a while for the
+  /// work so far, and holds up that of other threads.
+  void settle_for_exit() noexcept;
 
   const Device device;
   const Adapter& adapter;
@@ -75,8 +79,9 @@ class Connection {
   void note_loss(Failure failure);
 
   unsigned generation_;
-  std::mutex progress_;  ///< Keeps a poll from meeting a submission.
-  std::uint64_t submitted_ = 0;
+  std::atomic<std::thread::id> exiting_;  ///< The thread that is, if any.
+  std::mutex progress_;                   ///< Keeps a poll from meeting a submission.
+  std::atomic<std::uint64_t> submitted_{0};
   std::atomic<std::uint64_t> finished_{0};
   mutable std::mutex reports_;  ///< Guards what follows, which callbacks write.
   std::optional<std::string> error_;

@@ -1,6 +1,7 @@
 #include "backend/wgpu/pipelines.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -54,7 +55,12 @@ Pipeline build(const Launcher& launcher, const Shader& shader) {
 class ProgramKernel final : public Kernel {
  public:
   ProgramKernel(const Launcher& launcher, kernel::ir::Program program)
-      : launcher_(launcher), adapter_(launcher.connection.adapter), program_(std::move(program)) {}
+      : launcher_(launcher),
+        adapter_(launcher.connection.adapter),
+        program_(std::move(program)),
+        loops_(std::ranges::any_of(program_.instructions, [](const auto& in) {
+          return in.opens_block() && in.code != kernel::ir::Code::If;
+        })) {}
 
   void launch(std::int64_t groups, std::span<const Handle> buffers,
               std::span<const core::Bits> parameters) override {
@@ -79,7 +85,7 @@ class ProgramKernel final : public Kernel {
     launcher_.batch.dispatch(
         variant->second, group,
         {static_cast<std::uint32_t>(core::ceil_div(groups, rows)), static_cast<std::uint32_t>(rows), 1},
-        static_cast<double>(groups) * program_.group_size);
+        launcher_.iterations.value_or(loops_ ? HUGE_VAL : static_cast<double>(groups) * program_.group_size));
   }
 
  private:
@@ -92,7 +98,8 @@ class ProgramKernel final : public Kernel {
     }
     if ((program_.parameters.size() + 2) * sizeof(core::Bits) > Batch::kParameterBytes)
       throw CompileFailed(program_.name, "it has too many scalar arguments");
-    const kernel::ir::Program portable = kernel::portable::make_portable(program_, adapter_.abilities, parts);
+    const kernel::ir::Program portable =
+        kernel::portable::make_portable(program_, launcher_.abilities, parts);
     const std::string source = kernel::wgsl_source(portable, adapter_.dialect);
     // Programs in the IR keep inside their buffers by themselves.
     Shader shader{program_.name, kernel::kWgslEntry, source, false, {}};
@@ -109,6 +116,7 @@ class ProgramKernel final : public Kernel {
   const Launcher& launcher_;
   const Adapter& adapter_;
   kernel::ir::Program program_;
+  bool loops_;
   std::map<std::vector<int>, Pipeline> variants_;
 };
 
@@ -122,8 +130,12 @@ class WgslKernel final : public SourceKernel {
   void launch(const SourceLaunch& launch) override {
     Connection& connection = launcher_.connection;
     if (launch.shared_bytes != 0) refuse("WGSL declares all its shared memory");
+    if (const std::uint32_t most = connection.adapter.limits.groups_by_axis;
+        std::ranges::max(launch.groups) > most)
+      refuse(fmt::format("this device takes at most {} groups along an axis", most));
     std::vector<Binding> bindings;
     std::vector<std::byte> scalars;
+    std::size_t alignment = 4;
     for (const SourceArgument& argument : launch.arguments) {
       if (argument.memory != nullptr) {
         bindings.push_back(binding(argument, bindings.size()));
@@ -131,14 +143,18 @@ class WgslKernel final : public SourceKernel {
       }
       const std::size_t size = itemsize(argument.dtype);
       const std::size_t at = (scalars.size() + size - 1) / size * size;
+      alignment = std::max(alignment, size);
       scalars.resize(at + size);
       std::memcpy(&scalars[at], &argument.bits, size);
     }
     if (scalars.size() > Batch::kParameterBytes) refuse("there are too many scalar arguments");
     launcher_.batch.flush();
-    if (!scalars.empty()) bindings.push_back(launcher_.batch.pass(scalars));
+    // Bound to their own length, too few of them are refused.
+    Binding numbers = launcher_.batch.pass(scalars);
+    numbers.bytes = (scalars.size() + alignment - 1) / alignment * alignment;
+    if (!scalars.empty()) bindings.push_back(numbers);
     const auto check = [&](const std::optional<std::string>& error) {
-      if (error) refuse("the launch does not fit the kernel: " + *error);
+      if (error) throw TypeError(fmt::format("{}: the arguments do not fit the kernel: {}", name_, *error));
     };
     Object group;
     if (!bindings.empty()) {

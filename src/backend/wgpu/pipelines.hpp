@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "backend/kernels.hpp"
@@ -15,7 +16,9 @@ struct Launcher {
   Connection& connection;
   Batch& batch;
   Transfers& transfers;
-  std::function<void()> count_compile;
+  kernel::portable::Abilities abilities;
+  std::function<void()> count_compile = [] {};
+  std::optional<double> iterations = std::nullopt;  ///< Of the plan that is being launched, if it is one.
 };
 
 /// It is compiled at a launch, for the number of parts that each allocation has.

@@ -1,6 +1,7 @@
 #include "backend/wgpu/wgpu_backend.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/format.h>
 
@@ -8,12 +9,23 @@
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
 #include "core/library.hpp"
+#include "kernel/builder.hpp"
 
 namespace phalanx::backend::wgpu {
 namespace {
 
 /// Smaller requests are not worth asking the system how much memory is free.
 constexpr std::size_t kCheckedBytes = 64 << 20;
+
+/// Devices start one at a time.
+void settle_at_exit(Connection& connection) {
+  static auto& connections = *new std::vector<Connection*>;
+  connections.push_back(&connection);
+  std::atexit([] {
+    connections.back()->settle_for_exit();
+    connections.pop_back();
+  });
+}
 
 class WgpuEvent final : public Event {
  public:
@@ -35,7 +47,12 @@ class WgpuBackend final : public GpuBackend {
         connection_(*new Connection(device, adapter)),
         batch_(connection_),
         transfers_(connection_, batch_),
-        launcher_{connection_, batch_, transfers_, [this] { count_compile(); }} {}
+        launcher_{connection_, batch_, transfers_, adapter.abilities} {
+    launcher_.abilities.arithmetic.fuses = driver_fuses();
+    launcher_.count_compile = [this] { count_compile(); };
+    // After the first kernel, so that this runs before the exit handlers of the driver's compiler.
+    settle_at_exit(connection_);
+  }
 
   [[nodiscard]] Traits traits() const override { return adapter_.traits; }
 
@@ -78,6 +95,14 @@ class WgpuBackend final : public GpuBackend {
     transfers_.download(to, *static_cast<Allocation*>(from), offset);
   }
 
+  void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
+    const auto forget = [](Launcher* launcher) { launcher->iterations.reset(); };
+    const std::unique_ptr<Launcher, decltype(forget)> guard(&launcher_);
+    launcher_.iterations = 1;
+    for (const kernel::Axis& axis : plan.axes) *launcher_.iterations *= static_cast<double>(axis.extent);
+    GpuBackend::run(plan, bindings);
+  }
+
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
     return make_kernel(launcher_, program);
   }
@@ -93,6 +118,22 @@ class WgpuBackend final : public GpuBackend {
   }
 
  private:
+  /// Vulkan leaves open whether a multiply-add rounds once.
+  bool driver_fuses() {
+    kernel::ir::Builder b("fuses", 1);
+    const int results = b.add_buffer({DType::Float32, true});
+    const kernel::ir::Id x = b.add_parameter(DType::Float32);
+    b.store(results, b.integer(DType::Int32, 0), b.multiply_add(x, x, b.add_parameter(DType::Float32)));
+    Allocation memory{{}, sizeof(float), sizeof(float)};
+    memory.parts.push_back(connection_.buffer(kStorageUsage | kSourceUsage, sizeof(float)));
+    const std::array<Handle, 1> buffers{&memory};
+    make_kernel(launcher_, std::move(b).finish())
+        ->launch(1, buffers, std::array{core::to_bits(1 + 0x1p-12F), core::to_bits(-1 - 0x1p-11F)});
+    float result = 0;
+    transfers_.download(std::as_writable_bytes(std::span(&result, 1)), memory, 0);
+    return result == 0x1p-24F;
+  }
+
   const Adapter& adapter_;
   Connection& connection_;  ///< wgpu's callbacks may reach it at any time, so it is never freed.
   Batch batch_;

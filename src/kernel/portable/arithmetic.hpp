@@ -7,9 +7,11 @@
 namespace phalanx::kernel::portable {
 
 struct ArithmeticOptions {
-  /// The driver rounds Divide and Sqrt correctly. If not, they must be within 2.5 ULP in the normal range,
-  /// and MultiplyAdd must round once.
+  /// The driver rounds Divide and Sqrt correctly. If not, they must be within 2.5 ULP in the normal range.
   bool exact_division = false;
+  /// MultiplyAdd rounds once. With neither, a quotient that is within a hair of a tie may round the wrong
+  /// way.
+  bool fuses = false;
 };
 
 /// Where arithmetic is written, and for which kind of driver.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernel/portable/float_bits.hpp"
+#include "kernel/portable/pair.hpp"
 
 namespace phalanx::kernel::portable {
 namespace {
@@ -19,7 +20,7 @@ Term with_sign_of_quotient(Term size, Term a, Term b) {
 /// Improves `q` as an estimate of `a / b`.
 Term correct(Term q, Term a, Term b, Term reciprocal) {
   q = pin(q);
-  return multiply_add(multiply_add(-b, q, a), reciprocal, q);
+  return multiply_add(residual(a, b, q), reciprocal, q);
 }
 
 // By Markstein's theorem, a correctly rounded reciprocal turns a quotient that is within 1 ULP into the
@@ -29,7 +30,8 @@ Term correct(Term q, Term a, Term b, Term reciprocal) {
 Term divide_in_range(Term a, Term b) {
   const Term rough = pin(1 / b);
   const double nudge = std::ldexp(1, 4 - (2 * Format(a).fraction));
-  const Term reciprocal = pin(multiply_add(pin(multiply_add(-b, rough, 1)) + nudge, rough, rough));
+  const Term reciprocal =
+      pin(multiply_add(pin(residual(Operand(1).like(b), b, rough)) + nudge, rough, rough));
   return correct(correct(a * reciprocal, a, b, reciprocal), a, b, reciprocal);
 }
 
@@ -49,7 +51,7 @@ Term divide_any_sizes(Term a, Term b) {
   const auto [x, x_exponent] = decompose(a);
   const auto [y, y_exponent] = decompose(b);
   const Term q = pin(divide_in_range(x, y));
-  const Term ordinary = compose(q, x_exponent - y_exponent, multiply_add(-y, q, x));
+  const Term ordinary = compose(q, x_exponent - y_exponent, residual(x, y, q));
   const Term undefined = is_nan(a) | is_nan(b) | (magnitude(a) == magnitude(b));
   const Term special =
       where(undefined, kNaN, where(magnitude(a) > magnitude(b), kInfinity, Operand(0).like(a)));
@@ -108,12 +110,12 @@ Term square_root(Term x) {
   const Term small = magnitude(x) < format.power(-format.bias / 2);
   const Term lifted = pin(where(small, x * std::ldexp(1, 2 * lift), x));
   const Term rough = pin(primitive(Op::Sqrt, lifted));
-  const Term root = pin(multiply_add(multiply_add(-rough, rough, lifted), 0.5 / rough, rough));
+  const Term root = pin(multiply_add(residual(lifted, rough, rough), 0.5 / rough, rough));
   // Tuckerman's test: the rounded root has `root * below < x <= root * above`.
   const Term below = (root.as_unsigned() - 1).as_float();
   const Term above = (root.as_unsigned() + 1).as_float();
-  const Term rounded = where(multiply_add(-root, below, lifted) <= 0, below,
-                             where(multiply_add(-root, above, lifted) > 0, above, root));
+  const Term rounded =
+      where(residual(lifted, root, below) <= 0, below, where(residual(lifted, root, above) > 0, above, root));
   return where(is_ordinary(rough), where(small, rounded * std::ldexp(1, -lift), rounded), rough);
 }
 

@@ -28,8 +28,7 @@ Pair exact_product(Term a, Term b) {
   a = pin(a);
   b = pin(b);
   const Term high = pin(a * b);
-  if (!a.target->options.exact_division) return {high, pin(multiply_add(a, b, -high))};
-  // This driver may not fuse.
+  if (a.target->options.fuses) return {high, pin(multiply_add(a, b, -high))};
   const Pair x = halve(a);
   const Pair y = halve(b);
   Term low = -high;
@@ -37,6 +36,12 @@ Pair exact_product(Term a, Term b) {
     for (const Term right : {y.high, y.low}) low = pin(multiply_add(left, right, low));
   }
   return {high, low};
+}
+
+Term residual(Term c, Term a, Term b) {
+  if (a.target->options.fuses) return multiply_add(-a, b, c);
+  const Pair product = exact_product(a, b);
+  return pin(c - product.high) - product.low;
 }
 
 Pair operator+(Term a, Pair b) {
