@@ -1,13 +1,13 @@
 #include "backend/wgpu/wgpu_backend.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/format.h>
 
 #include "backend/gpu_backend.hpp"
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
+#include "core/exit.hpp"
 #include "core/library.hpp"
 #include "kernel/builder.hpp"
 
@@ -16,16 +16,6 @@ namespace {
 
 /// Smaller requests are not worth asking the system how much memory is free.
 constexpr std::size_t kCheckedBytes = 64 << 20;
-
-/// Devices start one at a time.
-void settle_at_exit(Connection& connection) {
-  static auto& connections = *new std::vector<Connection*>;
-  connections.push_back(&connection);
-  std::atexit([] {
-    connections.back()->settle_for_exit();
-    connections.pop_back();
-  });
-}
 
 class WgpuEvent final : public Event {
  public:
@@ -50,8 +40,7 @@ class WgpuBackend final : public GpuBackend {
         launcher_{connection_, batch_, transfers_, adapter.abilities} {
     launcher_.abilities.arithmetic.fuses = driver_fuses();
     launcher_.count_compile = [this] { count_compile(); };
-    // After the first kernel, so that this runs before the exit handlers of the driver's compiler.
-    settle_at_exit(connection_);
+    core::before_exit([&connection = connection_] { connection.settle_for_exit(); });
   }
 
   [[nodiscard]] Traits traits() const override { return adapter_.traits; }
