@@ -124,7 +124,7 @@ def test_ctrl_c_ends_a_wait(device):
         import numpy as np, phalanx as px
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        x = px.asarray(np.linspace(0, 1, 10_000_000))
+        x = px.asarray(np.linspace(0, 1, 10_000_000, dtype="float32"))
         endless = px.sum(px.sin(x[:, None] * x))
         threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
@@ -147,7 +147,7 @@ def test_other_threads_run_during_a_read(device, run_python):
     source = """
         import sys, threading
 
-        x = px.asarray(np.linspace(0, 1, 1000))
+        x = px.asarray(np.linspace(0, 1, 1000, dtype="float32"))
         go, ran = threading.Event(), threading.Event()
         thread = threading.Thread(target=lambda: go.wait() and ran.set())
         thread.start()

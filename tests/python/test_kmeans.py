@@ -81,8 +81,10 @@ def test_a_given_start_and_a_limit_on_iterations(kmeans, tmp_path, limit, conver
 
 
 def test_fewer_rows_than_ranks_and_an_empty_cluster(kmeans, tmp_path):
-    np.save(tmp_path / "start.npy", [[0.0], [100.0]])
-    centres, labels, fields = outputs(kmeans([[1.0], [3.0]], "--init", "start.npy", ranks=3), tmp_path)
+    np.save(tmp_path / "start.npy", np.float32([[0.0], [100.0]]))
+    centres, labels, fields = outputs(
+        kmeans(np.float32([[1.0], [3.0]]), "--init", "start.npy", ranks=3), tmp_path
+    )
     assert (centres.tolist(), labels.tolist(), fields["empty_clusters"]) == ([[2], [100]], [0, 0], "1")
 
 
@@ -90,18 +92,22 @@ def test_fewer_rows_than_ranks_and_an_empty_cluster(kmeans, tmp_path):
     ("points", "words", "cause"),
     [
         (None, "", "could not load: .*points.npy"),
-        (np.ones(20), "", r"shape \(20,\), but must be a matrix"),
-        (np.ones((0, 2)), "", r"shape \(0, 2\)"),
-        ([[1.0], [2.0], [3.0], [np.nan]], "-k 2", "rank 1 could not load: .* NaN or an infinity in row 3"),
-        (np.ones((3, 2)), "", "cannot make 10 clusters of 3 points"),
-        (np.ones((9, 3)), "--init start.npy", "rank 0 could not load: start.npy has 2 columns"),
-        (np.ones((9, 2)), "--init start.npy -k 3", "-k is 3, but --init has 4 centres"),
+        (np.ones(20, "float32"), "", r"shape \(20,\), but must be a matrix"),
+        (np.ones((0, 2), "float32"), "", r"shape \(0, 2\)"),
+        (
+            np.float32([[1.0], [2.0], [3.0], [np.nan]]),
+            "-k 2",
+            "rank 1 could not load: .* NaN or an infinity in row 3",
+        ),
+        (np.ones((3, 2), "float32"), "", "cannot make 10 clusters of 3 points"),
+        (np.ones((9, 3), "float32"), "--init start.npy", "rank 0 could not load: start.npy has 2 columns"),
+        (np.ones((9, 2), "float32"), "--init start.npy -k 3", "-k is 3, but --init has 4 centres"),
         (np.float32([[1e30], [-1e30]]), "-k 1", "distances overflow"),
-        (np.ones((9, 2)), "-k 2 --centres absent/centres.npy", "rank 0 could not save: .*absent"),
+        (np.ones((9, 2), "float32"), "-k 2 --centres absent/centres.npy", "rank 0 could not save: .*absent"),
     ],
 )
 def test_bad_input_stops_every_rank_with_the_cause(kmeans, tmp_path, points, words, cause):
-    np.save(tmp_path / "start.npy", np.ones((4, 2)))
+    np.save(tmp_path / "start.npy", np.ones((4, 2), "float32"))
     assert_refused(kmeans(points, *words.split()), tmp_path, cause)
 
 
@@ -109,11 +115,12 @@ def test_bad_input_stops_every_rank_with_the_cause(kmeans, tmp_path, points, wor
 def test_one_rank_sees_another_file(kmeans, tmp_path, fault):
     other = tmp_path / "other/points.npy"
     other.parent.mkdir()
-    np.save(other, np.ones((30, 2)))
+    np.save(other, np.ones((30, 2), "float32"))
     if fault == "truncated":
         other.write_bytes(other.read_bytes()[:-8])
     result = kmeans(
-        np.ones((20, 2)), wrapper=["sh", "-c", '[ $PHALANX_RANK = 0 ] || cd other; exec "$@"', "sh"]
+        np.ones((20, 2), "float32"),
+        wrapper=["sh", "-c", '[ $PHALANX_RANK = 0 ] || cd other; exec "$@"', "sh"],
     )
     assert_refused(
         result, tmp_path, "rank 1 could not load" if fault == "truncated" else "different numbers of rows"

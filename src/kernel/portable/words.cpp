@@ -99,7 +99,7 @@ class Words final : public Rewriter {
     std::vector<Id> elements;
     for (int i = 0; i < width; ++i) {
       const Id moved = with(Op::ShiftRight, words[static_cast<std::size_t>(i / count)],
-                            static_cast<core::Bits>(i % count * bits_of(dtype)));
+                            static_cast<unsigned>(i % count * bits_of(dtype)));
       elements.push_back(from_word(dtype, with(Op::BitAnd, moved, mask_of(dtype))));
     }
     return elements;
@@ -113,7 +113,7 @@ class Words final : public Rewriter {
     std::vector<Id> words;
     for (int i = 0; i < width; ++i) {
       const Id moved = with(Op::ShiftLeft, b.cast(values[static_cast<std::size_t>(i)], kWord),
-                            static_cast<core::Bits>(i % count * bits_of(dtype)));
+                            static_cast<unsigned>(i % count * bits_of(dtype)));
       if (i % count == 0) {
         words.push_back(moved);
       } else {
