@@ -24,6 +24,16 @@ def test_an_array_larger_than_a_binding(device):
     assert px.take(added, positions).tolist() == [6, seam + 5, seam + 6, PAST_A_BINDING + 5]
 
 
+def test_slices_that_span_some_of_the_bindings(device):
+    seam = 128 * MIB
+    x = px.zeros(2 * seam + 64, dtype=px.uint8)
+    values = np.arange(1, 9, dtype="uint8")
+    for at in (seam - 4, seam + 8, 2 * seam - 4, 2 * seam + 8):
+        x[at : at + 8] = px.asarray(values) * 2
+        assert_same(x[at : at + 8], values * 2)
+        assert_same(x[at : at + 8][::-1] + 1, values[::-1] * 2 + 1)
+
+
 def test_more_operands_than_a_kernel_has_bindings(device):
     # A large broadcast is spared the cut of long chains, so all of them reach the fuser at once.
     hosts = [whole_numbers((40, 1) if i % 2 else (40,), seed=i) for i in range(32)]

@@ -43,6 +43,8 @@ def test_positions_beyond_32_bits(device, dtype):
 
 @pytest.mark.slow
 def test_an_array_of_more_than_four_gibibytes(device):
+    if "llvmpipe" in device.name:
+        pytest.skip("all the bindings of a kernel hold less")
     x = px.arange(2**30 + 3, dtype=px.int32)
     px.eval(x)
     x += 1

@@ -52,6 +52,23 @@ Pipeline build(const Launcher& launcher, const Shader& shader) {
   return result;
 }
 
+/// The positions of a binding that a plan may use.
+core::Range reach(const kernel::Plan& plan, int binding) {
+  const core::Range all{0, plan.bindings[static_cast<std::size_t>(binding)].size - 1};
+  std::optional<core::Range> used;
+  const auto add = [&](const core::Affine& at, bool is_moved) {
+    const core::Range more = is_moved ? all : core::reach(at, plan.extents());
+    used = used ? core::Range{std::min(used->first, more.first), std::max(used->last, more.last)} : more;
+  };
+  for (const kernel::Value& value : plan.values) {
+    if (value.binding == binding) add(value.at, value.args[0] != kernel::kNoValue);
+  }
+  for (const kernel::Store& store : plan.stores) {
+    if (store.binding == binding) add(store.at, plan.scatters() || plan.span != 0);
+  }
+  return used.value_or(core::Range{0, 0});
+}
+
 class ProgramKernel final : public Kernel {
  public:
   ProgramKernel(const Launcher& launcher, kernel::ir::Program program)
@@ -68,9 +85,7 @@ class ProgramKernel final : public Kernel {
     std::vector<Binding> bindings;
     for (const Handle buffer : buffers) {
       const auto& memory = *static_cast<const Allocation*>(buffer);
-      parts.push_back(static_cast<int>(memory.parts.size()));
-      for (std::size_t at = 0; at < memory.bytes; at += memory.part_bytes)
-        bindings.push_back(memory.first_part(at, memory.bytes - at));
+      parts.push_back(bind_parts(memory, static_cast<int>(parts.size()), bindings));
     }
     auto variant = variants_.find(parts);
     if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
@@ -85,10 +100,39 @@ class ProgramKernel final : public Kernel {
     launcher_.batch.dispatch(
         variant->second, group,
         {static_cast<std::uint32_t>(core::ceil_div(groups, rows)), static_cast<std::uint32_t>(rows), 1},
-        launcher_.iterations.value_or(loops_ ? HUGE_VAL : static_cast<double>(groups) * program_.group_size));
+        work(groups));
   }
 
  private:
+  /// Adds the parts that the launch may use, as `split_buffers` takes them, and gives its number for them.
+  int bind_parts(const Allocation& memory, int buffer, std::vector<Binding>& bindings) const {
+    std::size_t first = 0;
+    std::size_t count = memory.parts.size();
+    if (count > 1 && launcher_.plan != nullptr) {
+      const core::Range used = reach(*launcher_.plan, buffer);
+      const std::size_t length =
+          memory.part_bytes / itemsize(program_.buffers[static_cast<std::size_t>(buffer)].dtype);
+      first = static_cast<std::size_t>(used.first) / length;
+      count = (static_cast<std::size_t>(used.last) / length) + 1 - first;
+    }
+    const std::size_t base = bindings.size();
+    bindings.resize(base + count);
+    for (std::size_t part = first; part < first + count; ++part) {
+      const std::size_t at = part * memory.part_bytes;
+      bindings[base + (part % count)] = memory.first_part(at, memory.bytes - at);
+    }
+    return memory.parts.size() == 1 ? 0 : static_cast<int>(count);
+  }
+
+  /// The iterations in all threads. Only a plan tells how long its loops are.
+  [[nodiscard]] double work(std::int64_t groups) const {
+    if (launcher_.plan == nullptr)
+      return loops_ ? HUGE_VAL : static_cast<double>(groups) * program_.group_size;
+    double iterations = 1;
+    for (const kernel::Axis& axis : launcher_.plan->axes) iterations *= static_cast<double>(axis.extent);
+    return iterations;
+  }
+
   [[nodiscard]] Pipeline compile(const std::vector<int>& parts, std::size_t slots) const {
     if (std::cmp_greater(slots, adapter_.traits.binding_slots)) {
       throw Unsupported(

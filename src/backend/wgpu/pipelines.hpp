@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "backend/kernels.hpp"
@@ -18,7 +17,7 @@ struct Launcher {
   Transfers& transfers;
   kernel::portable::Abilities abilities;
   std::function<void()> count_compile = [] {};
-  std::optional<double> iterations = std::nullopt;  ///< Of the plan that is being launched, if it is one.
+  const kernel::Plan* plan = nullptr;  ///< What is being launched, if it is a plan.
 };
 
 /// It is compiled at a launch, for the number of parts that each allocation has.

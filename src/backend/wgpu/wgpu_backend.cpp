@@ -85,10 +85,9 @@ class WgpuBackend final : public GpuBackend {
   }
 
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
-    const auto forget = [](Launcher* launcher) { launcher->iterations.reset(); };
+    const auto forget = [](Launcher* launcher) { launcher->plan = nullptr; };
     const std::unique_ptr<Launcher, decltype(forget)> guard(&launcher_);
-    launcher_.iterations = 1;
-    for (const kernel::Axis& axis : plan.axes) *launcher_.iterations *= static_cast<double>(axis.extent);
+    launcher_.plan = &plan;
     GpuBackend::run(plan, bindings);
   }
 

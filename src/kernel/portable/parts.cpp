@@ -14,11 +14,11 @@ using ir::Id;
 class Parts final : public Rewriter {
  public:
   Parts(const ir::Program& from, std::size_t part_bytes, std::span<const int> parts)
-      : Rewriter(from), part_bytes_(part_bytes) {
+      : Rewriter(from), part_bytes_(part_bytes), counts_(parts.begin(), parts.end()) {
+    counts_.resize(old.buffers.size());
     for (std::size_t i = 0; i < old.buffers.size(); ++i) {
-      const int count = i < parts.size() ? parts[i] : 1;
-      for (int part = 0; part < count; ++part) b.add_buffer(old.buffers[i]);
-      firsts_.push_back(firsts_.back() + count);
+      firsts_.push_back(b.add_buffer(old.buffers[i]));
+      for (int part = 1; part < counts_[i]; ++part) b.add_buffer(old.buffers[i]);
     }
     keep_parameters();
   }
@@ -29,17 +29,19 @@ class Parts final : public Rewriter {
   /// Runs `access`, which gives `results` elements, on the part that holds `at`. No aligned access spans two.
   std::vector<Id> in_part(int buffer, Id at, int results, const Access& access) {
     const int first = firsts_[static_cast<std::size_t>(buffer)];
-    const int end = firsts_[static_cast<std::size_t>(buffer) + 1];
-    if (end == first + 1) return access(first, at);
+    const int count = counts_[static_cast<std::size_t>(buffer)];
+    if (count == 0) return access(first, at);
     const DType dtype = old_buffer(buffer).dtype;
     const std::size_t length = part_bytes_ / itemsize(dtype);
     const Id part =
         b.cast(with(Op::ShiftRight, at, static_cast<core::Bits>(std::countr_zero(length))), DType::Int32);
     const Id within = with(Op::BitAnd, at, length - 1);
+    if (count == 1) return access(first, within);
+    const Id slot = b.index_with(Op::Remainder, part, count);
     std::vector<Id> elements(static_cast<std::size_t>(results));
     for (Id& element : elements) element = b.variable(b.constant(dtype, 0));
-    for (int number = first; number < end; ++number) {
-      b.when(with(Op::Equal, part, static_cast<core::Bits>(number - first)), [&] {
+    for (int number = first; number < first + count; ++number) {
+      b.when(with(Op::Equal, slot, static_cast<core::Bits>(number - first)), [&] {
         const std::vector<Id> found = access(number, within);
         for (std::size_t i = 0; i < elements.size(); ++i) b.set(elements[i], found[i]);
       });
@@ -68,14 +70,15 @@ class Parts final : public Rewriter {
   }
 
   std::size_t part_bytes_;
-  std::vector<int> firsts_{0};  ///< The first new buffer of each old one, and then their count.
+  std::vector<int> counts_;
+  std::vector<int> firsts_;  ///< The first new buffer of each old one.
 };
 
 }  // namespace
 
 ir::Program split_buffers(const ir::Program& program, const Abilities& abilities,
                           std::span<const int> parts) {
-  if (std::ranges::all_of(parts, [](int count) { return count == 1; })) return program;
+  if (std::ranges::all_of(parts, [](int count) { return count == 0; })) return program;
   return Parts(program, abilities.part_bytes, parts).run();
 }
 

@@ -19,7 +19,7 @@ struct Abilities {
   std::size_t part_bytes = 0;  ///< The most in one binding. A power of two.
 };
 
-/// Runs the passes below, in their order. `parts` has the number of bindings for each buffer that is passed.
+/// Runs the passes below, in their order.
 /// The result takes one more parameter, a uint32 that must be 0.
 [[nodiscard]] ir::Program make_portable(const ir::Program& program, const Abilities& abilities,
                                         std::span<const int> parts);
@@ -33,7 +33,9 @@ struct Abilities {
 /// Leaves only the atomics that the abilities has, shuffles of 32-bit numbers, and no SubgroupSize.
 [[nodiscard]] ir::Program emulate_cooperation(const ir::Program& program, const Abilities& abilities);
 
-/// Makes a buffer of each part.
+/// `parts` has a number for each buffer that is passed: 0 if it fits a binding, or else the count of its
+/// consecutive parts that may be used. It becomes so many buffers, and part `p` is the one at `p` modulo the
+/// count.
 [[nodiscard]] ir::Program split_buffers(const ir::Program& program, const Abilities& abilities,
                                         std::span<const int> parts);
 
