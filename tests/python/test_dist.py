@@ -35,7 +35,9 @@ def test_results_agree_with_numpy_to_the_bit(scenario, ranks):
 
 
 @pytest.mark.slow
-def test_a_gather_beyond_32_bits(scenario):
+def test_a_gather_beyond_32_bits(scenario, device):
+    if device.kind == "software":
+        pytest.skip("takes minutes on a software GPU")
     scenario("values", "beyond_32_bits", ranks=2)
 
 
