@@ -1,6 +1,7 @@
 // The table of scalar operations in CUDA C++.
 #include <fmt/format.h>
 
+#include "kernel/c_operators.hpp"
 #include "kernel/cuda_source.hpp"
 
 namespace phalanx::kernel {
@@ -54,34 +55,16 @@ const char* integer_spelling(Op op) {
 const char* common_spelling(Op op) {
   switch (op) {
     case Op::Abs: return "fabs({0})";
-    case Op::Negative: return "-{0}";
     case Op::Sign: return "{0} != {0} ? {0} : {T}(({0} > 0) - ({0} < 0))";
     case Op::Round: return "rint({0})";
     case Op::IsNan: return "{0} != {0}";
-    case Op::Not: return "!{0}";
-    case Op::Invert: return "~{0}";
-    case Op::Add: return "{0} + {1}";
-    case Op::Subtract: return "{0} - {1}";
-    case Op::Multiply: return "{0} * {1}";
-    case Op::Divide: return "{0} / {1}";
     case Op::FloorDivide: return "float_quotient({0}, {1})";
     case Op::Remainder: return "float_remainder({0}, {1})";
     case Op::Maximum: return "({0} > {1}) | ({0} != {0}) ? {0} : {1}";
     case Op::Minimum: return "({0} < {1}) | ({0} != {0}) ? {0} : {1}";
-    case Op::Equal: return "{0} == {1}";
-    case Op::NotEqual: return "{0} != {1}";
-    case Op::Less: return "{0} < {1}";
-    case Op::LessEqual: return "{0} <= {1}";
-    case Op::Greater: return "{0} > {1}";
-    case Op::GreaterEqual: return "{0} >= {1}";
-    case Op::And:
-    case Op::BitAnd: return "{0} & {1}";
-    case Op::Or:
-    case Op::BitOr: return "{0} | {1}";
-    case Op::Xor:
-    case Op::BitXor: return "{0} ^ {1}";
+    case Op::Xor: return c_operator(Op::BitXor);
     case Op::Where: return "{0} ? {1} : {2}";
-    default: return nullptr;
+    default: return c_operator(op);
   }
 }
 

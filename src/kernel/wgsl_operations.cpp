@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "kernel/c_operators.hpp"
 #include "kernel/wgsl_source.hpp"
 
 namespace phalanx::kernel {
@@ -36,6 +37,7 @@ std::string_view wgsl_type(DType dtype) {
 }
 
 std::string wgsl_spelling(Op op, DType operands, DType result) {
+  if (const char* spelling = c_operator(op)) return spelling;
   switch (op) {
     case Op::Cast: return cast_spelling(operands, result);
     case Op::Abs:
@@ -44,26 +46,8 @@ std::string wgsl_spelling(Op op, DType operands, DType result) {
     case Op::Ceil:
     case Op::Round:
     case Op::Trunc: return fmt::format("{}({{0}})", core::info(op).name);
-    case Op::Negative: return "-{0}";
-    case Op::Not: return "!{0}";
-    case Op::Invert: return "~{0}";
-    case Op::Add: return "{0} + {1}";
-    case Op::Subtract: return "{0} - {1}";
-    case Op::Multiply: return "{0} * {1}";
-    case Op::Divide: return "{0} / {1}";
     case Op::Maximum: return "max({0}, {1})";
     case Op::Minimum: return "min({0}, {1})";
-    case Op::Equal: return "{0} == {1}";
-    case Op::NotEqual: return "{0} != {1}";
-    case Op::Less: return "{0} < {1}";
-    case Op::LessEqual: return "{0} <= {1}";
-    case Op::Greater: return "{0} > {1}";
-    case Op::GreaterEqual: return "{0} >= {1}";
-    case Op::And:
-    case Op::BitAnd: return "{0} & {1}";
-    case Op::Or:
-    case Op::BitOr: return "{0} | {1}";
-    case Op::BitXor: return "{0} ^ {1}";
     case Op::ShiftLeft: return "{0} << u32({1})";
     case Op::ShiftRight: return "{0} >> u32({1})";
     case Op::Where: return "select({2}, {1}, {0})";

@@ -1,9 +1,8 @@
 #include "backend/cuda_hip/driver.hpp"
 
-#include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "core/system.hpp"
+#include "backend/fork.hpp"
 
 namespace phalanx::backend::cuda_hip {
 
@@ -38,13 +37,6 @@ int Driver::attribute(int ordinal, int code) const {
   return value;
 }
 
-bool Driver::is_forked() const { return generation_ != core::fork_generation(); }
-
-void Driver::refuse_fork() const {
-  if (!is_forked()) return;
-  throw InvalidState(fmt::format(
-      "{} cannot be used after fork, since the parent started it; spawn the process instead, or use the CPU",
-      vendor_.name));
-}
+void Driver::refuse_fork() const { backend::refuse_fork(vendor_.name, generation_); }
 
 }  // namespace phalanx::backend::cuda_hip

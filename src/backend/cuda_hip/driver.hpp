@@ -32,9 +32,7 @@ class Driver : public DriverApi {
   [[nodiscard]] int attribute(int ordinal, Attribute which) const;
   [[nodiscard]] int attribute(int ordinal, int code) const;
 
-  /// Whether this process is a fork of the one that started it. Then no call is safe.
-  [[nodiscard]] bool is_forked() const;
-  /// Throws InvalidState if it is.
+  /// Throws InvalidState if this process is a fork of the one that started it. Then no call is safe.
   void refuse_fork() const;
 
  private:

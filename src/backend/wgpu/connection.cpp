@@ -4,9 +4,9 @@
 #include <thread>
 #include <utility>
 
-#include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
 #include "core/cancellation.hpp"
 
 namespace phalanx::backend::wgpu {
@@ -17,15 +17,11 @@ constexpr auto kExitPatience = std::chrono::seconds(5);
 
 }  // namespace
 
-void refuse_fork(Accelerator accelerator, unsigned generation) {
-  if (generation == core::fork_generation()) return;
-  throw InvalidState(fmt::format(
-      "{} cannot be used after fork, since the parent started it; spawn the process instead, or use the CPU",
-      to_string(accelerator)));
-}
-
 Connection::Connection(Device device, const Adapter& adapter)
-    : device(device), adapter(adapter), generation_(core::fork_generation()) {
+    : device(device),
+      adapter(adapter),
+      driver_(to_string(device.accelerator())),
+      generation_(core::fork_generation()) {
   DeviceDescriptor descriptor{.feature_count = adapter.features.size(),
                               .features = adapter.features.data(),
                               .limits = &adapter.limits};
@@ -52,7 +48,7 @@ Connection::Connection(Device device, const Adapter& adapter)
 }
 
 void Connection::check_usable() const {
-  refuse_fork(device.accelerator(), generation_);
+  refuse_fork(driver_, generation_);
   const std::scoped_lock lock(reports_);
   if (loss_) throw DriverError(loss_->code, loss_->call, "the device is lost: " + loss_->cause);
 }

@@ -78,6 +78,7 @@ class Connection {
 
   void note_loss(Failure failure);
 
+  std::string driver_;
   unsigned generation_;
   std::atomic<std::thread::id> exiting_;  ///< The thread that is, if any.
   std::mutex progress_;                   ///< Keeps a poll from meeting a submission.
@@ -87,8 +88,5 @@ class Connection {
   std::optional<std::string> error_;
   std::optional<Failure> loss_;
 };
-
-/// Throws InvalidState unless this is the process of that fork generation.
-void refuse_fork(Accelerator accelerator, unsigned generation);
 
 }  // namespace phalanx::backend::wgpu

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "backend/fork.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
@@ -148,7 +149,7 @@ Probe probe(Accelerator accelerator) {
 
 std::unique_ptr<Backend> open(Accelerator accelerator, int ordinal) {
   const Adapters& found = adapters(accelerator);
-  refuse_fork(accelerator, found.generation);
+  refuse_fork(to_string(accelerator), found.generation);
   return std::make_unique<WgpuBackend>(detail::Access::device(accelerator, ordinal),
                                        found.usable.at(static_cast<std::size_t>(ordinal)));
 }
