@@ -9,12 +9,16 @@
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
 #include <phalanx/eval.hpp>
+#include <phalanx/exchange.hpp>
+#include <phalanx/fft.hpp>
 #include <phalanx/indexing.hpp>
 #include <phalanx/io.hpp>
 #include <phalanx/kernels.hpp>
 #include <phalanx/linalg.hpp>
 #include <phalanx/manipulation.hpp>
 #include <phalanx/memory.hpp>
+#include <phalanx/ordering.hpp>
+#include <phalanx/random.hpp>
 #include <phalanx/reductions.hpp>
 #include <phalanx/shape.hpp>
 #include <phalanx/source_kernel.hpp>

@@ -22,11 +22,16 @@ void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);
 void bind_manipulation(nb::module_& module);
 void bind_evaluation(nb::module_& module);
+void bind_ordering(nb::module_& module);
+void bind_exchange(nb::module_& module);
 
 /// Runs last. `module` is `phalanx._core._dist`, which `phalanx/dist.py` imports from. Classes and functions
 /// added to it report `phalanx.dist` as their module.
 void bind_dist(nb::module_& module);
-/// Likewise for `phalanx.kernels`.
+/// Likewise for the other submodules.
 void bind_kernels(nb::module_& module);
+void bind_linalg(nb::module_& module);
+void bind_fft(nb::module_& module);
+void bind_random(nb::module_& module);
 
 }  // namespace phalanx::python

@@ -1,3 +1,5 @@
+#include <string>
+
 #include "bindings.hpp"
 
 namespace phalanx::python {
@@ -22,6 +24,13 @@ void bind_core(nb::module_& module) {
   bind_reductions(module);
   bind_manipulation(module);
   bind_evaluation(module);
+  bind_ordering(module);
+  bind_exchange(module);
+}
+
+void bind_submodule(nb::module_& core, const std::string& name, void (*bind)(nb::module_&)) {
+  nb::module_ module = core.def_submodule(("_" + name).c_str());
+  bind_as(("phalanx." + name).c_str(), module, bind);
 }
 
 }  // namespace
@@ -34,8 +43,9 @@ NB_MODULE(_core, module) {
   python::let_signals_end_waits();
   module.attr("__version__") = PHALANX_VERSION;
   python::bind_as("phalanx", module, python::bind_core);
-  nanobind::module_ dist = module.def_submodule("_dist");
-  python::bind_as("phalanx.dist", dist, python::bind_dist);
-  nanobind::module_ kernels = module.def_submodule("_kernels");
-  python::bind_as("phalanx.kernels", kernels, python::bind_kernels);
+  python::bind_submodule(module, "dist", python::bind_dist);
+  python::bind_submodule(module, "kernels", python::bind_kernels);
+  python::bind_submodule(module, "linalg", python::bind_linalg);
+  python::bind_submodule(module, "fft", python::bind_fft);
+  python::bind_submodule(module, "random", python::bind_random);
 }

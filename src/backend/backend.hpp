@@ -15,6 +15,10 @@
 
 namespace phalanx::backend {
 
+class Fft;
+class Interop;
+class Solver;
+
 /// `c = a b` for each of `batch` pairs. `c` is dense and row-major. Offsets and strides count elements.
 struct Gemm {
   struct Matrix {
@@ -91,6 +95,10 @@ class Backend {
 
   /// Null if there is none for this dtype.
   [[nodiscard]] virtual Blas* blas(DType dtype) = 0;
+  /// Each is null if the device has none.
+  [[nodiscard]] virtual Solver* solver() { return nullptr; }
+  [[nodiscard]] virtual Fft* fft() { return nullptr; }
+  [[nodiscard]] virtual Interop* interop() { return nullptr; }
 
   /// Throws CompileFailed, here or at a launch.
   [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;

@@ -50,7 +50,7 @@ def assert_same_parameters(function, node):
 
 
 def test_the_public_names_are_those_of_the_stub():
-    assert public(vars(px)) == public(STUB) | {"dist", "kernels"}
+    assert public(vars(px)) == public(STUB) | {"dist", "fft", "kernels", "linalg", "random"}
     assert public(vars(px.kernels)) == public(KERNELS_STUB)
     assert (PACKAGE / "py.typed").exists()
 

@@ -9,7 +9,9 @@
 
 #include "backend/cpu/group_kernel.hpp"
 #include "backend/cpu/interpreter.hpp"
+#include "backend/cpu/lapack.hpp"
 #include "backend/cpu/openblas.hpp"
+#include "backend/cpu/transforms.hpp"
 #include "backend/cpu/workers.hpp"
 #include "core/cancellation.hpp"
 #include "core/settings.hpp"
@@ -83,12 +85,24 @@ class CpuBackend final : public Backend {
     return blas_->get();
   }
 
+  Solver* solver() override {
+    if (!solver_) solver_ = load_lapack(workers_);
+    return solver_->get();
+  }
+
+  Fft* fft() override {
+    if (!fft_) fft_ = load_transforms(workers_);
+    return fft_->get();
+  }
+
   std::unique_ptr<Event> record() override { return nullptr; }
 
  private:
   Workers workers_;
   std::vector<Scratch> scratch_;
   std::optional<std::unique_ptr<Blas>> blas_;
+  std::optional<std::unique_ptr<Solver>> solver_;
+  std::optional<std::unique_ptr<Fft>> fft_;
 };
 
 }  // namespace

@@ -76,6 +76,8 @@ constinit const Vendor kAmd{
     .load_driver = load_driver,
     .compiler = compiler_for,
     .blas = load_hipblas,
+    .solver = load_hipsolver,
+    .fft = nullptr,
 };
 
 core::LibrarySearch rocm_search(const char* variable, std::vector<std::string> names) {

@@ -23,5 +23,6 @@ namespace phalanx::backend::cuda_hip {
 [[nodiscard]] Compiler hiprtc(int release, const std::string& architecture);
 
 [[nodiscard]] std::unique_ptr<Blas> load_hipblas(const Queue& queue);
+[[nodiscard]] std::unique_ptr<Solver> load_hipsolver(const Queue& queue);
 
 }  // namespace phalanx::backend::cuda_hip

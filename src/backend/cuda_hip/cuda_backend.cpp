@@ -7,7 +7,9 @@
 
 #include "backend/cuda_hip/compiler.hpp"
 #include "backend/cuda_hip/launch.hpp"
+#include "backend/fft.hpp"
 #include "backend/gpu_backend.hpp"
+#include "backend/solver.hpp"
 #include "core/settings.hpp"
 #include "kernel/disk_cache.hpp"
 
@@ -122,14 +124,22 @@ class VendorBackend final : public GpuBackend {
     return event;
   }
 
+  Solver* solver() override { return loaded(solver_, driver_.vendor().solver); }
+  Fft* fft() override { return loaded(fft_, driver_.vendor().fft); }
+
  private:
-  Blas* vendor_blas() override {
+  Blas* vendor_blas() override { return loaded(blas_, driver_.vendor().blas); }
+
+  /// Loads at the first call. Null if the library is missing.
+  template <class Library>
+  Library* loaded(std::optional<std::unique_ptr<Library>>& library,
+                  std::unique_ptr<Library> (*load)(const Queue&)) {
     try {
-      if (!blas_) blas_ = driver_.vendor().blas(queue_);
+      if (!library) library = load != nullptr ? load(queue_) : nullptr;
     } catch (const core::LibraryError&) {
-      blas_ = nullptr;
+      library = nullptr;
     }
-    return blas_->get();
+    return library->get();
   }
 
   Compiled build(const Unit& unit) {
@@ -150,6 +160,8 @@ class VendorBackend final : public GpuBackend {
   Modules modules_;
   kernel::DiskCache cache_;
   std::optional<std::unique_ptr<Blas>> blas_;
+  std::optional<std::unique_ptr<Solver>> solver_;
+  std::optional<std::unique_ptr<Fft>> fft_;
 };
 
 std::vector<DeviceInfo> list_devices(const Driver& driver) {

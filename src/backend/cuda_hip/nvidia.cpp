@@ -55,6 +55,8 @@ constinit const Vendor kNvidia{
     .load_driver = load_driver,
     .compiler = compiler_for,
     .blas = load_cublas,
+    .solver = load_cusolver,
+    .fft = load_cufft,
 };
 
 core::LibrarySearch toolkit_search(const char* variable, const char* stem, const char* package, int release) {

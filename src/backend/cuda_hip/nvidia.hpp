@@ -19,5 +19,7 @@ namespace phalanx::backend::cuda_hip {
 [[nodiscard]] Compiler nvrtc(CompilerApi api, int architecture);
 
 [[nodiscard]] std::unique_ptr<Blas> load_cublas(const Queue& queue);
+[[nodiscard]] std::unique_ptr<Solver> load_cusolver(const Queue& queue);
+[[nodiscard]] std::unique_ptr<Fft> load_cufft(const Queue& queue);
 
 }  // namespace phalanx::backend::cuda_hip

@@ -29,6 +29,8 @@ struct Vendor {
   Compiler (*compiler)(const Driver& driver, int ordinal);
   /// Null if it has nothing for this device. Throws BlasError if it does not start.
   std::unique_ptr<Blas> (*blas)(const Queue& queue);
+  std::unique_ptr<Solver> (*solver)(const Queue& queue);
+  std::unique_ptr<Fft> (*fft)(const Queue& queue);
 };
 
 extern const Vendor kNvidia;

@@ -1,0 +1,4 @@
+// Sorting, searching, sets and running totals.
+#pragma once
+
+#include <phalanx/array.hpp>
