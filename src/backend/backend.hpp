@@ -17,6 +17,7 @@ namespace phalanx::backend {
 
 class Fft;
 class Interop;
+class Ordering;
 class Solver;
 
 /// `c = a b` for each of `batch` pairs. `c` is dense and row-major. Offsets and strides count elements.
@@ -44,6 +45,8 @@ class Blas {
  public:
   virtual ~Blas() = default;
   [[nodiscard]] virtual const char* name() const = 0;
+  /// A vendor's library may lack a dtype on some devices.
+  [[nodiscard]] virtual bool takes(DType /*dtype*/) const { return true; }
   /// Whether it beats a fused sum of products where a result is small or has very few rows or columns.
   [[nodiscard]] virtual bool suits_thin_products() const { return true; }
   /// The workspace that would help. It can do with none, unless `needs_workspace`.
@@ -99,6 +102,7 @@ class Backend {
   [[nodiscard]] virtual Solver* solver() { return nullptr; }
   [[nodiscard]] virtual Fft* fft() { return nullptr; }
   [[nodiscard]] virtual Interop* interop() { return nullptr; }
+  [[nodiscard]] virtual Ordering* ordering() { return nullptr; }
 
   /// Throws CompileFailed, here or at a launch.
   [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;

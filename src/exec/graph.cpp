@@ -93,14 +93,14 @@ Array allocate(Device device, DType dtype, const Shape& shape) {
   return publish(on, node);
 }
 
-Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read) {
+Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read, std::string origin) {
   if (core::element_count(shape) == 0) return allocate(device, dtype, shape);
   Context& on = context(device);
   require(on, "load", dtype);
   const Lock lock(on.mutex);
-  return make_array(on, dtype,
-                    std::make_shared<Source>(dtype, shape.empty() ? Shape{1} : shape, std::move(read)),
-                    Layout::dense(shape));
+  const auto source = std::make_shared<Source>(dtype, shape.empty() ? Shape{1} : shape,
+                                               Outside{std::move(read), std::move(origin)});
+  return make_array(on, dtype, source, Layout::dense(shape));
 }
 
 Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs) {

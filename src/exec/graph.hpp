@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <phalanx/array.hpp>
@@ -24,9 +25,11 @@ namespace phalanx::exec {
 [[nodiscard]] Array iota(Device device, std::int64_t count);
 /// Memory with unspecified values, taken now.
 [[nodiscard]] Array allocate(Device device, DType dtype, const Shape& shape);
-/// A dense array whose elements `read` gives, when and as far as they are needed.
+/// A dense array whose elements `read` gives, when and as far as they are needed. `explain` shows
+/// `origin`.
 [[nodiscard]] Array deferred(Device device, DType dtype, const Shape& shape,
-                             std::function<void(const core::Layout&, std::span<std::byte>)> read);
+                             std::function<void(const core::Layout&, std::span<std::byte>)> read,
+                             std::string origin = {});
 
 /// An array, which is broadcast and cast to `dtype`, or else the constant `bits`.
 struct Input {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "core/layout.hpp"
 #include "core/operations.hpp"
@@ -45,6 +46,14 @@ struct Weight {
 /// Copies the elements at `layout` from outside the device, in row-major order.
 using ReadFunction = std::function<void(const core::Layout& layout, std::span<std::byte> out)>;
 
+/// Elements that lie outside the device.
+struct Outside {
+  ReadFunction read;
+  std::string origin;  ///< What `explain` says of how they get to the host, if anything.
+
+  void operator()(const core::Layout& layout, std::span<std::byte> out) const { read(layout, out); }
+};
+
 class Node : public std::enable_shared_from_this<Node> {
  public:
   enum class Kind : std::uint8_t {
@@ -69,6 +78,8 @@ class Node : public std::enable_shared_from_this<Node> {
   [[nodiscard]] bool is_fusable() const {
     return kind != Kind::Stored && kind != Kind::Read && kind != Kind::Scatter && kind != Kind::Matmul;
   }
+  /// Whether other code can change its memory unseen. Then no pending array may read those elements.
+  [[nodiscard]] bool is_shared() const { return foreign || exports > 0; }
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size) * itemsize(dtype); }
   [[nodiscard]] std::span<Edge> inputs() { return {inputs_.data(), input_count_}; }
   [[nodiscard]] std::span<const Edge> inputs() const { return {inputs_.data(), input_count_}; }
@@ -103,10 +114,18 @@ class Node : public std::enable_shared_from_this<Node> {
   std::int64_t index_extent = 0;
   std::int64_t index_stride = 0;
   std::unique_ptr<core::Layout> place;
-  std::shared_ptr<const ReadFunction> read;
+  std::shared_ptr<const Outside> read;
 
   memory::Buffer buffer;  ///< Null if it has no elements.
   IndexChecks checks;     ///< If one of these fails, the values are wrong.
+
+  /// Keeps foreign memory alive. The last handle drops it outside the device's lock, since that runs a
+  /// deleter.
+  std::shared_ptr<const void> owner;
+  int exports = 0;
+  bool foreign = false;  ///< `buffer` is not the pool's.
+  bool read_only = false;
+  bool reads_shared = false;  ///< It is pending, and depends on shared memory. No user has it yet.
 
   int handles = 0;                ///< The arrays through which a user can reach it.
   int fusions = 0;                ///< The evaluations that have computed it without storing it.

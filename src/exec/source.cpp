@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostRecent = 16;
 constexpr std::size_t kMostWritten = 128;
 
-PiecePtr new_piece(DType dtype, const Box& box, std::shared_ptr<const ReadFunction> read) {
+PiecePtr new_piece(DType dtype, const Box& box, std::shared_ptr<const Outside> read) {
   auto place = std::make_unique<core::Layout>(box.layout());
   NodePtr node = make_node(Node::Kind::Read, dtype, place->shape);
   node->place = std::move(place);
@@ -25,10 +25,10 @@ PiecePtr new_piece(DType dtype, const Box& box, std::shared_ptr<const ReadFuncti
 
 Piece::Piece(Box box, NodePtr node) : box(std::move(box)), node(std::move(node)) { ++this->node->handles; }
 
-Source::Source(DType dtype, const Shape& shape, ReadFunction read)
+Source::Source(DType dtype, const Shape& shape, Outside outside)
     : shape_(shape),
       whole_(new_piece(dtype, Box(shape, core::Layout::dense(shape)),
-                       std::make_shared<const ReadFunction>(std::move(read)))) {}
+                       std::make_shared<const Outside>(std::move(outside)))) {}
 
 PiecePtr Source::make_piece(const Box& box) const {
   const Node& all = *whole_->node;
@@ -68,6 +68,15 @@ Window Source::resolve(Context& context, const core::Layout& layout, PiecePtr& p
     recent_.push_back(piece);
   }
   return {piece->node, piece->box.locate(layout).value()};
+}
+
+bool Source::has_more_outside(const core::Layout& layout) const {
+  return whole_->node->is_pending() && Box(shape_, layout) != whole_->box;
+}
+
+void Source::gather(Context& context) {
+  PiecePtr piece = whole_;
+  (void)resolve(context, core::Layout::dense(shape_), piece, true);
 }
 
 PiecePtr Source::merge(Context& context, Box box, const core::Layout& layout) {

@@ -29,13 +29,18 @@ using PiecePtr = std::shared_ptr<Piece>;
 class Source {
  public:
   /// `shape` has axes and elements.
-  Source(DType dtype, const Shape& shape, ReadFunction read);
+  Source(DType dtype, const Shape& shape, Outside outside);
 
   /// The piece for a new view. That is its parent's if that is stored, or is no larger.
   [[nodiscard]] PiecePtr piece_for(const core::Layout& layout, const PiecePtr& parent) const;
 
   /// The present elements of a view. May change the view's `piece`.
   [[nodiscard]] Window resolve(Context& context, const core::Layout& layout, PiecePtr& piece, bool to_write);
+
+  /// Whether some of it that `layout` does not reach is still outside.
+  [[nodiscard]] bool has_more_outside(const core::Layout& layout) const;
+  /// Gives all of it one node, which then serves every view for good.
+  void gather(Context& context);
 
  private:
   [[nodiscard]] PiecePtr make_piece(const Box& box) const;

@@ -30,6 +30,8 @@ class View {
 
   /// The node that has its elements now. The layout has the same shape, but for a source, other strides.
   [[nodiscard]] exec::Window resolve(bool to_write = false) const;
+  /// Null unless its elements come from outside the device.
+  [[nodiscard]] exec::Source* source() const { return source_.get(); }
 
  private:
   exec::Context& context_;

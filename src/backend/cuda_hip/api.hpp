@@ -22,6 +22,7 @@
   X(memory_info,        cuMemGetInfo_v2,      hipMemGetInfo,            (std::size_t*, std::size_t*))       \
   X(allocate,           cuMemAlloc_v2,        hipMalloc,                (Address*, std::size_t))            \
   X(free,               cuMemFree_v2,         hipFree,                  (Address))                          \
+  X(pointer_attribute,  cuPointerGetAttribute, hipPointerGetAttribute,  (void*, int, Address))              \
   X(upload,             cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync,       (Address, const void*, std::size_t, \
                                                                          void*))                            \
   X(download,           cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync,       (void*, Address, std::size_t,       \
@@ -29,6 +30,8 @@
   X(stream_create,      cuStreamCreate,       hipStreamCreateWithFlags, (void**, unsigned))                 \
   X(stream_query,       cuStreamQuery,        hipStreamQuery,           (void*))                            \
   X(stream_synchronize, cuStreamSynchronize,  hipStreamSynchronize,     (void*))                            \
+  X(stream_wait,        cuStreamWaitEvent,    hipStreamWaitEvent,       (void*, void*, unsigned))           \
+  X(synchronize,        cuCtxSynchronize,     hipDeviceSynchronize,     ())                                 \
   X(event_create,       cuEventCreate,        hipEventCreateWithFlags,  (void**, unsigned))                 \
   X(event_record,       cuEventRecord,        hipEventRecord,           (void*, void*))                     \
   X(event_query,        cuEventQuery,         hipEventQuery,            (void*))                            \
@@ -112,6 +115,7 @@
   X(kKernelFault,  CUDA_ERROR_LAUNCH_FAILED,                hipErrorLaunchFailure,                    719) \
   X(kNonBlocking,  CU_STREAM_NON_BLOCKING,                  hipStreamNonBlocking,                     1)   \
   X(kNoTiming,     CU_EVENT_DISABLE_TIMING,                 hipEventDisableTiming,                    2)   \
+  X(kHomeDevice,   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,     HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL,     9)   \
   X(kOwnThreads,   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)   \
   X(kOwnShared,    CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,     HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,     1)
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <utility>
 #include <vector>
@@ -21,6 +22,7 @@ constexpr int kNotFound = 500;
 struct Device {
   int ordinal = 0;
   bool busy = false;
+  void* recorded = nullptr;  ///< The stream in which its event was last recorded.
 };
 
 /// A device serves as its own context, stream and events.
@@ -32,6 +34,8 @@ std::map<Address, std::size_t> allocations;
 std::size_t used_bytes = 0;
 std::map<void*, int> allowed_shared;
 int loaded_modules = 0;
+/// Which stream was made to wait for which, oldest first. -1 stands for the host, or for all streams.
+std::deque<std::array<std::intptr_t, 2>> waits;
 
 Device* current() {
   if (is_amd) return &devices.at(static_cast<std::size_t>(hip_device));
@@ -64,13 +68,22 @@ int give(T* to, Value value) {
   return 0;
 }
 
+bool is_allocated(Address first, std::size_t bytes) {
+  const auto after = allocations.upper_bound(first);
+  if (after == allocations.begin()) return false;
+  const auto [start, size] = *std::prev(after);
+  return static_cast<std::size_t>(first) + bytes <= static_cast<std::size_t>(start) + size;
+}
+
+int note_wait(std::intptr_t waiting, std::intptr_t awaited) {
+  if (current() == nullptr) return kNoContext;
+  waits.push_back({waiting, awaited});
+  return 0;
+}
+
 int copy(void* to, const void* from, Address on_device, std::size_t bytes, void* stream) {
   if (!is_current(stream)) return kNoContext;
-  const auto after = allocations.upper_bound(on_device);
-  if (after == allocations.begin()) return kInvalidValue;
-  const auto [start, size] = *std::prev(after);
-  if (static_cast<std::size_t>(on_device) + bytes > static_cast<std::size_t>(start) + size)
-    return kInvalidValue;
+  if (!is_allocated(on_device, bytes)) return kInvalidValue;
   std::memcpy(to, from, bytes);
   return 0;
 }
@@ -135,6 +148,9 @@ struct Served {
     std::free(reinterpret_cast<void*>(memory));
     return 0;
   }
+  static int pointer_attribute(void* to, int which, Address address) {
+    return which == kHomeDevice && is_allocated(address, 1) ? give(static_cast<int*>(to), 0) : kInvalidValue;
+  }
   static int upload(Address to, const void* from, std::size_t bytes, void* stream) {
     return copy(reinterpret_cast<void*>(to), from, to, bytes, stream);
   }
@@ -149,8 +165,15 @@ struct Served {
     return std::exchange(static_cast<Device*>(stream)->busy, false) ? kNotReady : 0;
   }
   static int stream_synchronize(void* stream) { return give(&static_cast<Device*>(stream)->busy, false); }
+  static int stream_wait(void* stream, void* event, unsigned /*flags*/) {
+    return note_wait(reinterpret_cast<std::intptr_t>(stream),
+                     reinterpret_cast<std::intptr_t>(static_cast<Device*>(event)->recorded));
+  }
+  static int synchronize() { return note_wait(-1, -1); }
   static constexpr auto event_create = stream_create;
-  static int event_record(void* event, void* stream) { return event == stream ? 0 : kInvalidValue; }
+  static int event_record(void* event, void* stream) {
+    return event == current() ? give(&current()->recorded, stream) : kInvalidValue;
+  }
   static constexpr auto event_query = stream_query;
   static int event_destroy(void* /*event*/) { return 0; }
 
@@ -213,5 +236,11 @@ PHALANX_CUDA_FUNCTIONS(PHALANX_SERVE)
 PHALANX_NEWER_CUDA_FUNCTIONS(PHALANX_SERVE)
 PHALANX_HIP_FUNCTIONS(PHALANX_SERVE)
 PHALANX_EXPORT(fake_loaded_modules, (), [] { return loaded_modules; })
+PHALANX_EXPORT(fake_take_wait, (std::intptr_t*), [](std::intptr_t* streams) {
+  if (waits.empty()) return 0;
+  std::ranges::copy(waits.front(), streams);
+  waits.pop_front();
+  return 1;
+})
 
 }  // namespace phalanx::testing::fake
