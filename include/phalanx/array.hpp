@@ -22,6 +22,8 @@
 namespace phalanx {
 
 class Operand;
+class Selection;
+class Selector;
 
 namespace detail {
 class View;
@@ -81,8 +83,20 @@ class Array {
   }
   [[nodiscard]] Array operator[](const Index& index) const { return (*this)[{index}]; }
 
+  /// A copy of the elements that masks and integer arrays select, as in NumPy: `x[x > 0]`, `x[{rows,
+  /// Slice{}}]`. A mask waits for the device. A position out of range is an IndexError when the result is
+  /// read.
+  [[nodiscard]] Selection operator[](const std::vector<Selector>& subscript) const;
+  [[nodiscard]] Selection operator[](const Array& selector) const;
+  // A template gives way where both lists fit.
+  template <class = void>
+  [[nodiscard]] Selection operator[](std::initializer_list<Selector> subscript) const;
+
   /// Writes `value`, broadcast and cast, into these elements, as if `value` were copied first.
   void assign(const Operand& value) const;
+  /// Likewise into those that `subscript` selects. Of several values for one element, the last stays. A
+  /// position out of range is an IndexError, and then nothing is written.
+  void assign(const std::vector<Selector>& subscript, const Operand& value) const;
   /// `x[0] = value` writes, as `assign` does.
   void operator=(const Operand& value) &&;  // NOLINT(misc-unconventional-assign-operator)
 
@@ -136,6 +150,65 @@ class Operand {
  private:
   std::variant<Scalar, Array> value_;
 };
+
+/// One entry of a subscript that may have arrays: an Index, a mask, or an array of integers.
+class Selector {
+ public:
+  template <std::convertible_to<Index> T>
+  Selector(const T& index) : entry_(Index(index)) {}
+  Selector(const Array& array) : entry_(array) {}
+
+  /// Exactly one of these two is not null.
+  [[nodiscard]] const Index* index() const { return std::get_if<Index>(&entry_); }
+  [[nodiscard]] const Array* array() const { return std::get_if<Array>(&entry_); }
+
+ private:
+  std::variant<Index, Array> entry_;
+};
+
+/// What a subscript with arrays gives. It is an Array of its own, but within the expression that has the
+/// subscript, assignment writes to where its elements came from: `x[x < 0] = 0`, `x[rows] += 1`.
+class Selection : public Array {
+ public:
+  Selection(const Selection&) = default;
+  /// With a name, it is rebound as any Array is.
+  Selection& operator=(const Selection&) & = default;
+  Selection& operator=(const Array& other) & {
+    Array::operator=(other);
+    return *this;
+  }
+  ~Selection() = default;
+
+  void assign(const Operand& value) const& { Array::assign(value); }
+  void assign(const Operand& value) &&;
+  void assign(const std::vector<Selector>& subscript, const Operand& value) const {
+    Array::assign(subscript, value);
+  }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  void operator=(const Operand& value) && { std::move(*this).assign(value); }
+  void operator+=(const Operand& value) &&;
+  void operator-=(const Operand& value) &&;
+  void operator*=(const Operand& value) &&;
+  void operator/=(const Operand& value) &&;
+  void operator%=(const Operand& value) &&;
+  void operator&=(const Operand& value) &&;
+  void operator|=(const Operand& value) &&;
+  void operator^=(const Operand& value) &&;
+  void operator<<=(const Operand& value) &&;
+  void operator>>=(const Operand& value) &&;
+
+ private:
+  friend class Array;
+  Selection(const Array& source, std::vector<Selector> subscript);
+
+  Array source_;
+  std::vector<Selector> subscript_;
+};
+
+template <class>
+Selection Array::operator[](std::initializer_list<Selector> subscript) const {
+  return (*this)[std::vector<Selector>(subscript)];
+}
 
 /// The values, dtype and device as text. The middle of a large array is left out, and is not read.
 [[nodiscard]] std::string to_string(const Array& x);

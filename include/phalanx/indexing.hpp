@@ -11,6 +11,13 @@ namespace phalanx {
 /// The shape of `indices` replaces `axis`. Without an axis, `x` is flattened.
 [[nodiscard]] Array take(const Array& x, const Array& indices, std::optional<int> axis = {});
 
+/// For each line along `axis`, the elements at that line's `indices`. The other axes of the two broadcast.
+[[nodiscard]] Array take_along_axis(const Array& x, const Array& indices, int axis = -1);
+
+/// Repeats each entry along `axis`, or of the flattened `x`. `repeats` is an integer, or a vector with one
+/// for each entry or for all. A vector waits for the device.
+[[nodiscard]] Array repeat(const Array& x, const Operand& repeats, std::optional<int> axis = {});
+
 /// A copy of `x` with `values` added at `indices` along `axis`; repeated positions add up. `values`
 /// broadcasts to the shape of `take(x, indices, axis)`. On a GPU, float sums may differ in the last bits
 /// between runs.
