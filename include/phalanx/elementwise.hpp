@@ -30,6 +30,9 @@ namespace phalanx {
 [[nodiscard]] Array sinh(const Array& x);
 [[nodiscard]] Array cosh(const Array& x);
 [[nodiscard]] Array tanh(const Array& x);
+[[nodiscard]] Array asinh(const Array& x);
+[[nodiscard]] Array acosh(const Array& x);
+[[nodiscard]] Array atanh(const Array& x);
 [[nodiscard]] Array erf(const Array& x);
 [[nodiscard]] Array floor(const Array& x);
 [[nodiscard]] Array ceil(const Array& x);
@@ -38,8 +41,15 @@ namespace phalanx {
 [[nodiscard]] Array isnan(const Array& x);
 [[nodiscard]] Array isinf(const Array& x);
 [[nodiscard]] Array isfinite(const Array& x);
+[[nodiscard]] Array signbit(const Array& x);
 [[nodiscard]] Array logical_not(const Array& x);
 [[nodiscard]] Array bitwise_invert(const Array& x);
+
+/// A view of the real parts, which writes through. Of a real array, that is the array itself.
+[[nodiscard]] Array real(const Array& x);
+/// A view of the imaginary parts, which writes through. Of a real array, new zeros.
+[[nodiscard]] Array imag(const Array& x);
+[[nodiscard]] Array conj(const Array& x);
 
 [[nodiscard]] Array add(const Operand& a, const Operand& b);
 [[nodiscard]] Array subtract(const Operand& a, const Operand& b);
@@ -49,6 +59,10 @@ namespace phalanx {
 [[nodiscard]] Array remainder(const Operand& a, const Operand& b);
 [[nodiscard]] Array pow(const Operand& a, const Operand& b);
 [[nodiscard]] Array atan2(const Operand& a, const Operand& b);
+[[nodiscard]] Array hypot(const Operand& a, const Operand& b);
+[[nodiscard]] Array logaddexp(const Operand& a, const Operand& b);
+[[nodiscard]] Array copysign(const Operand& a, const Operand& b);
+[[nodiscard]] Array nextafter(const Operand& a, const Operand& b);
 [[nodiscard]] Array maximum(const Operand& a, const Operand& b);
 [[nodiscard]] Array minimum(const Operand& a, const Operand& b);
 [[nodiscard]] Array equal(const Operand& a, const Operand& b);

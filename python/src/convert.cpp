@@ -86,6 +86,11 @@ std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op
   if (PyFloat_Check(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
   if (PyBool_Check(value.ptr())) return value.ptr() == Py_True;
   if (PyLong_Check(value.ptr())) return integer_scalar(value, for_float, op);
+  if (PyComplex_Check(value.ptr()) || is_numpy(value, "complexfloating")) {
+    const Py_complex parts = PyComplex_AsCComplex(value.ptr());
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    return std::complex(parts.real, parts.imag);
+  }
   if (is_numpy(value, "floating")) return nb::cast<double>(nb::float_(value));
   if (is_numpy(value, "integer")) return integer_scalar(nb::int_(value), for_float, op);
   if (is_numpy(value, "bool")) return PyObject_IsTrue(value.ptr()) == 1;
@@ -93,18 +98,29 @@ std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op
 }
 
 Scalar to_scalar(nb::handle value, std::optional<DType> target, const char* op) {
-  if (const auto scalar = as_scalar(value, target && core::is_floating(*target), op)) return *scalar;
-  throw TypeError(fmt::format("{}: expected a bool, an int or a float, got {}", op, type_of(value)));
+  if (const auto scalar = as_scalar(value, target && core::is_inexact(*target), op)) return *scalar;
+  throw TypeError(fmt::format("{}: expected a bool, an int, a float or a complex, got {}", op, type_of(value)));
+}
+
+nb::object scalar_object(Scalar value) {
+  if (value.is_bool()) return nb::bool_(value.as<bool>());
+  if (value.is_floating()) return nb::float_(value.as<double>());
+  if (value.is_integer())
+    return value.as<double>() < 0 ? nb::int_(value.as<std::int64_t>()) : nb::int_(value.as<std::uint64_t>());
+  const auto number = value.as<std::complex<double>>();
+  PyObject* result = PyComplex_FromDoubles(number.real(), number.imag());
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
 }
 
 std::optional<Operand> as_operand(nb::handle value, const Array* peer, const char* op) {
   if (const Array* array = as_array(value)) return *array;
-  return as_scalar(value, peer != nullptr && core::is_floating(peer->dtype()), op);
+  return as_scalar(value, peer != nullptr && core::is_inexact(peer->dtype()), op);
 }
 
 Operand to_operand(nb::handle value, const Array* peer, const char* op) {
   if (auto operand = as_operand(value, peer, op)) return *std::move(operand);
-  throw TypeError(fmt::format("{}: expected an array or a real number, got {}{}", op, type_of(value),
+  throw TypeError(fmt::format("{}: expected an array or a number, got {}{}", op, type_of(value),
                               is_host_array(value) ? "; phalanx.asarray copies it to a device" : ""));
 }
 

@@ -26,6 +26,8 @@ namespace nb = nanobind;
 /// `for_float`.
 [[nodiscard]] std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op);
 [[nodiscard]] Scalar to_scalar(nb::handle value, std::optional<DType> target, const char* op);
+/// The Python bool, int, float or complex.
+[[nodiscard]] nb::object scalar_object(Scalar value);
 
 /// An array or a number, or nothing. `peer` is the array that it will meet, if that is known.
 [[nodiscard]] std::optional<Operand> as_operand(nb::handle value, const Array* peer, const char* op);

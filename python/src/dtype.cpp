@@ -18,7 +18,7 @@ struct DTypeObject {
 };
 
 constexpr auto kDTypes = [] {
-  std::array<DType, static_cast<std::size_t>(DType::Float64) + 1> all{};
+  std::array<DType, core::kDTypeCount> all{};
   for (std::size_t i = 0; i < all.size(); ++i) all[i] = static_cast<DType>(i);
   return all;
 }();
@@ -38,8 +38,7 @@ DType result_type_of(const nb::args& arguments) {
     result = result ? result_type(*result, dtype) : dtype;
   }
   if (!result) throw TypeError("result_type: at least one argument must be an array or a dtype");
-  if (numbers > core::kind_of(*result)) return core::default_dtype(numbers);
-  return *result;
+  return core::with_number(*result, numbers);
 }
 
 }  // namespace

@@ -42,8 +42,8 @@ bool holds_plain_numbers(nb::handle value) {
     if (nb::len(first) == 0) return true;
     first = first[0];
   }
-  return PyFloat_Check(first.ptr()) || PyLong_Check(first.ptr()) || PyRange_Check(first.ptr()) ||
-         is_numpy(first, "generic");
+  return PyFloat_Check(first.ptr()) || PyLong_Check(first.ptr()) || PyComplex_Check(first.ptr()) ||
+         PyRange_Check(first.ptr()) || is_numpy(first, "generic");
 }
 
 // `numpy.asarray`, with its complaints as our errors.
@@ -62,10 +62,10 @@ nb::object host_array(nb::handle value, std::optional<DType> dtype, const char* 
 }
 
 // NumPy holds integers beyond 64 bits as objects.
-bool holds_real_numbers(nb::handle host, char kind) {
-  if (kind != 'O') return kind == 'b' || kind == 'i' || kind == 'u' || kind == 'f';
+bool holds_numbers(nb::handle host, char kind) {
+  if (kind != 'O') return kind == 'b' || kind == 'i' || kind == 'u' || kind == 'f' || kind == 'c';
   for (const nb::handle entry : host.attr("flat")) {
-    if (!PyLong_Check(entry.ptr()) && !PyFloat_Check(entry.ptr())) return false;
+    if (!PyLong_Check(entry.ptr()) && !PyFloat_Check(entry.ptr()) && !PyComplex_Check(entry.ptr())) return false;
   }
   return true;
 }
@@ -80,11 +80,22 @@ bool holds_a_float(nb::handle value) {
   return nb::len(value) == 0;
 }
 
-// NumPy makes float64 of a list in which a float32 array meets a plain number or an integer array.
+bool holds_a_complex(nb::handle value) {
+  if (!is_list(value)) return PyComplex_Check(value.ptr());
+  for (const nb::handle entry : value) {
+    if (holds_a_complex(entry)) return true;
+  }
+  return false;
+}
+
+// NumPy doubles the precision of a list in which a float32 array meets a plain number or an integer array.
 bool holds_a_float64_array(nb::handle value) {
-  if (const Array* array = as_array(value)) return array->dtype() == DType::Float64;
-  if (!is_list(value))
-    return is_numpy(value, "ndarray") && value.attr("dtype").attr("char").equal(nb::str("d"));
+  if (const Array* array = as_array(value)) return core::real_dtype(array->dtype()) == DType::Float64;
+  if (is_numpy(value, "ndarray")) {
+    const auto code = nb::cast<std::string>(value.attr("dtype").attr("char"));
+    return code == "d" || code == "D";
+  }
+  if (!is_list(value)) return false;
   for (const nb::handle entry : value) {
     if (holds_a_float64_array(entry)) return true;
   }
@@ -93,6 +104,7 @@ bool holds_a_float64_array(nb::handle value) {
 
 core::Kind kind_of_numbers(nb::handle value, char numpy_kind) {
   if (numpy_kind == 'b') return core::Kind::Bool;
+  if (numpy_kind == 'c' || (numpy_kind == 'O' && holds_a_complex(value))) return core::Kind::Complex;
   const bool floating = (numpy_kind == 'f' || numpy_kind == 'O') && holds_a_float(value);
   return floating ? core::Kind::Floating : core::Kind::Integer;
 }
@@ -100,6 +112,7 @@ core::Kind kind_of_numbers(nb::handle value, char numpy_kind) {
 // Asking a NumPy dtype for its name takes longer than a small upload does.
 std::optional<DType> same_dtype(char numpy_kind, std::size_t size) {
   if (numpy_kind == 'b') return DType::Bool;
+  if (numpy_kind == 'c') return dtype_named(fmt::format("complex{}", 8 * size));
   if (numpy_kind != 'i' && numpy_kind != 'u' && numpy_kind != 'f') return std::nullopt;
   return dtype_named(fmt::format("{}{}",
                                  numpy_kind == 'i'   ? "int"
@@ -154,24 +167,25 @@ Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Devi
     const nb::object bits = host_array(found.attr("view")("uint16"), DType::UInt16, op);
     return upload(bits, DType::BFloat16, dtype.value_or(DType::BFloat16), device, op);
   }
-  if (!holds_real_numbers(found, numpy_kind)) {
-    throw TypeError(fmt::format("{}: expected real numbers, got {} of dtype {}", op, type_of(value),
+  if (!holds_numbers(found, numpy_kind)) {
+    throw TypeError(fmt::format("{}: expected numbers, got {} of dtype {}", op, type_of(value),
                                 nb::str(found_dtype).c_str()));
   }
   const bool plain = holds_plain_numbers(value);
   const core::Kind kind = kind_of_numbers(value, numpy_kind);
   const std::optional<DType> own = same_dtype(numpy_kind, nb::cast<std::size_t>(found.attr("itemsize")));
-  if (!dtype && !plain && own == DType::Float64 && is_list(value) && !holds_a_float64_array(value)) {
-    dtype = DType::Float32;
+  if (!dtype && !plain && own && core::real_dtype(*own) == DType::Float64 && is_list(value) &&
+      !holds_a_float64_array(value)) {
+    dtype = core::default_dtype(core::kind_of(*own));
   }
   if (!dtype) dtype = plain ? core::default_dtype(kind) : own;
   if (!dtype) throw unsupported_dtype(nb::str(found_dtype).c_str(), op);
 
-  const bool exact = kind != core::Kind::Floating && !core::is_floating(*dtype);
+  const bool exact = kind < core::Kind::Floating && !core::is_inexact(*dtype);
   // Only the integers themselves are exact where NumPy made floats or objects of them.
   if (exact && (!own || core::is_floating(*own)))
     return upload(host_array(value, dtype, op), *dtype, *dtype, device, op);
-  const DType sent = own.value_or(DType::Float64);
+  const DType sent = own.value_or(kind == core::Kind::Complex ? DType::Complex128 : DType::Float64);
   const nb::object host = host_array(found, sent, op);
   if (plain && exact && sent != *dtype) check_range(HostBytes(host).span(), sent, *dtype, op);
   return upload(host, sent, *dtype, device, op);

@@ -16,7 +16,7 @@ namespace phalanx::python {
 [[nodiscard]] bool is_host_array(nb::handle value);
 
 /// Copies whatever `numpy.asarray` takes. Without a dtype, arrays keep theirs, and numbers and lists of
-/// numbers give bool, int64 or float32.
+/// numbers give bool, int64, float32 or complex64.
 [[nodiscard]] Array from_host(nb::handle value, std::optional<DType> dtype, std::optional<Device> device,
                               const char* op);
 

@@ -37,7 +37,7 @@ template <class To, class From>
 }
 
 /// Fills `out` with as many elements of `in`, as `astype` would. Neither has to be aligned, and any
-/// byte but 0 is a true bool.
+/// byte but 0 is a true bool. Throws TypeError from complex to any real dtype but bool.
 void cast_elements(std::span<std::byte> out, DType to, const void* in, DType from);
 
 }  // namespace phalanx::core

@@ -1,5 +1,6 @@
 #include "core/dtypes.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -20,7 +21,7 @@ struct DTypeInfo {
   core::Kind kind;
 };
 
-constexpr std::array<DTypeInfo, 13> kDTypes{{
+constexpr std::array<DTypeInfo, core::kDTypeCount> kDTypes{{
     {"bool", 1, core::Kind::Bool},
     {"int8", 1, core::Kind::Integer},
     {"int16", 2, core::Kind::Integer},
@@ -34,6 +35,8 @@ constexpr std::array<DTypeInfo, 13> kDTypes{{
     {"bfloat16", 2, core::Kind::Floating},
     {"float32", 4, core::Kind::Floating},
     {"float64", 8, core::Kind::Floating},
+    {"complex64", 8, core::Kind::Complex},
+    {"complex128", 16, core::Kind::Complex},
 }};
 
 const DTypeInfo& info(DType dtype) {
@@ -60,16 +63,20 @@ Float16::operator float() const { return core::half_to_float<Float16>(bits); }
 BFloat16::BFloat16(double value) : bits(core::round_to_half<BFloat16>(value)) {}
 BFloat16::operator float() const { return core::half_to_float<BFloat16>(bits); }
 
+void Scalar::refuse_complex() { throw TypeError("expected a real number, got a complex one"); }
+
 namespace core {
 
 Kind kind_of(DType dtype) { return info(dtype).kind; }
 
 Kind kind_of(Scalar scalar) {
   if (scalar.is_bool()) return Kind::Bool;
+  if (scalar.is_complex()) return Kind::Complex;
   return scalar.is_integer() ? Kind::Integer : Kind::Floating;
 }
 
 std::optional<DType> promoted(DType a, DType b) {
+  if (is_complex(a) || is_complex(b)) return std::max(complex_dtype(a), complex_dtype(b));
   if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
   if (a == b) return a;
   if (is_unsigned(b) && !is_unsigned(a)) std::swap(a, b);
@@ -83,7 +90,17 @@ std::optional<DType> promoted(DType a, DType b) {
 
 DType default_dtype(Kind kind) {
   if (kind == Kind::Bool) return DType::Bool;
+  if (kind == Kind::Complex) return DType::Complex64;
   return kind == Kind::Integer ? DType::Int64 : DType::Float32;
+}
+
+DType with_number(DType dtype, Kind number) {
+  if (number <= kind_of(dtype)) return dtype;
+  return number == Kind::Complex ? complex_dtype(dtype) : default_dtype(number);
+}
+
+void refuse_complex(DType to) {
+  throw TypeError(fmt::format("{} cannot hold complex values; take real, imag or abs of them", to_string(to)));
 }
 
 bool fits(Scalar scalar, DType dtype) {
@@ -100,6 +117,8 @@ bool fits(Scalar scalar, DType dtype) {
 }
 
 Bits encode(Scalar scalar, DType dtype) {
+  dtype = real_dtype(dtype);
+  if (scalar.is_complex() && dtype != DType::Bool) refuse_complex(dtype);
   if (!fits(scalar, dtype)) {
     if (std::isnan(scalar.as<double>()))
       throw ValueError(fmt::format("{} cannot hold NaN", to_string(dtype)));
@@ -114,7 +133,22 @@ Scalar decode(Bits bits, DType dtype) {
   return dispatch(dtype, [&]<class T>(T) { return Scalar(from_bits<T>(bits)); });
 }
 
+Scalar read_element(const std::byte* bytes, DType dtype) {
+  if (is_complex(dtype)) {
+    const DType part = real_dtype(dtype);
+    return std::complex(read_element(bytes, part).as<double>(),
+                        read_element(bytes + itemsize(part), part).as<double>());
+  }
+  Bits bits = 0;
+  std::memcpy(&bits, bytes, itemsize(dtype));
+  return decode(bits, dtype);
+}
+
 std::string number_text(Scalar scalar) {
+  if (scalar.is_complex()) {
+    const auto value = scalar.as<std::complex<double>>();
+    return fmt::format("({}{:+}j)", value.real(), value.imag());
+  }
   if (scalar.is_floating()) return fmt::to_string(scalar.as<double>());
   return scalar.as<double>() < 0 ? fmt::to_string(scalar.as<std::int64_t>())
                                  : fmt::to_string(scalar.as<std::uint64_t>());

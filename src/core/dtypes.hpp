@@ -12,14 +12,32 @@
 namespace phalanx::core {
 
 /// In rising order: a value of one kind can be stored in an array of a later one.
-enum class Kind : std::uint8_t { Bool, Integer, Floating };
+enum class Kind : std::uint8_t { Bool, Integer, Floating, Complex };
+
+inline constexpr std::size_t kDTypeCount = static_cast<std::size_t>(DType::Complex128) + 1;
 
 [[nodiscard]] Kind kind_of(DType dtype);
 [[nodiscard]] Kind kind_of(Scalar scalar);
+/// A float that is not complex.
 [[nodiscard]] inline bool is_floating(DType dtype) { return kind_of(dtype) == Kind::Floating; }
 [[nodiscard]] inline bool is_integer(DType dtype) { return kind_of(dtype) == Kind::Integer; }
 [[nodiscard]] constexpr bool is_unsigned(DType dtype) {
   return dtype >= DType::UInt8 && dtype <= DType::UInt64;
+}
+
+[[nodiscard]] constexpr bool is_complex(DType dtype) {
+  return dtype == DType::Complex64 || dtype == DType::Complex128;
+}
+[[nodiscard]] inline bool is_inexact(DType dtype) { return kind_of(dtype) >= Kind::Floating; }
+
+/// The dtype of the two parts of a complex one. Any other stays as it is.
+[[nodiscard]] constexpr DType real_dtype(DType dtype) {
+  if (dtype == DType::Complex64) return DType::Float32;
+  return dtype == DType::Complex128 ? DType::Float64 : dtype;
+}
+/// What `dtype` and complex64 combine to.
+[[nodiscard]] constexpr DType complex_dtype(DType dtype) {
+  return real_dtype(dtype) == DType::Float64 ? DType::Complex128 : DType::Complex64;
 }
 
 /// The dtype that operations on `dtype` are computed in. Numbers of 8 and 16 bits are only stored and cast.
@@ -36,7 +54,14 @@ enum class Kind : std::uint8_t { Bool, Integer, Floating };
 /// The dtype that a plain number of this kind gets when nothing else decides.
 [[nodiscard]] DType default_dtype(Kind kind);
 
-/// Calls `function` with a zero of the C++ type that operations on `dtype` are computed in.
+/// The dtype that an array and a plain number combine to. The number has a say only if its kind is higher.
+[[nodiscard]] DType with_number(DType dtype, Kind number);
+
+/// Throws the TypeError for complex values where only those of the real dtype `to` can go.
+[[noreturn]] void refuse_complex(DType to);
+
+/// Calls `function` with a zero of the C++ type that operations on `dtype` are computed in. Throws
+/// TypeError if it is complex.
 template <class Function>
 decltype(auto) dispatch_widened(DType dtype, Function&& function) {
   switch (widened(dtype)) {
@@ -46,11 +71,12 @@ decltype(auto) dispatch_widened(DType dtype, Function&& function) {
     case DType::UInt32: return function(std::uint32_t{});
     case DType::UInt64: return function(std::uint64_t{});
     case DType::Float32: return function(float{});
-    default: return function(double{});
+    case DType::Float64: return function(double{});
+    default: refuse_complex(real_dtype(dtype));
   }
 }
 
-/// Calls `function` with a zero of the C++ type that `dtype` is stored as.
+/// Calls `function` with a zero of the C++ type that `dtype` is stored as. Throws TypeError if it is complex.
 template <class Function>
 decltype(auto) dispatch(DType dtype, Function&& function) {
   switch (dtype) {
@@ -73,7 +99,7 @@ decltype(auto) dispatch_size(std::size_t size, Function&& function) {
   return function(std::uint8_t{});
 }
 
-/// One element, in the first `itemsize` bytes. The others are zero.
+/// One real element, in the first `itemsize` bytes. The others are zero.
 using Bits = std::uint64_t;
 
 template <class T>
@@ -90,13 +116,16 @@ template <class T>
   return value;
 }
 
-/// Whether `scalar`, less any fraction, is in the range of `dtype`. Always true of bool and the floats.
+/// Whether `scalar`, less any fraction, is in the range of `dtype`. Only an integer dtype has limits.
 [[nodiscard]] bool fits(Scalar scalar, DType dtype);
 
 /// `scalar` as an element of `dtype`. Throws OverflowError unless it fits, and ValueError for NaN as an
-/// integer.
+/// integer. A complex `scalar` is a TypeError, except as bool. For a complex `dtype`, gives the real part.
 [[nodiscard]] Bits encode(Scalar scalar, DType dtype);
+/// `dtype` is not complex.
 [[nodiscard]] Scalar decode(Bits bits, DType dtype);
+/// The element of any dtype at `bytes`, which need not be aligned.
+[[nodiscard]] Scalar read_element(const std::byte* bytes, DType dtype);
 
 /// The number as a message shows it.
 [[nodiscard]] std::string number_text(Scalar scalar);

@@ -42,6 +42,9 @@ enum class Takes : std::uint8_t {
   X(Sinh,         "sinh",                1, Floats,   false, true)   \
   X(Cosh,         "cosh",                1, Floats,   false, true)   \
   X(Tanh,         "tanh",                1, Floats,   false, true)   \
+  X(Asinh,        "asinh",               1, Floats,   false, true)   \
+  X(Acosh,        "acosh",               1, Floats,   false, true)   \
+  X(Atanh,        "atanh",               1, Floats,   false, true)   \
   X(Erf,          "erf",                 1, Floats,   false, true)   \
   X(Floor,        "floor",               1, Floats,   false, false)  \
   X(Ceil,         "ceil",                1, Floats,   false, false)  \
@@ -50,6 +53,7 @@ enum class Takes : std::uint8_t {
   X(IsNan,        "isnan",               1, Floats,   true,  false)  \
   X(IsInf,        "isinf",               1, Floats,   true,  false)  \
   X(IsFinite,     "isfinite",            1, Floats,   true,  false)  \
+  X(SignBit,      "signbit",             1, Floats,   true,  false)  \
   X(Not,          "logical_not",         1, Truths,   true,  false)  \
   X(Invert,       "bitwise_invert",      1, Bits,     false, false)  \
   X(Add,          "add",                 2, Any,      false, false)  \
@@ -60,6 +64,9 @@ enum class Takes : std::uint8_t {
   X(Remainder,    "remainder",           2, Numbers,  false, true)   \
   X(Pow,          "pow",                 2, Numbers,  false, true)   \
   X(Atan2,        "atan2",               2, Floats,   false, true)   \
+  X(Hypot,        "hypot",               2, Floats,   false, true)   \
+  X(CopySign,     "copysign",            2, Floats,   false, false)  \
+  X(NextAfter,    "nextafter",           2, Floats,   false, false)  \
   X(Maximum,      "maximum",             2, Any,      false, false)  \
   X(Minimum,      "minimum",             2, Any,      false, false)  \
   X(Equal,        "equal",               2, Any,      true,  false)  \
@@ -101,13 +108,13 @@ inline constexpr OpInfo kOperations[] = {  // NOLINT(modernize-avoid-c-arrays): 
 
 [[nodiscard]] constexpr const OpInfo& info(Op op) { return kOperations[static_cast<int>(op)]; }
 
-/// Whether executors have an operation for operands of this kind.
+/// Whether executors have an operation for operands of this kind. They never meet complex ones.
 [[nodiscard]] constexpr bool computes(Takes takes, Kind kind) {
   switch (takes) {
-    case Takes::Any: return true;
-    case Takes::Numbers: return kind != Kind::Bool;
+    case Takes::Any: return kind != Kind::Complex;
+    case Takes::Numbers: return kind == Kind::Integer || kind == Kind::Floating;
     case Takes::Integers: return kind == Kind::Integer;
-    case Takes::Bits: return kind != Kind::Floating;
+    case Takes::Bits: return kind < Kind::Floating;
     case Takes::Floats: return kind == Kind::Floating;
     case Takes::Truths: break;
   }

@@ -5,7 +5,7 @@
 #include <phalanx/eval.hpp>
 
 #include "core/text.hpp"
-#include "exec/planner.hpp"
+#include "exec/runner.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx {
@@ -54,10 +54,10 @@ class Explainer final : public Planner {
     for (const Edge& input : node.inputs()) {
       const core::Layout& at = input.layout;
       bytes += static_cast<std::size_t>((at.strides[0] == 0 ? 1 : at.shape[0]) * at.shape[1] * at.shape[2]) *
-               itemsize(node.dtype);
+               itemsize(product_dtype(node));
     }
     list(result(node),
-         fmt::format("matmul by {}; reads {}, writes {}", context().backend->blas(node.dtype)->name(),
+         fmt::format("matmul by {}; reads {}, writes {}", context().backend->blas(product_dtype(node))->name(),
                      core::format_size(bytes), core::format_size(node.bytes())));
   }
 

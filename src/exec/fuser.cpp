@@ -6,6 +6,7 @@
 
 #include "core/shapes.hpp"
 #include "exec/loop_nest.hpp"
+#include "kernel/complex/formulas.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -20,17 +21,44 @@ using Kind = Node::Kind;
 struct Lessons {
   std::vector<const Node*> to_store;
   std::optional<AxisList> columns;
+  /// The result's last axis, of 2, is no loop: each iteration stores both parts of a complex number.
+  bool unrolls = false;
 };
+
+bool is_even(std::int64_t number) { return number % 2 == 0; }
+
+/// The other part of the complex numbers that `at` reads one part of, if it keeps to one.
+std::optional<Affine> other_part(const Affine& at) {
+  if (!std::ranges::all_of(at.strides, is_even)) return std::nullopt;
+  return Affine{at.offset + (is_even(at.offset) ? 1 : -1), at.strides};
+}
+
+/// Two assignments for each, which take one half of its last axis.
+std::vector<Assignment> unrolled(std::span<const Assignment> assignments) {
+  std::vector<Assignment> result;
+  for (const Assignment& whole : assignments) {
+    for (const std::int64_t part : {0, 1}) {
+      Assignment& half = result.emplace_back(whole);
+      for (core::Layout* layout : {&half.target.layout, &half.value.layout}) {
+        layout->offset += part * layout->strides.back();
+        layout->shape.back() = 1;
+      }
+    }
+  }
+  return result;
+}
 
 bool is_cheap(const Weight& weight) { return weight.operations <= 2 && !weight.slow && !weight.reduces; }
 
 class Attempt {
  public:
   Attempt(std::span<const Assignment> assignments, const FusionRules& rules, Lessons& lessons)
-      : assignments_(assignments),
+      : halves_(lessons.unrolls ? unrolled(assignments) : std::vector<Assignment>()),
+        assignments_(lessons.unrolls ? halves_ : assignments),
+        outputs_(assignments.size()),
         rules_(rules),
         lessons_(lessons),
-        loops_(assignments[0].target.layout.shape, rules.device.rows_to_fill) {
+        loops_(assignments_[0].target.layout.shape, rules.device.rows_to_fill) {
     if (lessons.columns) loops_.set_columns(*lessons.columns);
   }
 
@@ -46,6 +74,10 @@ class Attempt {
       store.binding = bind(assignment.target.node);
       plan().bindings[static_cast<std::size_t>(store.binding)].written = true;
       plan().stores.push_back(std::move(store));
+    }
+    if (must_unroll_) {
+      lessons_ = {{}, std::nullopt, true};
+      return std::nullopt;
     }
     if (!outdated_ && slots() > rules_.device.binding_slots) shed_bindings();
     if (outdated_) return std::nullopt;
@@ -98,7 +130,7 @@ class Attempt {
   /// Takes one of several outputs by itself, or else stores the operand that has the most behind it, if
   /// possible no broadcast.
   void shed_bindings() {
-    if (assignments_.size() > 1) return result_.missing.push_back(assignments_[0].target.node);
+    if (outputs_ > 1) return result_.missing.push_back(assignments_[0].target.node);
     const auto merit = [this](const NodePtr& node) {
       const int leaves = node->weight().leaves;
       return std::tuple(!is_root(*node) && leaves > 1, !node->expands(), leaves);
@@ -118,7 +150,7 @@ class Attempt {
       if (earlier.node != node.get()) continue;
       if (earlier.at == at || (node->kind == Kind::Constant && earlier.inlined)) return earlier.value;
       // Each further view would compute it again, and a chain of such views would grow without bound.
-      if (!earlier.inlined || is_cheap(node->weight())) continue;
+      if (!earlier.inlined || is_cheap(node->weight()) || other_part(at) == earlier.at) continue;
       store_first(*node);
       return earlier.value;
     }
@@ -160,6 +192,8 @@ class Attempt {
         value.at = at;
         return add(std::move(value));
       case Kind::Reduce: return reduce(node, at);
+      case Kind::Pair:
+      case Kind::Complex: return complex_part(node, at);
       case Kind::Apply:
       case Kind::Gather: break;
       default: return std::nullopt;
@@ -185,6 +219,43 @@ class Attempt {
     if (node.op == core::Op::Cast && inputs[0].node->dtype == node.dtype) return value.args[0];
     value.op = node.op;
     return add(std::move(value));
+  }
+
+  /// The two parts have different formulas, so no loop may run from one to the other.
+  std::optional<ValueId> complex_part(const Node& node, const Affine& at) {
+    const std::optional<Affine> other = other_part(at);
+    if (!other) {
+      must_unroll_ |= unrolling_helps(at);
+      return std::nullopt;
+    }
+    const std::size_t part = is_even(at.offset) ? 0 : 1;
+    const auto operand = [&](const Edge& input, const Affine& where) -> std::optional<ValueId> {
+      const std::optional<Affine> place = core::compose(where, loops_.extents(), input.layout);
+      return place ? std::optional(visit(input.node, *place)) : std::nullopt;
+    };
+    if (node.kind == Kind::Pair) return operand(node.inputs()[part], at);
+    const std::array places{part == 0 ? at : *other, part == 0 ? *other : at};
+    for (const Edge& input : node.inputs()) {
+      const auto fits = [&](const Affine& place) { return core::compose(place, loops_.extents(), input.layout); };
+      if (!fits(places[0]) || !fits(places[1])) return std::nullopt;
+    }
+    std::vector<ValueId> operands;
+    for (const Edge& input : node.inputs()) {
+      for (const Affine& place : places) operands.push_back(operand(input, place).value());
+    }
+    const std::array<ValueId, 2> parts = kernel::complex::expand(
+        node.op, node.dtype, operands, [this](Value value) { return add(std::move(value)); });
+    visits_.push_back({&node, *other, parts[1 - part], true});
+    return parts[part];
+  }
+
+  /// Whether the only loop that takes `at` from one part to the other is over two neighbours in the result.
+  [[nodiscard]] bool unrolling_helps(Affine at) const {
+    const core::Layout& target = assignments_[0].target.layout;
+    if (assignments_[0].indices || target.rank() == 0 || target.shape.back() != 2 || target.strides.back() != 1)
+      return false;
+    at.set_stride(target.rank() - 1, 0);
+    return other_part(at).has_value();
   }
 
   std::optional<ValueId> reduce(const Node& node, const Affine& at) {
@@ -239,7 +310,9 @@ class Attempt {
     return static_cast<int>(result_.bindings.size() - 1);
   }
 
+  std::vector<Assignment> halves_;
   std::span<const Assignment> assignments_;
+  std::size_t outputs_;
   const FusionRules& rules_;
   Lessons& lessons_;
   LoopNest loops_;
@@ -249,6 +322,7 @@ class Attempt {
   std::vector<const Node*> passes_;  ///< The reductions over the columns so far.
   int open_reductions_ = 0;
   bool outdated_ = false;
+  bool must_unroll_ = false;
 };
 
 }  // namespace

@@ -1,11 +1,13 @@
 #include "exec/graph.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <phalanx/errors.hpp>
 
 #include "core/shapes.hpp"
 #include "exec/chain.hpp"
+#include "exec/complex.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 #include "exec/write.hpp"
@@ -16,7 +18,9 @@ namespace {
 using core::Layout;
 using Kind = Node::Kind;
 
-bool has(const Context& context, DType dtype) { return dtype != DType::Float64 || context.traits.float64; }
+bool has(const Context& context, DType dtype) {
+  return core::real_dtype(dtype) != DType::Float64 || context.traits.float64;
+}
 
 void require(const Context& context, std::string_view op, DType dtype) {
   if (!has(context, dtype)) throw Unsupported(std::string(op), dtype, context.device);
@@ -45,6 +49,15 @@ Window resolve(const Input& input, const Shape& shape) {
   return window;
 }
 
+Array record(Context& on, Kind kind, core::Op op, DType dtype, const Shape& shape,
+             std::span<const Input> inputs) {
+  const Lock lock(on.mutex);
+  const NodePtr node = make_node(kind, dtype, shape);
+  node->op = op;
+  for (const Input& input : inputs) node->add_input(resolve(input, shape));
+  return publish(on, node);
+}
+
 /// Spreads an array and its indices over the shape of a gather, and notes how an index moves along `axis`.
 std::pair<Layout, Layout> spread(Node& node, const Layout& x, const Layout& indices, std::size_t axis) {
   std::pair<Layout, Layout> result{{x.offset, {}, {}}, {indices.offset, {}, {}}};
@@ -66,15 +79,20 @@ const Layout& layout_of(const Array& x) { return view_of(x).layout(); }
 
 Array with_layout(const Array& x, const Layout& layout) {
   const Lock lock(view_of(x).context().mutex);
-  return make_array(view_of(x), layout);
+  return make_array(view_of(x), x.dtype(), layout);
 }
 
 Array constant(Device device, DType dtype, const Shape& shape, core::Bits bits) {
+  return constant(device, shape, {dtype, nullptr, bits});
+}
+
+Array constant(Device device, const Shape& shape, const Input& value) {
   Context& on = context(device);
-  require(on, "full", dtype);
+  require(on, "full", value.dtype);
+  if (core::is_complex(value.dtype)) return complex_constant(device, shape, value);
   const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Constant, dtype, shape);
-  node->bits = bits;
+  const NodePtr node = make_node(Kind::Constant, value.dtype, shape);
+  node->bits = value.bits;
   return publish(on, node);
 }
 
@@ -87,6 +105,7 @@ Array iota(Device device, std::int64_t count) {
 Array allocate(Device device, DType dtype, const Shape& shape) {
   Context& on = context(device);
   require(on, "asarray", dtype);
+  if (core::is_complex(dtype)) return as_complex(allocate(device, core::real_dtype(dtype), with_parts(shape)));
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Stored, dtype, shape);
   if (node->size > 0) on.orphans.retrying([&] { node->buffer = on.pool.allocate(node->bytes()); });
@@ -109,11 +128,17 @@ Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input
   Context& on = view_of(*first->array).context();
   require(on, core::info(op).name, result);
   for (const Input& input : inputs) require(on, core::info(op).name, input.dtype);
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Apply, result, shape);
-  node->op = op;
-  for (const Input& input : inputs) node->add_input(resolve(input, shape));
-  return publish(on, node);
+  if (core::is_complex(result) || std::ranges::any_of(inputs, involves_complex))
+    return complex_apply(on.device, op, result, shape, inputs);
+  return record(on, Kind::Apply, op, result, shape, inputs);
+}
+
+Array interleave(Device device, const Shape& shape, std::span<const Input, 2> inputs) {
+  return record(context(device), Kind::Pair, core::Op::Cast, inputs[0].dtype, shape, inputs);
+}
+
+Array apply_to_pairs(core::Op op, const Shape& shape, std::span<const Input> inputs) {
+  return record(view_of(*inputs[0].array).context(), Kind::Complex, op, inputs[0].dtype, shape, inputs);
 }
 
 Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::vector<bool>& axes) {
@@ -128,6 +153,7 @@ Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::
   }
   Context& on = view_of(x).context();
   require(on, core::name(reduction), dtype);
+  if (involves_complex({dtype, &x})) return complex_reduce(reduction, x, dtype, axes);
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
   node->reduction = reduction;
@@ -137,6 +163,7 @@ Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::
 }
 
 Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape) {
+  if (core::is_complex(x.dtype())) return as_complex(gather(as_real(x), indices, axis, with_parts(shape)));
   Context& on = view_of(x).context();
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
@@ -150,6 +177,11 @@ Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape
 
 Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
                   const Shape& shape) {
+  if (core::is_complex(x.dtype())) {
+    const Array parts = parts_of(x.device(), values);
+    return as_complex(
+        scatter_add(as_real(x), indices, {core::real_dtype(x.dtype()), &parts}, axis, with_parts(shape)));
+  }
   Context& on = view_of(x).context();
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
@@ -172,9 +204,12 @@ bool has_blas(const Array& x, bool thin) {
 }
 
 Array multiply(const Array& a, const Array& b) {
+  if (core::is_complex(a.dtype())) return as_complex(multiply(as_real(a), as_real(b)));
   Context& on = view_of(a).context();
   const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Matmul, a.dtype(), {a.shape()[0], a.shape()[1], b.shape()[2]});
+  Shape result = a.shape();
+  result[2] = b.shape()[2];
+  const NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
   for (const Array* operand : {&a, &b}) {
     Window window = view_of(*operand).resolve();
     if (!as_blas_matrix(window.layout)) {
@@ -189,6 +224,7 @@ Array multiply(const Array& a, const Array& b) {
 }
 
 void assign(const Array& x, const Input& value) {
+  if (involves_complex(value)) return complex_assign(x, value);
   if (x.size() == 0) return;
   Context& on = view_of(x).context();
   const Lock lock(on.mutex);

@@ -26,7 +26,7 @@ namespace phalanx::exec {
 /// Memory with unspecified values, taken now.
 [[nodiscard]] Array allocate(Device device, DType dtype, const Shape& shape);
 /// A dense array whose elements `read` gives, when and as far as they are needed. `explain` shows
-/// `origin`.
+/// `origin`. `dtype` is not complex.
 [[nodiscard]] Array deferred(Device device, DType dtype, const Shape& shape,
                              std::function<void(const core::Layout&, std::span<std::byte>)> read,
                              std::string origin = {});
@@ -36,10 +36,20 @@ struct Input {
   DType dtype;
   const Array* array = nullptr;
   core::Bits bits = 0;
+  core::Bits imaginary = 0;  ///< Of a complex constant, whose real part is `bits`.
 };
+
+/// `value` is a constant.
+[[nodiscard]] Array constant(Device device, const Shape& shape, const Input& value);
 
 /// At least one input is an array.
 [[nodiscard]] Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs);
+
+/// In these two, all dtypes are the same real float, and `shape` ends in 2, for the two parts of a complex
+/// number. This one takes the first part from the first input, and the second from the second.
+[[nodiscard]] Array interleave(Device device, const Shape& shape, std::span<const Input, 2> inputs);
+/// The parts of a complex `op`.
+[[nodiscard]] Array apply_to_pairs(core::Op op, const Shape& shape, std::span<const Input> inputs);
 
 /// Reduces `x`, cast to `dtype`, which is not narrow, over the marked axes. They hold at least two elements.
 [[nodiscard]] Array reduce(core::Reduction reduction, const Array& x, DType dtype,

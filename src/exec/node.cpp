@@ -27,7 +27,7 @@ void Node::add_input(Window input) {
   const bool indexes = kind == Kind::Gather || kind == Kind::Scatter;
   if (input_count_ == 0) {
     weight_ = {.operations = 1,
-               .slow = indexes || (kind == Kind::Apply && core::info(op).slow),
+               .slow = indexes || ((kind == Kind::Apply || kind == Kind::Complex) && core::info(op).slow),
                .reduces = kind == Kind::Reduce,
                .may_fault = indexes};
     if (!is_fusable()) weight_.leaf_bytes = static_cast<double>(bytes());

@@ -62,10 +62,12 @@ class Node : public std::enable_shared_from_this<Node> {
     Iota,      ///< Every element is its own position.
     Read,      ///< What `read` gives for `place`.
     Apply,     ///< `op` of the inputs, which have its shape.
+    Pair,      ///< Input 0 at even positions and input 1 at odd ones. All have one shape, which ends in 2.
+    Complex,   ///< As Apply, where the last axis holds the two parts of a complex number.
     Reduce,    ///< `reduction` over the axes that input 0 has after those of the node.
     Gather,    ///< Input 0, moved by `index_stride` times the index in input 1.
     Scatter,   ///< Input 0, plus input 2 at `place` moved by `index_stride` times the index in input 1.
-    Matmul,    ///< Of two inputs of three axes, laid out as the device's BLAS takes them.
+    Matmul,    ///< Of two inputs of three axes, laid out for the device's BLAS. A fourth makes them complex.
   };
 
   Node(Kind kind, DType dtype, const Shape& shape);

@@ -7,6 +7,7 @@
 #include <phalanx/errors.hpp>
 
 #include "core/shapes.hpp"
+#include "exec/complex.hpp"
 
 namespace phalanx::exec {
 
@@ -80,7 +81,15 @@ void evaluate(Context& context, std::span<const NodePtr> nodes) {
   context.orphans.retrying([&] { Runner(context).store({nodes.begin(), nodes.end()}); });
 }
 
+DType product_dtype(const Node& node) {
+  return node.shape.size() == 4 ? core::complex_dtype(node.dtype) : node.dtype;
+}
+
 std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout) {
+  if (layout.rank() == 4) {
+    const std::optional<core::Layout> numbers = complex_layout(layout);
+    return numbers ? as_blas_matrix(*numbers) : std::nullopt;
+  }
   const std::int64_t batch_stride = layout.shape[0] == 1 ? 0 : layout.strides[0];
   for (const bool transposed : {false, true}) {
     const std::size_t outer = transposed ? 2 : 1;
@@ -106,9 +115,9 @@ void Runner::multiply(Node& node) {
   memory::Buffer result = pool.allocate(node.bytes());
   const std::span<const Edge> inputs = node.inputs();
   const backend::Gemm gemm{
-      node.dtype,        node.shape[0],     node.shape[1], node.shape[2], inputs[0].layout.shape[2],
+      product_dtype(node), node.shape[0],     node.shape[1], node.shape[2], inputs[0].layout.shape[2],
       matrix(inputs[0]), matrix(inputs[1]), result.get()};
-  backend::Blas& blas = *context().backend->blas(node.dtype);
+  backend::Blas& blas = *context().backend->blas(gemm.dtype);
   std::size_t workspace_bytes = blas.wanted_workspace(gemm);
   if (workspace_bytes > pool.headroom() && !blas.needs_workspace(gemm)) workspace_bytes = 0;
   const memory::Buffer workspace = workspace_bytes == 0 ? memory::Buffer() : pool.allocate(workspace_bytes);

@@ -6,6 +6,7 @@
 #include <phalanx/eval.hpp>
 
 #include "core/cancellation.hpp"
+#include "exec/complex.hpp"
 #include "exec/graph.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
@@ -79,6 +80,7 @@ void upload(const Array& x, std::size_t offset, std::span<const std::byte> bytes
 }
 
 void download(const Array& x, std::span<std::byte> out) {
+  if (core::is_complex(x.dtype())) return download(as_real(x), out);
   if (out.empty() || (settle(x) && copy_out(x, out))) return;
   for_each_part(x, [&](const Array& part) {
     download_whole(part, out.first(part.nbytes()));
@@ -87,6 +89,7 @@ void download(const Array& x, std::span<std::byte> out) {
 }
 
 void download_parts(const Array& x, const std::function<void(std::span<const std::byte>)>& take) {
+  if (core::is_complex(x.dtype())) return download_parts(as_real(x), take);
   if (x.size() == 0) return;
   if (!is_unread(x)) settle(x);
   std::vector<std::byte> staging;

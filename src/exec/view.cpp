@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/shapes.hpp"
+#include "exec/complex.hpp"
 
 namespace phalanx::detail {
 
@@ -23,13 +24,13 @@ View::View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> so
       source_(std::move(source)),
       piece_(source_->piece_for(layout, nullptr)) {}
 
-View::View(const View& parent, const core::Layout& layout)
-    : context_(parent.context_), dtype_(parent.dtype_), layout_(layout) {
+View::View(const View& parent, DType dtype, const core::Layout& layout)
+    : context_(parent.context_), dtype_(dtype), layout_(layout) {
   if (core::element_count(layout.shape) == 0) {
-    node_ = exec::make_node(exec::Node::Kind::Stored, dtype_, layout.shape);
+    node_ = exec::make_node(exec::Node::Kind::Stored, core::real_dtype(dtype_), layout.shape);
     layout_ = core::Layout::dense(layout.shape);
   } else if (parent.source_) {
-    piece_ = parent.source_->piece_for(layout, parent.piece_);
+    piece_ = parent.source_->piece_for(exec::real_layout(dtype_, layout), parent.piece_);
     source_ = parent.source_;
   } else {
     node_ = parent.node_;
@@ -49,7 +50,8 @@ View::~View() {
 }
 
 exec::Window View::resolve(bool to_write) const {
-  return node_ ? exec::Window{node_, layout_} : source_->resolve(context_, layout_, piece_, to_write);
+  core::Layout layout = exec::real_layout(dtype_, layout_);
+  return node_ ? exec::Window{node_, std::move(layout)} : source_->resolve(context_, layout, piece_, to_write);
 }
 
 }  // namespace phalanx::detail

@@ -18,8 +18,8 @@ class View {
   View(exec::Context& context, exec::Window window);
   /// `layout` has elements.
   View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> source, const core::Layout& layout);
-  /// Another view of the same storage.
-  View(const View& parent, const core::Layout& layout);
+  /// Another view of the same storage. `dtype` is that of the storage, or complex with such parts.
+  View(const View& parent, DType dtype, const core::Layout& layout);
   ~View();
   View(const View&) = delete;
   View& operator=(const View&) = delete;
@@ -29,6 +29,7 @@ class View {
   [[nodiscard]] const core::Layout& layout() const { return layout_; }
 
   /// The node that has its elements now. The layout has the same shape, but for a source, other strides.
+  /// No node is complex: a complex view gives the window of its parts, which has one more axis, of 2.
   [[nodiscard]] exec::Window resolve(bool to_write = false) const;
   /// Null unless its elements come from outside the device.
   [[nodiscard]] exec::Source* source() const { return source_.get(); }

@@ -44,12 +44,15 @@ void protect(Runner& runner, const Window& target, const NodePtr& value) {
 
 /// Whether some iteration may read a position that another one writes.
 bool has_hazard(const kernel::Plan& plan) {
-  const kernel::Store& store = plan.stores[0];
   const Shape extents = plan.extents();
   return std::ranges::any_of(plan.values, [&](const kernel::Value& value) {
-    if (value.kind != kernel::Value::Kind::Load || value.binding != store.binding) return false;
+    if (value.kind != kernel::Value::Kind::Load || value.binding != plan.stores[0].binding) return false;
     if (value.args[0] != kernel::kNoValue) return true;
-    return value.at != store.at && core::reach(value.at, extents).overlaps(core::reach(store.at, extents));
+    const auto overlaps = [&](const kernel::Store& store) {
+      return core::reach(value.at, extents).overlaps(core::reach(store.at, extents));
+    };
+    return std::ranges::find(plan.stores, value.at, &kernel::Store::at) == plan.stores.end() &&
+           std::ranges::any_of(plan.stores, overlaps);
   });
 }
 

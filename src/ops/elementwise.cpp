@@ -2,12 +2,15 @@
 
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
 #include <phalanx/errors.hpp>
 
 #include "core/shapes.hpp"
+#include "kernel/complex/formulas.hpp"
+#include "ops/complex.hpp"
 #include "ops/operands.hpp"
 
 namespace phalanx {
@@ -19,9 +22,27 @@ using core::Takes;
 /// The dtype that an operation computes in, for operands of `dtype`.
 DType working_dtype(std::string_view name, Takes takes, DType dtype) {
   if (core::computes(takes, core::kind_of(dtype))) return dtype;
-  if (takes == Takes::Floats) return DType::Float32;
   if (takes == Takes::Truths) return DType::Bool;
+  if (core::is_complex(dtype)) {
+    throw TypeError(
+        fmt::format("{} is not defined for {}; take real, imag or abs first", name, to_string(dtype)));
+  }
+  if (takes == Takes::Floats) return DType::Float32;
   throw TypeError(fmt::format("{} is not defined for {}; cast with astype", name, to_string(dtype)));
+}
+
+DType working_dtype(Op op, DType dtype) {
+  if (core::is_complex(dtype) && (exec::works_part_by_part(op) || kernel::complex::has_formula(op))) return dtype;
+  return working_dtype(core::info(op).name, core::info(op).takes, dtype);
+}
+
+/// Refuses bool.
+DType number_dtype(std::string_view name, DType dtype) {
+  return core::is_complex(dtype) ? dtype : working_dtype(name, Takes::Numbers, dtype);
+}
+
+bool is_complex(const Operand& x) {
+  return x.array() != nullptr ? core::is_complex(x.array()->dtype()) : x.scalar()->is_complex();
 }
 
 /// Checks the devices, and gives the shape that the arrays among `operands` broadcast to.
@@ -43,14 +64,14 @@ Shape common_shape(std::string_view name, std::initializer_list<const Array*> op
 
 Array unary(Op op, const Array& x) {
   const core::OpInfo& info = core::info(op);
-  const exec::Input input{working_dtype(info.name, info.takes, x.dtype()), &x};
+  const exec::Input input{working_dtype(op, x.dtype()), &x};
   return exec::apply(op, info.gives_bool ? DType::Bool : input.dtype, x.shape(), std::span(&input, 1));
 }
 
 Array binary_in(DType dtype, Op op, const Operand& a, const Operand& b) {
   const core::OpInfo& info = core::info(op);
   const Shape shape = common_shape(info.name, {a.array(), b.array()});
-  dtype = working_dtype(info.name, info.takes, dtype);
+  dtype = working_dtype(op, dtype);
   const std::array inputs{ops::as_input(a, dtype), ops::as_input(b, dtype)};
   return exec::apply(op, info.gives_bool ? DType::Bool : dtype, shape, inputs);
 }
@@ -66,6 +87,38 @@ Array binary(Op op, const Operand& a, const Operand& b) {
   const bool leaves_integers = info.takes == Takes::Floats || info.takes == Takes::Truths;
   return binary_in(leaves_integers && clash(a, b) ? DType::Int64 : ops::common_dtype(info.name, a, b), op, a,
                    b);
+}
+
+/// The real and the imaginary part.
+std::array<Operand, 2> parts(const Operand& x) {
+  if (x.array() != nullptr) return {real(*x.array()), is_complex(x) ? Operand(imag(*x.array())) : Operand(0)};
+  const auto value = x.scalar()->as<std::complex<double>>();
+  return {value.real(), value.imag()};
+}
+
+/// A real operand has no imaginary part, not even a zero, which would lose signs and turn infinities into NaN.
+Array arithmetic(Op op, const Operand& a, const Operand& b) {
+  if (is_complex(a) == is_complex(b) || (op == Op::Divide && is_complex(b))) return binary(op, a, b);
+  const std::string_view name = core::info(op).name;
+  (void)common_shape(name, {a.array(), b.array()});
+  const DType dtype = core::real_dtype(ops::common_dtype(name, a, b));
+  const auto [re, im] = parts(is_complex(a) ? a : b);
+  const auto with = [&](const Operand& part) {
+    return is_complex(a) ? binary_in(dtype, op, part, b) : binary_in(dtype, op, a, part);
+  };
+  if (op == Op::Multiply || op == Op::Divide) return ops::make_complex(with(re), with(im));
+  if (op == Op::Add || is_complex(a)) return ops::make_complex(with(re), im);
+  return ops::make_complex(with(re), im.array() != nullptr ? Operand(-*im.array()) : -im.scalar()->as<double>());
+}
+
+Array compare_complex(Op op, const Operand& a, const Operand& b) {
+  const std::string_view name = core::info(op).name;
+  (void)common_shape(name, {a.array(), b.array()});
+  const DType dtype = ops::common_dtype(name, a, b);
+  const auto typed = [&](const Operand& x) { return x.array() != nullptr ? astype(*x.array(), dtype, false) : x; };
+  const auto left = parts(typed(a));
+  const auto right = parts(typed(b));
+  return binary(op == Op::Equal ? Op::And : Op::Or, binary(op, left[0], right[0]), binary(op, left[1], right[1]));
 }
 
 /// The comparison that says the same with its operands swapped.
@@ -96,6 +149,8 @@ Array compare_with_number(Op op, const Array& x, Scalar number) {
 
 /// Integers are compared with each other and with plain numbers by value, also where no dtype holds both.
 Array compare(Op op, const Operand& a, const Operand& b) {
+  if (is_complex(a) || is_complex(b))
+    return op == Op::Equal || op == Op::NotEqual ? compare_complex(op, a, b) : binary(op, a, b);
   if (clash(a, b)) {
     const Array as_unsigned = binary_in(DType::UInt64, op, a, b);
     return a.array()->dtype() == DType::UInt64 ? where(b < 0, holds_when_less(mirrored(op)), as_unsigned)
@@ -108,16 +163,54 @@ Array compare(Op op, const Operand& a, const Operand& b) {
   return compare_with_number(array == a.array() ? op : mirrored(op), *array, *number);
 }
 
-Array rounding(Op op, const Array& x) { return core::is_floating(x.dtype()) ? unary(op, x) : copy(x); }
+Array rounding(Op op, const Array& x) { return core::is_inexact(x.dtype()) ? unary(op, x) : copy(x); }
+
+/// For a complex number, `join` combines the answers for its parts.
+Array classify(Op op, Op join, const Array& x) {
+  return is_complex(x) ? binary(join, unary(op, real(x)), unary(op, imag(x))) : unary(op, x);
+}
+
+/// The operands of a function of real floats that is made of several operations, in the dtype that it is
+/// computed in, and the dtype of its result.
+struct Widened {
+  Array a;
+  Array b;
+  DType result;
+};
+
+Widened widen(std::string_view name, const Operand& a, const Operand& b) {
+  (void)common_shape(name, {a.array(), b.array()});
+  const DType dtype =
+      working_dtype(name, Takes::Floats, clash(a, b) ? DType::Int64 : ops::common_dtype(name, a, b));
+  const Device device = (a.array() != nullptr ? a : b).array()->device();
+  const auto wide = [&](const Operand& x) {
+    const Array typed =
+        x.array() != nullptr ? astype(*x.array(), dtype, false) : full({}, *x.scalar(), dtype, device);
+    return astype(typed, core::widened(dtype), false);
+  };
+  return {wide(a), wide(b), dtype};
+}
+
+/// The neighbour of a half is not that of the float32 that it is computed as.
+Array next_half(const Array& from, const Array& to, DType half) {
+  const bool is_short = half == DType::Float16;
+  // Five eighths to five quarters of the gap above `from`, so that the sum rounds to a neighbour, also where
+  // the gap below is half as wide.
+  const Array gap = maximum(abs(from) * (is_short ? 0x1.4p-11 : 0x1.4p-8), is_short ? 0x1p-24 : 0x1p-133);
+  const double largest = is_short ? 0x1.ffcp15 : 0x1.fep127;
+  const Array next = where(isinf(from), copysign(largest, from), from + copysign(gap, to - from));
+  const Array signed_next = where(next == 0, copysign(0, from), next);
+  return astype(where((from == to) | isnan(to), to, signed_next), half, false);
+}
 
 }  // namespace
 
-Array abs(const Array& x) { return unary(Op::Abs, x); }
+Array abs(const Array& x) { return is_complex(x) ? hypot(real(x), imag(x)) : unary(Op::Abs, x); }
 Array negative(const Array& x) { return unary(Op::Negative, x); }
-Array positive(const Array& x) { return ops::cast(x, working_dtype("positive", Takes::Numbers, x.dtype())); }
+Array positive(const Array& x) { return ops::cast(x, number_dtype("positive", x.dtype())); }
 Array sign(const Array& x) { return unary(Op::Sign, x); }
 Array square(const Array& x) {
-  return binary_in(working_dtype("square", Takes::Numbers, x.dtype()), Op::Multiply, x, x);
+  return binary_in(number_dtype("square", x.dtype()), Op::Multiply, x, x);
 }
 Array reciprocal(const Array& x) { return divide(1, x); }
 Array sqrt(const Array& x) { return unary(Op::Sqrt, x); }
@@ -136,24 +229,34 @@ Array atan(const Array& x) { return unary(Op::Atan, x); }
 Array sinh(const Array& x) { return unary(Op::Sinh, x); }
 Array cosh(const Array& x) { return unary(Op::Cosh, x); }
 Array tanh(const Array& x) { return unary(Op::Tanh, x); }
+Array asinh(const Array& x) { return unary(Op::Asinh, x); }
+Array acosh(const Array& x) { return unary(Op::Acosh, x); }
+Array atanh(const Array& x) { return unary(Op::Atanh, x); }
 Array erf(const Array& x) { return unary(Op::Erf, x); }
 Array floor(const Array& x) { return rounding(Op::Floor, x); }
 Array ceil(const Array& x) { return rounding(Op::Ceil, x); }
 Array round(const Array& x) { return rounding(Op::Round, x); }
 Array trunc(const Array& x) { return rounding(Op::Trunc, x); }
-Array isnan(const Array& x) { return unary(Op::IsNan, x); }
-Array isinf(const Array& x) { return unary(Op::IsInf, x); }
-Array isfinite(const Array& x) { return unary(Op::IsFinite, x); }
+Array isnan(const Array& x) { return classify(Op::IsNan, Op::Or, x); }
+Array isinf(const Array& x) { return classify(Op::IsInf, Op::Or, x); }
+Array isfinite(const Array& x) { return classify(Op::IsFinite, Op::And, x); }
+Array signbit(const Array& x) { return unary(Op::SignBit, x); }
 Array logical_not(const Array& x) { return unary(Op::Not, x); }
 Array bitwise_invert(const Array& x) { return unary(Op::Invert, x); }
 
-Array add(const Operand& a, const Operand& b) { return binary(Op::Add, a, b); }
-Array subtract(const Operand& a, const Operand& b) { return binary(Op::Subtract, a, b); }
-Array multiply(const Operand& a, const Operand& b) { return binary(Op::Multiply, a, b); }
-Array divide(const Operand& a, const Operand& b) { return binary(Op::Divide, a, b); }
+Array real(const Array& x) { return is_complex(x) ? exec::part_of(x, 0) : x; }
+Array imag(const Array& x) { return is_complex(x) ? exec::part_of(x, 1) : zeros_like(x); }
+Array conj(const Array& x) { return is_complex(x) ? ops::make_complex(real(x), -imag(x)) : copy(x); }
+
+Array add(const Operand& a, const Operand& b) { return arithmetic(Op::Add, a, b); }
+Array subtract(const Operand& a, const Operand& b) { return arithmetic(Op::Subtract, a, b); }
+Array multiply(const Operand& a, const Operand& b) { return arithmetic(Op::Multiply, a, b); }
+Array divide(const Operand& a, const Operand& b) { return arithmetic(Op::Divide, a, b); }
 Array floor_divide(const Operand& a, const Operand& b) { return binary(Op::FloorDivide, a, b); }
 Array remainder(const Operand& a, const Operand& b) { return binary(Op::Remainder, a, b); }
 Array atan2(const Operand& a, const Operand& b) { return binary(Op::Atan2, a, b); }
+Array hypot(const Operand& a, const Operand& b) { return binary(Op::Hypot, a, b); }
+Array copysign(const Operand& a, const Operand& b) { return binary(Op::CopySign, a, b); }
 Array maximum(const Operand& a, const Operand& b) { return binary(Op::Maximum, a, b); }
 Array minimum(const Operand& a, const Operand& b) { return binary(Op::Minimum, a, b); }
 Array equal(const Operand& a, const Operand& b) { return compare(Op::Equal, a, b); }
@@ -171,9 +274,21 @@ Array bitwise_xor(const Operand& a, const Operand& b) { return binary(Op::BitXor
 Array bitwise_left_shift(const Operand& a, const Operand& b) { return binary(Op::ShiftLeft, a, b); }
 Array bitwise_right_shift(const Operand& a, const Operand& b) { return binary(Op::ShiftRight, a, b); }
 
+Array logaddexp(const Operand& a, const Operand& b) {
+  const auto [x, y, dtype] = widen("logaddexp", a, b);
+  // Equal infinities have no difference.
+  const Array rest = where(x == y, std::numbers::ln2, log1p(exp(-abs(x - y))));
+  return astype(maximum(x, y) + rest, dtype, false);
+}
+
+Array nextafter(const Operand& a, const Operand& b) {
+  const auto [from, to, dtype] = widen("nextafter", a, b);
+  return core::is_narrow(dtype) ? next_half(from, to, dtype) : binary(Op::NextAfter, from, to);
+}
+
 Array pow(const Operand& a, const Operand& b) {
-  if (a.array() == nullptr || b.scalar() == nullptr) return binary(Op::Pow, a, b);
-  const DType dtype = working_dtype("pow", Takes::Numbers, ops::common_dtype("pow", a, b));
+  if (a.array() == nullptr || b.scalar() == nullptr || is_complex(b)) return binary(Op::Pow, a, b);
+  const DType dtype = number_dtype("pow", ops::common_dtype("pow", a, b));
   const auto exponent = b.scalar()->as<double>();
   if (core::is_integer(dtype) && exponent < 0) {
     throw ValueError("pow: an integer cannot be raised to a negative integer power; cast it to a float");
@@ -197,6 +312,7 @@ Array where(const Array& condition, const Operand& a, const Operand& b) {
 }
 
 Array clip(const Array& x, const std::optional<Operand>& min, const std::optional<Operand>& max) {
+  (void)working_dtype("clip", Takes::Any, x.dtype());
   Array result = x;
   for (const auto& [op, bound] : {std::pair{Op::Maximum, &min}, std::pair{Op::Minimum, &max}}) {
     if (!*bound) continue;

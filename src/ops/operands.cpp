@@ -26,13 +26,15 @@ DType common_dtype(std::string_view op, const Operand& a, const Operand& b) {
   if (b.array() != nullptr) return common_dtype(op, b, a);
   const DType first =
       a.array() != nullptr ? a.array()->dtype() : core::default_dtype(core::kind_of(*a.scalar()));
-  const core::Kind kind = core::kind_of(*b.scalar());
-  return kind > core::kind_of(first) ? core::default_dtype(kind) : first;
+  return core::with_number(first, core::kind_of(*b.scalar()));
 }
 
 exec::Input as_input(const Operand& operand, DType dtype) {
   if (operand.array() != nullptr) return {dtype, operand.array()};
-  return {dtype, nullptr, core::encode(*operand.scalar(), dtype)};
+  const Scalar number = *operand.scalar();
+  if (!number.is_complex() || !core::is_complex(dtype)) return {dtype, nullptr, core::encode(number, dtype)};
+  const auto value = number.as<std::complex<double>>();
+  return {dtype, nullptr, core::encode(value.real(), dtype), core::encode(value.imag(), dtype)};
 }
 
 Array cast(const Array& x, DType dtype) {

@@ -47,6 +47,12 @@ std::string number_text(T value) {
   return text == "-nan" ? "nan" : text;
 }
 
+template <class T>
+std::string number_text(std::complex<T> value) {
+  const std::string imaginary = number_text(value.imag());
+  return number_text(value.real()) + (imaginary.starts_with('-') ? "" : "+") + imaginary + 'j';
+}
+
 class Printer {
  public:
   explicit Printer(const Array& x) : shape_(x.shape()), cuts_(x.size() > kMostShown), text_(kPrefix) {
@@ -61,15 +67,20 @@ class Printer {
   [[nodiscard]] bool is_cut(std::size_t axis) const { return cuts_ && shape_[axis] > 2 * kEdge; }
   [[nodiscard]] std::int64_t shown(std::size_t axis) const { return is_cut(axis) ? 2 * kEdge : shape_[axis]; }
 
+  void read_all(const Array& block) {
+    const auto read_as = [&]<class T>(T) {
+      for (const T value : block.to_vector<T>()) cells_.push_back(number_text(value));
+    };
+    if (block.dtype() == DType::Complex64) return read_as(std::complex<float>());
+    if (block.dtype() == DType::Complex128) return read_as(std::complex<double>());
+    core::dispatch(block.dtype(), read_as);
+  }
+
   /// Reads block by block, so that nothing between the ends is touched.
   void read(const Array& block, std::size_t axis) {
     std::size_t cut = axis;
     while (cut < shape_.size() && !is_cut(cut)) ++cut;
-    if (cut == shape_.size()) {
-      return core::dispatch(block.dtype(), [&]<class T>(T) {
-        for (const T value : block.to_vector<T>()) cells_.push_back(number_text(value));
-      });
-    }
+    if (cut == shape_.size()) return read_all(block);
     if (axis + 1 == shape_.size()) {
       read(block[Slice{0, kEdge}], axis + 1);
       return read(block[Slice{-kEdge}], axis + 1);

@@ -127,6 +127,9 @@ PHALANX_INLINE auto on_floats(T a, T b) {
   if constexpr (kOp == Op::Sinh) return std::sinh(a);
   if constexpr (kOp == Op::Cosh) return std::cosh(a);
   if constexpr (kOp == Op::Tanh) return std::tanh(a);
+  if constexpr (kOp == Op::Asinh) return std::asinh(a);
+  if constexpr (kOp == Op::Acosh) return std::acosh(a);
+  if constexpr (kOp == Op::Atanh) return std::atanh(a);
   if constexpr (kOp == Op::Erf) return std::erf(a);
   if constexpr (kOp == Op::Floor) return std::floor(a);
   if constexpr (kOp == Op::Ceil) return std::ceil(a);
@@ -135,6 +138,7 @@ PHALANX_INLINE auto on_floats(T a, T b) {
   if constexpr (kOp == Op::IsNan) return is_nan(a);
   if constexpr (kOp == Op::IsInf) return std::fabs(a) == std::numeric_limits<T>::infinity();
   if constexpr (kOp == Op::IsFinite) return std::fabs(a) < std::numeric_limits<T>::infinity();
+  if constexpr (kOp == Op::SignBit) return std::copysign(T{1}, a) < 0;
   if constexpr (kOp == Op::Add) return a + b;
   if constexpr (kOp == Op::Subtract) return a - b;
   if constexpr (kOp == Op::Multiply) return a * b;
@@ -147,6 +151,9 @@ PHALANX_INLINE auto on_floats(T a, T b) {
   }
   if constexpr (kOp == Op::Pow) return std::pow(a, b);
   if constexpr (kOp == Op::Atan2) return std::atan2(a, b);
+  if constexpr (kOp == Op::Hypot) return std::hypot(a, b);
+  if constexpr (kOp == Op::CopySign) return std::copysign(a, b);
+  if constexpr (kOp == Op::NextAfter) return std::nextafter(a, b);
 }
 
 /// Whether an operation on integers gives the same bits, signed or not.

@@ -21,6 +21,14 @@ Term are_ordered(Term a, Term b) {
   return total_size(a, b).as_unsigned() <= (hidden_zero(a) ^ Format(a).infinity());
 }
 
+Term next_after(Term a, Term b) {
+  const Term bits = a.as_unsigned();
+  const Term outward = (sign_bit(a) == sign_bit(b)) & (magnitude(a) < magnitude(b));
+  const Term next = where(is_zero(a), sign_bit(b) | 1, where(outward, bits + 1, bits - 1));
+  const Term arrived = (bits == b.as_unsigned()) | (is_zero(a) & is_zero(b));
+  return where(is_nan(a), a, where(arrived | is_nan(b), b, next.as_float()));
+}
+
 // An operation must give the same bits whatever it is fused with. So its operands are pinned, unless it
 // starts by clamping them or taking their bits.
 Term on_floats(Op op, Term a, Term b) {
@@ -31,6 +39,9 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::IsNan: return is_nan(a);
     case Op::IsInf: return is_infinite(a);
     case Op::IsFinite: return is_finite(a);
+    case Op::SignBit: return is_negative(pin(a));
+    case Op::CopySign: return (magnitude(a) | sign_bit(pin(b))).as_float();
+    case Op::NextAfter: return next_after(a, b);
     case Op::Floor:
     case Op::Ceil:
     case Op::Round:
@@ -55,6 +66,10 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::Sinh: return sinh(a);
     case Op::Cosh: return cosh(a);
     case Op::Tanh: return tanh(a);
+    case Op::Asinh: return asinh(a);
+    case Op::Acosh: return acosh(a);
+    case Op::Atanh: return atanh(a);
+    case Op::Hypot: return hypot(a, b);
     case Op::Erf: return erf(pin(a));
     case Op::Log: return log(a);
     case Op::Log1p: return log1p(a);

@@ -20,6 +20,11 @@ Term log2(Term x);
 Term log10(Term x);
 Term pow(Term x, Term y);
 
+Term asinh(Term x);
+Term acosh(Term x);
+Term atanh(Term x);
+Term hypot(Term x, Term y);
+
 Term sin(Term x);
 Term cos(Term x);
 Term tan(Term x);
