@@ -99,7 +99,8 @@ std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op
 
 Scalar to_scalar(nb::handle value, std::optional<DType> target, const char* op) {
   if (const auto scalar = as_scalar(value, target && core::is_inexact(*target), op)) return *scalar;
-  throw TypeError(fmt::format("{}: expected a bool, an int, a float or a complex, got {}", op, type_of(value)));
+  throw TypeError(
+      fmt::format("{}: expected a bool, an int, a float or a complex, got {}", op, type_of(value)));
 }
 
 nb::object scalar_object(Scalar value) {

@@ -65,7 +65,8 @@ nb::object host_array(nb::handle value, std::optional<DType> dtype, const char* 
 bool holds_numbers(nb::handle host, char kind) {
   if (kind != 'O') return kind == 'b' || kind == 'i' || kind == 'u' || kind == 'f' || kind == 'c';
   for (const nb::handle entry : host.attr("flat")) {
-    if (!PyLong_Check(entry.ptr()) && !PyFloat_Check(entry.ptr()) && !PyComplex_Check(entry.ptr())) return false;
+    if (!PyLong_Check(entry.ptr()) && !PyFloat_Check(entry.ptr()) && !PyComplex_Check(entry.ptr()))
+      return false;
   }
   return true;
 }

@@ -48,7 +48,8 @@ void cast_complex(std::span<std::byte> out, DType to, const std::byte* in, DType
 }  // namespace
 
 void cast_elements(std::span<std::byte> out, DType to, const void* in, DType from) {
-  if (is_complex(to) || is_complex(from)) return cast_complex(out, to, static_cast<const std::byte*>(in), from);
+  if (is_complex(to) || is_complex(from))
+    return cast_complex(out, to, static_cast<const std::byte*>(in), from);
   const auto [widen, narrow] = dispatch(from, [&]<class From>(From) {
     return std::array<Loop, 2>{cast_loop<Widest<From>, From>, dispatch(to, []<class To>(To) -> Loop {
                                  return cast_loop<To, Widest<From>>;

@@ -100,7 +100,8 @@ DType with_number(DType dtype, Kind number) {
 }
 
 void refuse_complex(DType to) {
-  throw TypeError(fmt::format("{} cannot hold complex values; take real, imag or abs of them", to_string(to)));
+  throw TypeError(
+      fmt::format("{} cannot hold complex values; take real, imag or abs of them", to_string(to)));
 }
 
 bool fits(Scalar scalar, DType dtype) {

@@ -16,10 +16,13 @@ enum class Takes : std::uint8_t {
   Bits,      ///< Refuses floats.
   Floats,    ///< Turns bool and integers into float32 first.
   Truths,    ///< Turns everything into bool first.
+  Words,     ///< Only uint64. It is no public function, and kernel/philox.hpp builds it from the others.
 };
 
 // Columns: enumerator, public name, operands, what it takes, whether it gives bool, whether it is slow.
 // All operands have one dtype, except for the condition of Where. Integers wrap, and no operation traps.
+// MultiplyHigh is the upper half of a 128-bit product. Philox(p, stream, key) has word p of that stream of
+// random 32-bit words in its lower half, and word p ^ 1 in its upper half.
 // clang-format off
 #define PHALANX_OPERATIONS(X)                                        \
   X(Cast,         "astype",              1, Any,      false, false)  \
@@ -83,6 +86,8 @@ enum class Takes : std::uint8_t {
   X(BitXor,       "bitwise_xor",         2, Bits,     false, false)  \
   X(ShiftLeft,    "bitwise_left_shift",  2, Integers, false, false)  \
   X(ShiftRight,   "bitwise_right_shift", 2, Integers, false, false)  \
+  X(MultiplyHigh, "multiply_high",       2, Words,    false, false)  \
+  X(Philox,       "philox",              3, Words,    false, true)   \
   X(Where,        "where",               3, Any,      false, false)
 // clang-format on
 
@@ -108,7 +113,7 @@ inline constexpr OpInfo kOperations[] = {  // NOLINT(modernize-avoid-c-arrays): 
 
 [[nodiscard]] constexpr const OpInfo& info(Op op) { return kOperations[static_cast<int>(op)]; }
 
-/// Whether executors have an operation for operands of this kind. They never meet complex ones.
+/// Whether executors spell an operation for operands of this kind. They never meet complex ones.
 [[nodiscard]] constexpr bool computes(Takes takes, Kind kind) {
   switch (takes) {
     case Takes::Any: return kind != Kind::Complex;
@@ -116,6 +121,7 @@ inline constexpr OpInfo kOperations[] = {  // NOLINT(modernize-avoid-c-arrays): 
     case Takes::Integers: return kind == Kind::Integer;
     case Takes::Bits: return kind < Kind::Floating;
     case Takes::Floats: return kind == Kind::Floating;
+    case Takes::Words: return false;
     case Takes::Truths: break;
   }
   return kind == Kind::Bool;

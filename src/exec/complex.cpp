@@ -147,7 +147,8 @@ Array parts_of(Device device, const Input& input) {
 
 Array complex_constant(Device device, const Shape& shape, const Input& value) {
   const DType part = core::real_dtype(value.dtype);
-  if (value.bits == 0 && value.imaginary == 0) return as_complex(constant(device, part, with_parts(shape), 0));
+  if (value.bits == 0 && value.imaginary == 0)
+    return as_complex(constant(device, part, with_parts(shape), 0));
   return join_parts(device, shape, {part, nullptr, value.bits}, {part, nullptr, value.imaginary});
 }
 
@@ -166,16 +167,17 @@ Array complex_apply(Device device, Op op, DType result, const Shape& shape, std:
     }
   }
   if (!gives_complex) return apply(op, result, shape, real_inputs);
-  return as_complex(works_part_by_part(op) ? apply(op, core::real_dtype(result), with_parts(shape), real_inputs)
-                                           : apply_to_pairs(op, with_parts(shape), real_inputs));
+  return as_complex(works_part_by_part(op)
+                        ? apply(op, core::real_dtype(result), with_parts(shape), real_inputs)
+                        : apply_to_pairs(op, with_parts(shape), real_inputs));
 }
 
 Array complex_reduce(core::Reduction reduction, const Array& x, DType dtype, std::vector<bool> axes) {
   if (!core::is_complex(dtype)) return reduce(reduction, without_complex(x, dtype), dtype, axes);
   if (reduction == core::Reduction::Prod) return product_over(x, dtype, axes);
   if (reduction != core::Reduction::Sum) {
-    throw TypeError(fmt::format("{} is not defined for {}; take real, imag or abs first", core::name(reduction),
-                                to_string(dtype)));
+    throw TypeError(fmt::format("{} is not defined for {}; take real, imag or abs first",
+                                core::name(reduction), to_string(dtype)));
   }
   axes.push_back(false);
   return as_complex(reduce(reduction, parts_of(x.device(), {dtype, &x}), core::real_dtype(dtype), axes));

@@ -56,9 +56,9 @@ class Explainer final : public Planner {
       bytes += static_cast<std::size_t>((at.strides[0] == 0 ? 1 : at.shape[0]) * at.shape[1] * at.shape[2]) *
                itemsize(product_dtype(node));
     }
-    list(result(node),
-         fmt::format("matmul by {}; reads {}, writes {}", context().backend->blas(product_dtype(node))->name(),
-                     core::format_size(bytes), core::format_size(node.bytes())));
+    list(result(node), fmt::format("matmul by {}; reads {}, writes {}",
+                                   context().backend->blas(product_dtype(node))->name(),
+                                   core::format_size(bytes), core::format_size(node.bytes())));
   }
 
   void read(Node& node) override {

@@ -236,7 +236,9 @@ class Attempt {
     if (node.kind == Kind::Pair) return operand(node.inputs()[part], at);
     const std::array places{part == 0 ? at : *other, part == 0 ? *other : at};
     for (const Edge& input : node.inputs()) {
-      const auto fits = [&](const Affine& place) { return core::compose(place, loops_.extents(), input.layout); };
+      const auto fits = [&](const Affine& place) {
+        return core::compose(place, loops_.extents(), input.layout);
+      };
       if (!fits(places[0]) || !fits(places[1])) return std::nullopt;
     }
     std::vector<ValueId> operands;
@@ -252,7 +254,8 @@ class Attempt {
   /// Whether the only loop that takes `at` from one part to the other is over two neighbours in the result.
   [[nodiscard]] bool unrolling_helps(Affine at) const {
     const core::Layout& target = assignments_[0].target.layout;
-    if (assignments_[0].indices || target.rank() == 0 || target.shape.back() != 2 || target.strides.back() != 1)
+    if (assignments_[0].indices || target.rank() == 0 || target.shape.back() != 2 ||
+        target.strides.back() != 1)
       return false;
     at.set_stride(target.rank() - 1, 0);
     return other_part(at).has_value();

@@ -105,7 +105,8 @@ Array iota(Device device, std::int64_t count) {
 Array allocate(Device device, DType dtype, const Shape& shape) {
   Context& on = context(device);
   require(on, "asarray", dtype);
-  if (core::is_complex(dtype)) return as_complex(allocate(device, core::real_dtype(dtype), with_parts(shape)));
+  if (core::is_complex(dtype))
+    return as_complex(allocate(device, core::real_dtype(dtype), with_parts(shape)));
   const Lock lock(on.mutex);
   const NodePtr node = make_node(Kind::Stored, dtype, shape);
   if (node->size > 0) on.orphans.retrying([&] { node->buffer = on.pool.allocate(node->bytes()); });

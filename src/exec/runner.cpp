@@ -114,9 +114,8 @@ void Runner::multiply(Node& node) {
   memory::Pool& pool = context().pool;
   memory::Buffer result = pool.allocate(node.bytes());
   const std::span<const Edge> inputs = node.inputs();
-  const backend::Gemm gemm{
-      product_dtype(node), node.shape[0],     node.shape[1], node.shape[2], inputs[0].layout.shape[2],
-      matrix(inputs[0]), matrix(inputs[1]), result.get()};
+  const backend::Gemm gemm{product_dtype(node),       node.shape[0],     node.shape[1],     node.shape[2],
+                           inputs[0].layout.shape[2], matrix(inputs[0]), matrix(inputs[1]), result.get()};
   backend::Blas& blas = *context().backend->blas(gemm.dtype);
   std::size_t workspace_bytes = blas.wanted_workspace(gemm);
   if (workspace_bytes > pool.headroom() && !blas.needs_workspace(gemm)) workspace_bytes = 0;

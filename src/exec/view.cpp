@@ -51,7 +51,8 @@ View::~View() {
 
 exec::Window View::resolve(bool to_write) const {
   core::Layout layout = exec::real_layout(dtype_, layout_);
-  return node_ ? exec::Window{node_, std::move(layout)} : source_->resolve(context_, layout, piece_, to_write);
+  return node_ ? exec::Window{node_, std::move(layout)}
+               : source_->resolve(context_, layout, piece_, to_write);
 }
 
 }  // namespace phalanx::detail

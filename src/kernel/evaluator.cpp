@@ -1,5 +1,6 @@
 #include "kernel/evaluator.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace phalanx::kernel {
@@ -121,6 +122,11 @@ Id Evaluator::compute_at(ValueId id, std::size_t row, std::size_t column, std::s
     default: break;
   }
   const std::array args{arg(0), arg(1), arg(2)};
+  if (v.op == Op::MultiplyHigh) return multiply_high(b_, args[0], args[1]);
+  if (v.op == Op::Philox) {
+    const auto follows = [](const Slot* slot) { return slot != nullptr && slot->neighbour > 0; };
+    return philox_.words(args[0], args[1], args[2], std::ranges::any_of(point, follows));
+  }
   return v.op == Op::Cast ? b_.cast(args[0], v.dtype) : b_.apply(v.op, args[0], args[1], args[2]);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernel/addressing.hpp"
+#include "kernel/philox.hpp"
 #include "kernel/reducer.hpp"
 
 namespace phalanx::kernel {
@@ -62,6 +63,7 @@ class Evaluator {
   ir::Builder& b_;
   Addressing& addressing_;
   Reducer reducer_;
+  PhiloxRun philox_{b_};
   std::vector<Arguments> arguments_;
   Run run_;
   std::array<std::vector<Slot>, 3> slots_;

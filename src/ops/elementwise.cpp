@@ -32,7 +32,8 @@ DType working_dtype(std::string_view name, Takes takes, DType dtype) {
 }
 
 DType working_dtype(Op op, DType dtype) {
-  if (core::is_complex(dtype) && (exec::works_part_by_part(op) || kernel::complex::has_formula(op))) return dtype;
+  if (core::is_complex(dtype) && (exec::works_part_by_part(op) || kernel::complex::has_formula(op)))
+    return dtype;
   return working_dtype(core::info(op).name, core::info(op).takes, dtype);
 }
 
@@ -96,7 +97,8 @@ std::array<Operand, 2> parts(const Operand& x) {
   return {value.real(), value.imag()};
 }
 
-/// A real operand has no imaginary part, not even a zero, which would lose signs and turn infinities into NaN.
+/// A real operand has no imaginary part, not even a zero, which would lose signs and turn infinities into
+/// NaN.
 Array arithmetic(Op op, const Operand& a, const Operand& b) {
   if (is_complex(a) == is_complex(b) || (op == Op::Divide && is_complex(b))) return binary(op, a, b);
   const std::string_view name = core::info(op).name;
@@ -108,17 +110,21 @@ Array arithmetic(Op op, const Operand& a, const Operand& b) {
   };
   if (op == Op::Multiply || op == Op::Divide) return ops::make_complex(with(re), with(im));
   if (op == Op::Add || is_complex(a)) return ops::make_complex(with(re), im);
-  return ops::make_complex(with(re), im.array() != nullptr ? Operand(-*im.array()) : -im.scalar()->as<double>());
+  return ops::make_complex(with(re),
+                           im.array() != nullptr ? Operand(-*im.array()) : -im.scalar()->as<double>());
 }
 
 Array compare_complex(Op op, const Operand& a, const Operand& b) {
   const std::string_view name = core::info(op).name;
   (void)common_shape(name, {a.array(), b.array()});
   const DType dtype = ops::common_dtype(name, a, b);
-  const auto typed = [&](const Operand& x) { return x.array() != nullptr ? astype(*x.array(), dtype, false) : x; };
+  const auto typed = [&](const Operand& x) {
+    return x.array() != nullptr ? astype(*x.array(), dtype, false) : x;
+  };
   const auto left = parts(typed(a));
   const auto right = parts(typed(b));
-  return binary(op == Op::Equal ? Op::And : Op::Or, binary(op, left[0], right[0]), binary(op, left[1], right[1]));
+  return binary(op == Op::Equal ? Op::And : Op::Or, binary(op, left[0], right[0]),
+                binary(op, left[1], right[1]));
 }
 
 /// The comparison that says the same with its operands swapped.
@@ -209,9 +215,7 @@ Array abs(const Array& x) { return is_complex(x) ? hypot(real(x), imag(x)) : una
 Array negative(const Array& x) { return unary(Op::Negative, x); }
 Array positive(const Array& x) { return ops::cast(x, number_dtype("positive", x.dtype())); }
 Array sign(const Array& x) { return unary(Op::Sign, x); }
-Array square(const Array& x) {
-  return binary_in(number_dtype("square", x.dtype()), Op::Multiply, x, x);
-}
+Array square(const Array& x) { return binary_in(number_dtype("square", x.dtype()), Op::Multiply, x, x); }
 Array reciprocal(const Array& x) { return divide(1, x); }
 Array sqrt(const Array& x) { return unary(Op::Sqrt, x); }
 Array exp(const Array& x) { return unary(Op::Exp, x); }

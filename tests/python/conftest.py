@@ -25,6 +25,9 @@ ROOT = Path(__file__).resolve().parents[2]
 NAMED_DEVICES = os.environ.get("PHALANX_TEST_DEVICES", "")
 DEVICES = [name.strip() for name in (NAMED_DEVICES or "cpu,cuda,rocm,vulkan,metal").split(",")]
 
+# SciPy reads this once, when it is imported.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
 # The package under test need not be installed beside the one that holds wgpu-native.
 if wgpu := importlib.util.find_spec("wgpu"):
     for library in Path(wgpu.origin).parent.glob("resources/libwgpu_native-release.*"):

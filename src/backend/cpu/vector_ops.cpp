@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "backend/cpu/philox.hpp"
 #include "backend/cpu/scalar_math.hpp"
 #include "backend/cpu/targets.hpp"
 #include "core/casting.hpp"
@@ -208,6 +209,7 @@ HWY_EXPORT(find_contest);
 MapLoop map_loop(Op op, DType operands, DType result) {
   if (op != Op::Cast && op != Op::Where && (core::is_narrow(operands) || core::is_narrow(result)))
     return nullptr;
+  if (const MapLoop loop = random_loop(op)) return loop;
   if (const MapLoop loop = math_loop(op, operands)) return loop;
   return HWY_DYNAMIC_DISPATCH(find_map)(op, operands, result);
 }

@@ -39,7 +39,8 @@ Term atanh(Term x) {
   const Term size = pin(magnitude(x).as_float());
   const Term value = 0.5 * pin(log1p(pin(divide(pin(2 * size), pin(1 - size)))));
   const std::uint64_t one = Format(x).power(0);
-  return odd_function(x, where(magnitude(x) < one, value, where(magnitude(x) == one, kInfinity, Operand(kNaN).like(x))));
+  return odd_function(
+      x, where(magnitude(x) < one, value, where(magnitude(x) == one, kInfinity, Operand(kNaN).like(x))));
 }
 
 Term hypot(Term x, Term y) {
@@ -47,7 +48,8 @@ Term hypot(Term x, Term y) {
   const Term larger = max(magnitude(x), magnitude(y));
   const Term smaller = min(magnitude(x), magnitude(y));
   // A power of two brings the larger one near 1, where no square overflows or underflows.
-  const Term exponent = clamp((larger >> format.fraction).as_signed() - format.bias, 1 - format.bias, format.bias - 1);
+  const Term exponent =
+      clamp((larger >> format.fraction).as_signed() - format.bias, 1 - format.bias, format.bias - 1);
   const Term factor = pin(power_of_two(-exponent));
   const Term a = pin(larger.as_float() * factor);
   const Term b = pin(smaller.as_float() * factor);
