@@ -43,7 +43,9 @@ void sum_in_order(DType dtype, int count, const Terms& term, std::span<std::byte
     case DType::Bool: return sum_as<std::uint8_t, std::bit_or<std::uint8_t>>(count, term, total);
     case DType::Float16: return sum_halves<Float16>(count, term, total);
     case DType::BFloat16: return sum_halves<BFloat16>(count, term, total);
+    case DType::Complex64:
     case DType::Float32: return sum_as<float>(count, term, total);
+    case DType::Complex128:
     case DType::Float64: return sum_as<double>(count, term, total);
     case DType::Int8:
     case DType::Int16:

@@ -109,7 +109,7 @@ template <class T> FN T float_remainder(T a, T b) {
   return (r < 0) != (b < 0) ? r + b : r;
 }
 template <class T> FN T float_quotient(T a, T b) {
-  if (b == 0) return a / b;
+  if (b == 0 || isinf(a) || isinf(b)) return a / b;
   const T r = fmod(a, b);
   const T q = (a - r) / b - T(r != 0 && (r < 0) != (b < 0));
   if (q == 0) return copysign(T(0), a / b);

@@ -171,6 +171,13 @@ Array compare(Op op, const Operand& a, const Operand& b) {
 
 Array rounding(Op op, const Array& x) { return core::is_inexact(x.dtype()) ? unary(op, x) : copy(x); }
 
+/// Unlike a logarithm and an exponential, this is exact where the products are. `exponent` is positive.
+Array by_squaring(const Array& base, unsigned exponent) {
+  if (exponent == 1) return copy(base);
+  const Array even = square(by_squaring(base, exponent / 2));
+  return exponent % 2 == 0 ? even : even * base;
+}
+
 /// For a complex number, `join` combines the answers for its parts.
 Array classify(Op op, Op join, const Array& x) {
   return is_complex(x) ? binary(join, unary(op, real(x)), unary(op, imag(x))) : unary(op, x);
@@ -304,6 +311,11 @@ Array pow(const Operand& a, const Operand& b) {
     return astype(base * base * base, dtype, false);
   }
   if (exponent == 0.5) return sqrt(*a.array());
+  if (core::is_complex(dtype) && exponent == std::trunc(exponent) && exponent != 0 &&
+      std::abs(exponent) < 100) {
+    const Array power = by_squaring(*a.array(), static_cast<unsigned>(std::abs(exponent)));
+    return exponent < 0 ? reciprocal(power) : power;
+  }
   return binary(Op::Pow, a, b);
 }
 

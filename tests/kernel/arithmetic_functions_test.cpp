@@ -25,23 +25,14 @@ struct Function {
   double high;
 };
 
-constexpr std::array<Function, 16> kFunctions{{
-    {Op::Exp, expl, -6, 6},
-    {Op::Expm1, expm1l, -2, 2},
-    {Op::Sinh, sinhl, -2, 2},
-    {Op::Cosh, coshl, -2, 2},
-    {Op::Tanh, tanhl, -2, 2},
-    {Op::Erf, erfl, -6, 6},
-    {Op::Log, logl, 0, 4},
-    {Op::Log1p, log1pl, -1, 3},
-    {Op::Log2, log2l, 0, 4},
-    {Op::Log10, log10l, 0, 4},
-    {Op::Sin, sinl, -7, 7},
-    {Op::Cos, cosl, -7, 7},
-    {Op::Tan, tanl, -7, 7},
-    {Op::Asin, asinl, -1, 1},
-    {Op::Acos, acosl, -1, 1},
-    {Op::Atan, atanl, -3, 3},
+constexpr std::array<Function, 19> kFunctions{{
+    {Op::Exp, expl, -6, 6},     {Op::Expm1, expm1l, -2, 2}, {Op::Sinh, sinhl, -2, 2},
+    {Op::Cosh, coshl, -2, 2},   {Op::Tanh, tanhl, -2, 2},   {Op::Erf, erfl, -6, 6},
+    {Op::Log, logl, 0, 4},      {Op::Log1p, log1pl, -1, 3}, {Op::Log2, log2l, 0, 4},
+    {Op::Log10, log10l, 0, 4},  {Op::Sin, sinl, -7, 7},     {Op::Cos, cosl, -7, 7},
+    {Op::Tan, tanl, -7, 7},     {Op::Asin, asinl, -1, 1},   {Op::Acos, acosl, -1, 1},
+    {Op::Atan, atanl, -3, 3},   {Op::Asinh, asinhl, -3, 3}, {Op::Acosh, acoshl, 1, 3},
+    {Op::Atanh, atanhl, -1, 1},
 }};
 
 /// Infinite unless the two agree in sign, and in whether they are NaN, infinite or zero.
@@ -137,6 +128,7 @@ TEST_P(RoundedArithmetic, FunctionsOfTwo) {
     // On x86, glibc's powl(-inf, -2^63) is infinite.
     check(Op::Pow, operands, [](double a, double b) { return std::isinf(a) ? std::pow(a, b) : powl(a, b); });
     check(Op::Atan2, operands, atan2l);
+    check(Op::Hypot, operands, hypotl);
   }
 }
 

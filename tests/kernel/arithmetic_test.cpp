@@ -98,7 +98,7 @@ class ExactArithmetic : public ::testing::TestWithParam<LooseDriver> {
 TEST_P(ExactArithmetic, Operations) {
   for (auto op = Op::Abs; op < Op::Where; op = static_cast<Op>(static_cast<int>(op) + 1)) {
     const core::OpInfo& info = core::info(op);
-    const bool is_rounded = (op >= Op::Exp && op <= Op::Erf) || op == Op::Pow || op == Op::Atan2;
+    const bool is_rounded = (op >= Op::Exp && op <= Op::Erf) || (op >= Op::Pow && op <= Op::Hypot);
     for (const DType dtype : kDTypes) {
       if (!core::computes(info.takes, core::kind_of(dtype)) || (is_rounded && core::is_floating(dtype)))
         continue;

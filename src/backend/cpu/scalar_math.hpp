@@ -95,10 +95,10 @@ PHALANX_INLINE T on_integers(T a, T b) {
   if constexpr (kOp == Op::ShiftRight) return a >> (y < kBits ? y : kBits - 1);
 }
 
-/// Agrees with the remainder, which `floor(a / b)` does not always do.
+/// Of finite operands, it agrees with the remainder, which `floor(a / b)` does not always do.
 template <class T>
 PHALANX_INLINE T float_quotient(T a, T b) {
-  if (b == 0) return a / b;
+  if (b == 0 || std::isinf(a) || std::isinf(b)) return a / b;
   const T rest = std::fmod(a, b);
   const T quotient = ((a - rest) / b) - static_cast<T>(rest != 0 && (rest < 0) != (b < 0));
   if (quotient == 0) return std::copysign(T{0}, a / b);

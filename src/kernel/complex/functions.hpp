@@ -1,5 +1,5 @@
-// The functions of complex numbers, with the branch cuts and special values of the Array API standard. No
-// intermediate value overflows or underflows where the result does not, but in a product or a power.
+// The functions of complex numbers, with the branch cuts and special values of the Array API standard. Errors
+// are small beside the size of the result, which a much smaller part of it need not be.
 #pragma once
 
 #include "kernel/complex/real.hpp"
@@ -20,7 +20,7 @@ Complex tanh(Complex z);
 Complex log(Complex z);
 Complex log1p(Complex z);
 Complex pow(Complex base, Complex exponent);
-Complex asinh(Complex z);
+Complex asin(Complex z);
 Complex acos(Complex z);
 Complex acosh(Complex z);
 Complex atanh(Complex z);

@@ -9,7 +9,6 @@
 namespace phalanx::kernel::complex {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// Where one formula is written.
 struct Sheet {
@@ -66,11 +65,8 @@ inline Truth operator==(Real a, Real b) { return test(core::Op::Equal, a, b); }
 inline Truth operator<(Real a, Real b) { return test(core::Op::Less, a, b); }
 inline Truth operator>(Real a, Real b) { return test(core::Op::Greater, a, b); }
 
-inline Truth is_nan(Real a) { return test(core::Op::IsNan, a); }
 inline Truth is_infinite(Real a) { return test(core::Op::IsInf, a); }
 inline Truth is_finite(Real a) { return test(core::Op::IsFinite, a); }
-/// Also true of -0.
-inline Truth is_negative(Real a) { return test(core::Op::SignBit, a); }
 
 inline Real abs(Real a) { return call(core::Op::Abs, a); }
 inline Real sqrt(Real a) { return call(core::Op::Sqrt, a); }

@@ -29,6 +29,13 @@ Term next_after(Term a, Term b) {
   return where(is_nan(a), a, where(arrived | is_nan(b), b, next.as_float()));
 }
 
+/// With an infinite operand, the floor of the quotient is the quotient.
+Term floor_quotient(Term a, Term b) {
+  const Term size = where(is_infinite(a), kInfinity, Operand(0).like(a));
+  const Term limit = where(is_finite(a) | is_finite(b), flip_sign(flip_sign(size, a), b), kNaN);
+  return where((is_infinite(a) | is_infinite(b)) & !(is_nan(a) | is_nan(b)), limit, floor_divide(a, b));
+}
+
 // An operation must give the same bits whatever it is fused with. So its operands are pinned, unless it
 // starts by clamping them or taking their bits.
 Term on_floats(Op op, Term a, Term b) {
@@ -58,7 +65,7 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::Multiply: return primitive(op, pin(a), pin(b));
     case Op::Subtract: return pin(a) - pin_apart(b);
     case Op::Divide: return divide(a, b);
-    case Op::FloorDivide: return floor_divide(pin(a), b);
+    case Op::FloorDivide: return floor_quotient(pin(a), b);
     case Op::Remainder: return remainder(a, b);
     case Op::Sqrt: return square_root(pin(a));
     case Op::Exp: return exp(a);
