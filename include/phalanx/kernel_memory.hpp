@@ -6,12 +6,12 @@
 namespace phalanx::kernels {
 
 template <class T>
-  requires Element<std::remove_const_t<T>>
+  requires RealElement<std::remove_const_t<T>>
 class Buffer;
 
 /// An element of a writable buffer: assign to it, or use it as an operand. It works only in the expression
 /// that indexes the buffer, so keep its value as `Float v = x[i]`, and not with `auto`.
-template <Element T>
+template <RealElement T>
 class Place {
  public:
   using TracedElement = T;
@@ -40,7 +40,7 @@ class Place {
 /// An index that is negative, or not below `size()`, is an IndexError on the CPU. On a GPU it touches no
 /// other memory: a write does nothing, and a read gives an unspecified value.
 template <class T>
-  requires Element<std::remove_const_t<T>>
+  requires RealElement<std::remove_const_t<T>>
 class Buffer {
  public:
   template <class Writable>
@@ -73,7 +73,7 @@ class Buffer {
 };
 
 /// Memory that the threads of a group share. It starts with unspecified values.
-template <Element T>
+template <RealElement T>
 class Shared : public Buffer<T> {
  public:
   explicit Shared(std::int64_t size) : Buffer<T>(detail::make_shared_array(dtype_of<T>, size)) {}
@@ -91,7 +91,7 @@ concept Word = std::integral<T> && sizeof(T) == 4;
 // Each atomic gives the old value, and orders no other access.
 
 /// Gives nothing unless `T` has 32 bits.
-template <Element T, detail::Gives<T> X>
+template <RealElement T, detail::Gives<T> X>
   requires(!std::same_as<T, bool>)
 auto atomic_add(Place<T>&& place, X&& x) {
   [[maybe_unused]] const detail::Token old =

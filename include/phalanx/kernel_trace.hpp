@@ -57,7 +57,7 @@ struct ElementType<X> : std::type_identity<typename std::remove_cvref_t<X>::Trac
 template <Number X>
 struct ElementType<X> {
   using Plain = std::remove_cvref_t<X>;
-  using type = std::conditional_t<Element<Plain>, Plain,
+  using type = std::conditional_t<RealElement<Plain>, Plain,
                                   std::conditional_t<std::integral<Plain>, std::int64_t, double>>;
 };
 template <class X>

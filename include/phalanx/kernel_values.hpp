@@ -11,7 +11,7 @@
 namespace phalanx::kernels {
 
 /// One number in each thread. It never changes, and may be used up to the end of the block that made it.
-template <Element T>
+template <RealElement T>
 class Value {
  public:
   using TracedElement = T;
@@ -39,7 +39,7 @@ using Int = Value<std::int32_t>;
 using Float = Value<float>;
 
 /// A variable of each thread. Assignments inside branches and loops are seen after them.
-template <Element T>
+template <RealElement T>
 class Var {
  public:
   using TracedElement = T;
@@ -188,13 +188,13 @@ PHALANX_ROUNDING(trunc)
 #undef PHALANX_UNARY
 
 /// As `astype`: a float saturates as an integer, and NaN gives 0.
-template <Element To, detail::Traced X>
+template <RealElement To, detail::Traced X>
 [[nodiscard]] Value<To> cast(X&& x) {
   return detail::value<To>(detail::Access::read_as<To>(x));
 }
 
 /// The same bits, as another type of their size.
-template <Element To, detail::Traced X, class From = detail::ElementOf<X>>
+template <RealElement To, detail::Traced X, class From = detail::ElementOf<X>>
   requires(sizeof(To) == sizeof(From) && !std::same_as<To, bool> && !std::same_as<From, bool>)
 [[nodiscard]] Value<To> bit_cast(X&& x) {
   return detail::compute<To, From>("bit_cast", x);

@@ -26,7 +26,7 @@ enum class Language : std::uint8_t { Cuda, Ptx, Hip, Wgsl };
 /// An array, or a number with the type that the kernel declares for it.
 struct Argument {
   Argument(const Array& array) : value(array), dtype(array.dtype()) {}
-  template <Element T>
+  template <RealElement T>
   Argument(T number) : value(number), dtype(dtype_of<T>) {}
   Argument(Scalar number, DType dtype) : value(number), dtype(dtype) {}
 
