@@ -53,7 +53,8 @@ void bind_evaluation(nb::module_& module) {
   module.def(
       "load", load_of, "path"_a, "device"_a = nb::none(),
       "Checks a .npy file at once and returns a pending array: a slice of it reads only its own bytes.");
-  module.def("save", save, "path"_a, "value"_a, nb::call_guard<ReleaseGil>(),
+  module.def("save", nb::overload_cast<const std::filesystem::path&, const Array&>(save), "path"_a,
+             "value"_a, nb::call_guard<ReleaseGil>(),
              "Writes a .npy file. A failure leaves any old file whole.");
 }
 
