@@ -1,4 +1,4 @@
-// Python subscripts: integers, slices, None and `...`, and for reading also one array of integers.
+// Python subscripts: integers, slices, None and `...`, masks and arrays of integers.
 #pragma once
 
 #include "convert.hpp"

@@ -122,12 +122,6 @@ def test_nothing_can_be_taken_from_an_empty_axis(device):
 @pytest.mark.parametrize(
     ("statement", "error", "message"),
     [
-        ("x[x > 0]", px.TypeError, "mask"),
-        ("x[True]", px.TypeError, "mask"),
-        ("x[np.True_]", px.TypeError, "mask"),
-        ("x[[True, False]] = 0", px.TypeError, "mask"),
-        ("x[i, i]", px.TypeError, "more than one"),
-        ("x[i] = 0", px.TypeError, "scatter_add"),
         ("x[np.array([2**64 - 1], 'uint64')].tolist()", px.IndexError, "out of range"),
         ("x[[0.0]]", px.IndexError, "integers"),
         ("x[x]", px.IndexError, "float32"),
