@@ -1,12 +1,14 @@
 // Functions that make arrays. Without a device they use `default_device()`.
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <ranges>
 #include <span>
+#include <vector>
 
 #include <phalanx/array.hpp>
 
@@ -35,7 +37,12 @@ template <Element T>
   return asarray(std::span(values.begin(), values.size()));
 }
 
-/// Without a dtype, the kind of `value` gives bool, int64 or float32.
+/// `x` itself, unless the dtype or the device changes or `copy` is true. If `copy` is false, such a change is
+/// a ValueError.
+[[nodiscard]] Array asarray(const Array& x, std::optional<DType> dtype = {},
+                            std::optional<Device> device = {}, std::optional<bool> copy = {});
+
+/// Without a dtype, the kind of `value` gives bool, int64, float32 or complex64.
 [[nodiscard]] Array full(const Shape& shape, Scalar value, std::optional<DType> dtype = {},
                          std::optional<Device> device = {});
 [[nodiscard]] Array zeros(const Shape& shape, DType dtype = DType::Float32,
@@ -60,15 +67,28 @@ template <Element T>
                            std::optional<DType> dtype = {}, std::optional<Device> device = {});
 [[nodiscard]] Array linspace(double start, double stop, std::int64_t num, bool endpoint = true,
                              DType dtype = DType::Float32, std::optional<Device> device = {});
+/// The dtype must be complex, and is complex64 by default.
+[[nodiscard]] Array linspace(std::complex<double> start, std::complex<double> stop, std::int64_t num,
+                             bool endpoint = true, std::optional<DType> dtype = {},
+                             std::optional<Device> device = {});
 /// Ones on the `k`-th diagonal.
 [[nodiscard]] Array eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols = {}, std::int64_t k = 0,
                         DType dtype = DType::Float32, std::optional<Device> device = {});
+
+/// Each matrix in the last two axes, with zeros above its `k`-th diagonal, or for `triu`, below it.
+[[nodiscard]] Array tril(const Array& x, std::int64_t k = 0);
+[[nodiscard]] Array triu(const Array& x, std::int64_t k = 0);
+
+/// With Ij, the n-th vector runs along the n-th axis of a grid. Xy swaps the first two.
+enum class Indexing : std::uint8_t { Xy, Ij };
+/// A new array for each of `arrays`, which are flattened. All have one shape, with an axis for each.
+[[nodiscard]] std::vector<Array> meshgrid(const std::vector<Array>& arrays, Indexing indexing = Indexing::Xy);
 
 /// A new, contiguous array with the values of `x`.
 [[nodiscard]] Array copy(const Array& x);
 
 /// Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0; an integer wraps. With `copy`
-/// false, an array that has the dtype already is returned as it is.
-[[nodiscard]] Array astype(const Array& x, DType dtype, bool copy = true);
+/// false, an array that has the dtype and the device already is returned as it is.
+[[nodiscard]] Array astype(const Array& x, DType dtype, bool copy = true, std::optional<Device> device = {});
 
 }  // namespace phalanx

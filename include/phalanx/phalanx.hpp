@@ -2,6 +2,7 @@
 #pragma once
 
 #include <phalanx/array.hpp>
+#include <phalanx/constants.hpp>
 #include <phalanx/creation.hpp>
 #include <phalanx/device.hpp>
 #include <phalanx/dist.hpp>
@@ -12,6 +13,7 @@
 #include <phalanx/exchange.hpp>
 #include <phalanx/fft.hpp>
 #include <phalanx/indexing.hpp>
+#include <phalanx/inspection.hpp>
 #include <phalanx/io.hpp>
 #include <phalanx/kernels.hpp>
 #include <phalanx/linalg.hpp>

@@ -2,6 +2,7 @@
 // accumulate in float32, and are rounded once.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include <phalanx/array.hpp>
@@ -16,7 +17,7 @@ namespace phalanx {
 
 /// Bool and integers give float32.
 [[nodiscard]] Array mean(const Array& x, const Axes& axes = {}, bool keepdims = false);
-/// Divides by the count less `correction`.
+/// Divides by the count less `correction`. For complex numbers, the result is real.
 [[nodiscard]] Array var(const Array& x, const Axes& axes = {}, bool keepdims = false, double correction = 0);
 [[nodiscard]] Array std(const Array& x, const Axes& axes = {}, bool keepdims = false, double correction = 0);
 
@@ -29,5 +30,13 @@ namespace phalanx {
 
 [[nodiscard]] Array any(const Array& x, const Axes& axes = {}, bool keepdims = false);
 [[nodiscard]] Array all(const Array& x, const Axes& axes = {}, bool keepdims = false);
+/// As int64. NaN is not zero.
+[[nodiscard]] Array count_nonzero(const Array& x, const Axes& axes = {}, bool keepdims = false);
+
+/// Each element less the one before it, `n` times over; for bool, whether they differ. `prepend` and `append`
+/// are joined to `x` first, and may be single numbers.
+[[nodiscard]] Array diff(const Array& x, int axis = -1, std::int64_t n = 1,
+                         const std::optional<Operand>& prepend = {},
+                         const std::optional<Operand>& append = {});
 
 }  // namespace phalanx

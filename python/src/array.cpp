@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <cmath>
 #include <cstdint>
 
 #include "bindings.hpp"
@@ -33,6 +34,14 @@ bool truth(const Array& x) {
                                  to_string(x.shape())));
   }
   return PyObject_IsTrue(item(x).ptr()) == 1;
+}
+
+nb::object as_complex(const Array& x) {
+  const nb::object number = only_number(x, "complex");
+  // The standard asks this of a real NaN.
+  const bool is_nan = PyFloat_Check(number.ptr()) && std::isnan(PyFloat_AS_DOUBLE(number.ptr()));
+  const nb::object make = nb::module_::import_("builtins").attr("complex");
+  return is_nan ? make(number, number) : make(number);
 }
 
 nb::object as_index(const Array& x) {
@@ -75,13 +84,10 @@ void bind_conversions(nb::class_<Array>& type) {
   type.def("item", item, "Waits for the one element of an array of size 1.")
       .def("tolist", [](const Array& x) { return to_numpy(x).attr("tolist")(); })
       .def("__array__", to_numpy_as, "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack__",
-           [](const Array& /*x*/, const nb::kwargs& /*options*/) {
-             throw TypeError("DLPack: sharing memory is not supported; numpy.asarray(x) makes a copy");
-           })
       .def("__bool__", truth)
       .def("__int__", [](const Array& x) { return nb::int_(only_number(x, "int")); })
       .def("__float__", [](const Array& x) { return nb::float_(only_number(x, "float")); })
+      .def("__complex__", as_complex)
       .def("__index__", as_index)
       .def("__repr__", text)
       .def("__format__", [](const Array& x, const nb::str& spec) {

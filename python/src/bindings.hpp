@@ -17,6 +17,7 @@ void bind_dtypes(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_array(nb::module_& module);
+void bind_inspection(nb::module_& module);
 void bind_creation(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);

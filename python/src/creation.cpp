@@ -1,39 +1,35 @@
 #include <nanobind/stl/optional.h>
 
 #include <cstdint>
-#include <limits>
-#include <numbers>
+#include <string>
 
 #include "bindings.hpp"
+#include "core/access.hpp"
 #include "host.hpp"
+#include "sequences.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
 
-Array converted(const Array& x, std::optional<DType> dtype, std::optional<Device> device, bool always_copy) {
-  if (!device || *device == x.device()) return astype(x, dtype.value_or(x.dtype()), always_copy);
-  return without_gil([&] {
-    // Only the side that has or gets float64 can be counted on to support it.
-    if (dtype == DType::Float64) return astype(x.to_device(*device), *dtype, false);
-    return astype(x, dtype.value_or(x.dtype()), false).to_device(*device);
-  });
+/// Calls `convert` on the array in `object`. Where that gives the same array, so does this, as one Python
+/// object.
+template <class Convert>
+nb::object converted(nb::handle object, bool may_move, Convert convert) {
+  const Array& x = nb::cast<const Array&>(object);
+  const Array result = may_move ? without_gil([&] { return convert(x); }) : convert(x);
+  return &detail::Access::view(result) == &detail::Access::view(x) ? nb::borrow(object) : wrap(result);
 }
 
-Array as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle device_argument,
-                  std::optional<bool> copy) {
+nb::object as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle device_argument,
+                       std::optional<bool> copy) {
   const std::optional<DType> dtype = to_optional_dtype(dtype_argument, "asarray");
   const std::optional<Device> device = to_optional_device(device_argument, "asarray");
-  const Array* x = as_array(value);
-  if (x == nullptr) {
-    if (copy == false)
-      throw ValueError("asarray: copy=False cannot be met, since host data is always copied");
-    return from_host(value, dtype, device, "asarray");
-  }
-  if (copy == false &&
-      (dtype.value_or(x->dtype()) != x->dtype() || device.value_or(x->device()) != x->device())) {
-    throw ValueError("asarray: copy=False cannot be met, since the dtype or the device changes");
-  }
-  return converted(*x, dtype, device, copy == true);
+  if (as_array(value) != nullptr)
+    return converted(value, device.has_value(),
+                     [&](const Array& x) { return asarray(x, dtype, device, copy); });
+  if (copy == false) throw ValueError("asarray: copy=False cannot be met, since host data is always copied");
+  return wrap(from_host(value, dtype, device, "asarray"));
 }
 
 // Every function here ends in `*, dtype=None, device=None`.
@@ -93,8 +89,18 @@ Array eye_of(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_
              to_optional_device(device, "eye"));
 }
 
-Array astype_of(const Array& x, nb::handle dtype, bool copy, nb::handle device) {
-  return converted(x, to_dtype(dtype, "astype"), to_optional_device(device, "astype"), copy);
+nb::object astype_of(nb::handle_t<Array> array, nb::handle dtype_argument, bool copy,
+                     nb::handle device_argument) {
+  const DType dtype = to_dtype(dtype_argument, "astype");
+  const std::optional<Device> device = to_optional_device(device_argument, "astype");
+  return converted(array, device.has_value(), [&](const Array& x) { return astype(x, dtype, copy, device); });
+}
+
+nb::tuple meshgrid_of(const nb::args& arrays, nb::handle indexing) {
+  const std::string name = printable(indexing);
+  if (name != "xy" && name != "ij")
+    throw ValueError("meshgrid: indexing must be 'xy' or 'ij', not '" + name + "'");
+  return to_tuple(meshgrid(to_arrays(arrays, "meshgrid"), name == "xy" ? Indexing::Xy : Indexing::Ij));
 }
 
 }  // namespace
@@ -118,15 +124,18 @@ void bind_creation(nb::module_& module) {
              "device"_a = nb::none(), "endpoint"_a = true);
   module.def("eye", eye_of, nb::arg(), nb::arg() = nb::none(), nb::kw_only(), "k"_a = 0,
              "dtype"_a = nb::none(), "device"_a = nb::none());
+  module.def("tril", tril, nb::arg(), nb::kw_only(), "k"_a = 0);
+  module.def("triu", triu, nb::arg(), nb::kw_only(), "k"_a = 0);
+  module.def("meshgrid", meshgrid_of, "arrays"_a, "indexing"_a = "xy");
   module.def("copy", copy, "A new, contiguous array with the same values.");
   module.def(
       "astype", astype_of, nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
       "Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0; an integer wraps.");
 
-  module.attr("e") = std::numbers::e;
-  module.attr("pi") = std::numbers::pi;
-  module.attr("inf") = std::numeric_limits<double>::infinity();
-  module.attr("nan") = std::numeric_limits<double>::quiet_NaN();
+  module.attr("e") = e;
+  module.attr("pi") = pi;
+  module.attr("inf") = inf;
+  module.attr("nan") = nan;
   module.attr("newaxis") = nb::none();
 }
 

@@ -7,21 +7,13 @@
 
 #include "bindings.hpp"
 #include "enums.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
 
 // One for each `with device:` that this thread is in.
 thread_local std::deque<DeviceScope> open_scopes;
-
-// Shows every field, so that the fields are listed once.
-nb::str fields_repr(nb::handle self) {
-  nb::list fields;
-  for (const nb::handle name : self.type().attr("__dict__")) {
-    if (nb::str(name).c_str()[0] != '_') fields.append(nb::str("{}={}").format(name, self.attr(name)));
-  }
-  return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(fields));
-}
 
 void bind_memory(nb::module_& module) {
   nb::class_<MemoryStats>(module, "MemoryStats", "A device's memory at one moment.", nb::is_final())

@@ -1,6 +1,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "signatures.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -11,6 +12,7 @@ void bind_as(const char* public_name, nb::module_& module, void (*bind)(nb::modu
   const nb::object name = module.attr("__name__");
   module.attr("__name__") = public_name;
   bind(module);
+  add_signatures(module);
   module.attr("__name__") = name;
 }
 
@@ -19,6 +21,7 @@ void bind_core(nb::module_& module) {
   bind_devices(module);
   bind_errors(module);
   bind_array(module);
+  bind_inspection(module);
   bind_creation(module);
   bind_elementwise(module);
   bind_reductions(module);

@@ -1,3 +1,4 @@
+#include <cstdint>
 #include <optional>
 
 #include "bindings.hpp"
@@ -38,6 +39,14 @@ void def_spread(nb::module_& module, const char* name,
       "correction"_a = 0.0);
 }
 
+Array diff_of(const Array& x, int axis, std::int64_t n, nb::handle prepend, nb::handle append) {
+  const auto border = [&](nb::handle value) {
+    return value.is_none() ? std::nullopt : std::optional(to_operand(value, &x, "diff"));
+  };
+  return without_gil(
+      [&, first = border(prepend), last = border(append)] { return diff(x, axis, n, first, last); });
+}
+
 }  // namespace
 
 void bind_reductions(nb::module_& module) {
@@ -52,6 +61,9 @@ void bind_reductions(nb::module_& module) {
   def_plain(module, "argmin", argmin);
   def_plain(module, "any", any);
   def_plain(module, "all", all);
+  def_plain(module, "count_nonzero", count_nonzero);
+  module.def("diff", diff_of, nb::arg(), nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
+             "append"_a = nb::none());
   module.def("matmul", matmul);
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
 
 #include "core/shapes.hpp"
@@ -44,6 +43,14 @@ Array asarray(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
   return result;
 }
 
+Array asarray(const Array& x, std::optional<DType> dtype, std::optional<Device> device,
+              std::optional<bool> copy) {
+  const DType target = dtype.value_or(x.dtype());
+  if (copy == false && (target != x.dtype() || device.value_or(x.device()) != x.device()))
+    throw ValueError("asarray: copy=False cannot be met, since the dtype or the device changes");
+  return astype(x, target, copy == true, device);
+}
+
 Array full(const Shape& shape, Scalar value, std::optional<DType> dtype, std::optional<Device> device) {
   return filled("full", shape, value, dtype.value_or(core::default_dtype(core::kind_of(value))), device);
 }
@@ -77,18 +84,13 @@ Array empty_like(const Array& x, std::optional<DType> dtype, std::optional<Devic
   return zeros_like(x, dtype, device);
 }
 
-Array eye(std::int64_t n_rows, std::optional<std::int64_t> n_cols, std::int64_t k, DType dtype,
-          std::optional<Device> device) {
-  const Shape shape{n_rows, n_cols.value_or(n_rows)};
-  core::check_shape("eye", shape);
-  const Array rows = exec::iota(or_default(device), shape[0])[{Slice{}, newaxis}];
-  return astype(exec::iota(rows.device(), shape[1]) - rows == k, dtype, false);
-}
-
 Array copy(const Array& x) { return ops::cast(x, x.dtype()); }
 
-Array astype(const Array& x, DType dtype, bool copy) {
-  return !copy && x.dtype() == dtype ? x : ops::cast(x, dtype);
+Array astype(const Array& x, DType dtype, bool copy, std::optional<Device> device) {
+  if (!device || *device == x.device()) return !copy && x.dtype() == dtype ? x : ops::cast(x, dtype);
+  // Each side need only support the dtype that it has or gets.
+  if (!exec::supports(x.device(), dtype)) return astype(x.to_device(*device), dtype, false);
+  return astype(x, dtype, false).to_device(*device);
 }
 
 }  // namespace phalanx

@@ -1,10 +1,14 @@
-// Joining several arrays into one.
+// Joining several arrays, or parts or copies of one, into a new one.
+#include <algorithm>
+
 #include <fmt/format.h>
+#include <phalanx/creation.hpp>
 #include <phalanx/errors.hpp>
 #include <phalanx/manipulation.hpp>
 
 #include "core/shapes.hpp"
 #include "ops/operands.hpp"
+#include "ops/slicing.hpp"
 
 namespace phalanx {
 namespace {
@@ -36,6 +40,19 @@ Array join(const std::string& op, const std::vector<Array>& arrays, int axis) {
   return result;
 }
 
+/// For each axis of `shape`, how far it is rolled, from 0 up to its extent.
+Shape total_shifts(const Shape& shape, const Shape& shifts, const std::vector<int>& axes) {
+  if (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() != 1)
+    throw ValueError(fmt::format("roll: {} shifts were given for {} axes", shifts.size(), axes.size()));
+  Shape totals = core::filled(shape.size(), 0);
+  for (std::size_t i = 0; i < (shifts.size() == 1 ? axes.size() : shifts.size()); ++i) {
+    const std::size_t axis = core::normalize_axis("roll", axes[i % axes.size()], shape.size());
+    const std::int64_t extent = std::max<std::int64_t>(shape[axis], 1);
+    totals[axis] = (totals[axis] + (shifts[i % shifts.size()] % extent) + extent) % extent;
+  }
+  return totals;
+}
+
 }  // namespace
 
 Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
@@ -56,6 +73,45 @@ Array stack(const std::vector<Array>& arrays, int axis) {
         expand_dims(array, static_cast<int>(core::normalize_axis("stack", axis, array.shape().size() + 1))));
   }
   return join("stack", raised, axis);
+}
+
+Array roll(const Array& x, const Shape& shifts, const Axes& axes) {
+  if (!axes.list()) return reshape(roll(reshape(x, {x.size()}), shifts, 0), x.shape());
+  const Shape totals = total_shifts(x.shape(), shifts, *axes.list());
+  if (totals == core::filled(totals.size(), 0)) return copy(x);
+  Array result = x;
+  for (std::size_t axis = 0; axis < totals.size(); ++axis) {
+    if (totals[axis] == 0) continue;
+    const auto part = [&](Slice slice) { return ops::slice_along(result, axis, slice); };
+    result =
+        join("roll", {part({.start = -totals[axis]}), part({.stop = -totals[axis]})}, static_cast<int>(axis));
+  }
+  return result;
+}
+
+Array roll(const Array& x, std::int64_t shift, const Axes& axes) { return roll(x, Shape{shift}, axes); }
+
+Array tile(const Array& x, const Shape& repetitions) {
+  const std::size_t rank = std::max(x.shape().size(), repetitions.size());
+  const auto padded = [&](const Shape& shape) {
+    return core::joined(core::filled(rank - shape.size(), 1), shape);
+  };
+  const Shape counts = padded(repetitions);
+  const core::Layout source = exec::layout_of(x).broadcast(padded(x.shape()));
+  Shape shape = source.shape;
+  core::Layout repeating{source.offset, {}, {}};
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (counts[axis] < 0 || __builtin_mul_overflow(shape[axis], counts[axis], &shape[axis])) {
+      throw ValueError(
+          fmt::format("tile: cannot repeat shape {} {} times", to_string(x.shape()), to_string(repetitions)));
+    }
+    if (counts[axis] != 1) repeating.add_axis(counts[axis], 0);
+    if (source.shape[axis] != 1) repeating.add_axis(source.shape[axis], source.strides[axis]);
+  }
+  core::check_shape("tile", shape);
+  if (core::element_count(shape) == 0) return empty(shape, x.dtype(), x.device());
+  core::check_shape("tile", repeating.shape);
+  return reshape(copy(exec::with_layout(x, repeating)), shape);
 }
 
 }  // namespace phalanx

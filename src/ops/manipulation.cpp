@@ -2,7 +2,6 @@
 #include <phalanx/manipulation.hpp>
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
@@ -15,6 +14,9 @@ namespace phalanx {
 namespace {
 
 using core::Layout;
+
+/// Each view takes host memory, and a broadcast or pending array can be far longer than that allows.
+constexpr std::int64_t kMostParts = std::int64_t{1} << 24U;
 
 /// Works out the extent that is given as -1.
 Shape complete(const Array& x, const Shape& shape) {
@@ -30,6 +32,15 @@ Shape complete(const Array& x, const Shape& shape) {
   if (core::element_count(result) != x.size() || (unknown != result.end() && known == 0)) {
     throw ShapeMismatch("reshape", "the shapes have different numbers of elements", x.shape(), shape);
   }
+  return result;
+}
+
+/// Counted from the start, in the order given. Throws as `axis_mask` does.
+std::vector<std::size_t> normalized(std::string_view op, const Axes& axes, std::size_t rank) {
+  if (!axes.list()) throw ValueError(fmt::format("{}: name the axes", op));
+  (void)core::axis_mask(op, axes, rank);
+  std::vector<std::size_t> result;
+  for (const int axis : *axes.list()) result.push_back(core::normalize_axis(op, axis, rank));
   return result;
 }
 
@@ -53,10 +64,20 @@ Array permute_dims(const Array& x, const std::vector<int>& axes) {
   if (axes.size() != rank) {
     throw ValueError(fmt::format("permute_dims: {} axes were given for an array with {}", axes.size(), rank));
   }
-  (void)core::axis_mask("permute_dims", axes, rank);
-  std::vector<std::size_t> order;
-  order.reserve(rank);
-  for (const int axis : axes) order.push_back(core::normalize_axis("permute_dims", axis, rank));
+  return exec::with_layout(x, exec::layout_of(x).select(normalized("permute_dims", axes, rank)));
+}
+
+Array moveaxis(const Array& x, const Axes& source, const Axes& destination) {
+  const std::size_t rank = x.shape().size();
+  const std::vector<std::size_t> from = normalized("moveaxis", source, rank);
+  const std::vector<std::size_t> to = normalized("moveaxis", destination, rank);
+  if (from.size() != to.size())
+    throw ValueError(fmt::format("moveaxis: {} axes were given {} destinations", from.size(), to.size()));
+  std::vector<std::size_t> order(rank, rank);
+  for (std::size_t i = 0; i < from.size(); ++i) order[to[i]] = from[i];
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (std::ranges::count(from, axis) == 0) *std::ranges::find(order, rank) = axis;
+  }
   return exec::with_layout(x, exec::layout_of(x).select(order));
 }
 
@@ -64,16 +85,22 @@ Array matrix_transpose(const Array& x) {
   if (x.ndim() < 2) {
     throw ValueError(fmt::format("matrix_transpose: shape {} has fewer than two axes", to_string(x.shape())));
   }
-  std::vector<int> axes(x.shape().size());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[axes.size() - 2], axes.back());
-  return permute_dims(x, axes);
+  return moveaxis(x, -1, -2);
 }
 
 Array broadcast_to(const Array& x, const Shape& shape) {
   core::check_shape("broadcast_to", shape);
   core::check_broadcasts_to("broadcast_to", x.shape(), shape);
   return exec::with_layout(x, exec::layout_of(x).broadcast(shape));
+}
+
+std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
+  Shape shape;
+  for (const Array& array : arrays) shape = core::broadcast("broadcast_arrays", shape, array.shape());
+  std::vector<Array> views;
+  views.reserve(arrays.size());
+  for (const Array& array : arrays) views.push_back(broadcast_to(array, shape));
+  return views;
 }
 
 Array expand_dims(const Array& x, const Axes& axes) {
@@ -106,6 +133,17 @@ Array flip(const Array& x, const Axes& axes) {
     subscript.emplace_back(Slice{.step = flipped ? -1 : 1});
   }
   return x[subscript];
+}
+
+std::vector<Array> unstack(const Array& x, int axis) {
+  const std::int64_t count = x.shape()[core::normalize_axis("unstack", axis, x.shape().size())];
+  if (count > kMostParts)
+    throw ValueError(fmt::format("unstack: {} parts are more than the limit of 2^24; use slices", count));
+  const Array rows = moveaxis(x, axis, 0);
+  std::vector<Array> parts;
+  parts.reserve(static_cast<std::size_t>(count));
+  for (std::int64_t i = 0; i < count; ++i) parts.push_back(rows[i]);
+  return parts;
 }
 
 }  // namespace phalanx

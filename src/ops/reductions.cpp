@@ -122,4 +122,9 @@ Array all(const Array& x, const Axes& axes, bool keepdims) {
   return Reducing("all", x, axes, keepdims).by(Reduction::Min, DType::Bool);
 }
 
+Array count_nonzero(const Array& x, const Axes& axes, bool keepdims) {
+  const Array truths = astype(x, DType::Bool, false);
+  return Reducing("count_nonzero", truths, axes, keepdims).by(Reduction::Sum, DType::Int64);
+}
+
 }  // namespace phalanx

@@ -2,14 +2,18 @@
 
 import ast
 import builtins
+import inspect
+import pickle
 import re
 import subprocess
 import sys
+from inspect import Parameter
 from pathlib import Path
 
 import pytest
 
 import phalanx as px
+from phalanx import _signatures
 
 PACKAGE = Path(px.__file__).parent
 
@@ -26,27 +30,30 @@ def public(names):
 
 STUB = declarations(ast.parse((PACKAGE / "_core.pyi").read_text()).body)
 KERNELS_STUB = declarations(ast.parse((PACKAGE / "kernels.pyi").read_text()).body)
-CLASSES = [name for name, node in STUB.items() if isinstance(node, ast.ClassDef)]
+CLASSES = [name for name, node in STUB.items() if isinstance(node, ast.ClassDef) and name in public(STUB)]
 ERRORS = [name for name in CLASSES if issubclass(getattr(px, name), px.Error)]
 
 
-def parameters(arguments):
-    """The order, the keywords and the defaults. nanobind calls positional-only parameters `arg`."""
-    names = ["" for _ in arguments.posonlyargs] + [
-        re.sub(r"^(arg\d*|self)$", "", a.arg) for a in arguments.args
+def parameters(signature):
+    """The order, the kinds, the keywords and the defaults. Other names do not matter to a caller."""
+    named = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+    return [
+        (p.kind, p.name if p.kind in named else "", p.default)
+        for p in signature.parameters.values()
+        if p.name != "self"
     ]
-    defaults = [ast.literal_eval(default) for default in arguments.defaults]
-    keywords = {
-        argument.arg: ast.literal_eval(default)
-        for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
-    }
-    return names, defaults, keywords, bool(arguments.vararg), bool(arguments.kwarg)
 
 
 def assert_same_parameters(function, node):
-    ((signature, _, defaults),) = function.__nb_signature__
-    text = re.sub(r"\\=?(\d+)", lambda match: repr(defaults[int(match[1])]), signature)
-    assert parameters(ast.parse(text + ": ...").body[0].args) == parameters(node.args), node.name
+    declared = {}
+    exec("from __future__ import annotations\n" + ast.unparse(node), declared)
+    assert parameters(signature_of(function)) == parameters(inspect.signature(declared[node.name])), node.name
+
+
+def signature_of(function):
+    """Constructors are left as nanobind made them."""
+    is_plain = hasattr(function, "__nb_signature__")
+    return _signatures.signature_of(function) if is_plain else inspect.signature(function)
 
 
 def test_the_public_names_are_those_of_the_stub():
@@ -68,8 +75,18 @@ def test_classes_match_the_stub(name):
     assert cls.__module__ == module.__name__
     assert public(members) == public(getattr(cls, "__members__", vars(cls)))
     for member, node in members.items():
-        if hasattr(getattr(cls, member), "__nb_signature__"):
-            assert_same_parameters(getattr(cls, member), node)
+        method = getattr(cls, member)
+        if hasattr(method, "__nb_signature__") or hasattr(method, "__signature__"):
+            assert_same_parameters(method, node)
+
+
+def test_functions_behave_as_those_of_python():
+    assert str(inspect.signature(px.roll)) == "(arg0, /, shift, *, axis=None)"
+    assert (px.copy.__name__, px.copy.__module__) == ("copy", "phalanx")
+    assert "contiguous" in px.copy.__doc__
+    assert inspect.isroutine(px.copy)
+    for function in (px.exp, px.Array.item, px.dist.init):
+        assert pickle.loads(pickle.dumps(function)) is function
 
 
 @pytest.mark.parametrize("name", ERRORS)

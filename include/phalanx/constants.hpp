@@ -1,0 +1,14 @@
+// The constants of the Python Array API standard. `newaxis` is in array.hpp.
+#pragma once
+
+#include <limits>
+#include <numbers>
+
+namespace phalanx {
+
+inline constexpr double e = std::numbers::e;
+inline constexpr double pi = std::numbers::pi;
+inline constexpr double inf = std::numeric_limits<double>::infinity();
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+
+}  // namespace phalanx
