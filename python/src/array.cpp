@@ -14,11 +14,7 @@ namespace phalanx::python {
 namespace {
 
 nb::object item(const Array& x) {
-  const Scalar value = without_gil([&] { return x.item(); });
-  if (value.is_bool()) return nb::bool_(value.as<bool>());
-  if (core::is_unsigned(x.dtype())) return nb::int_(value.as<std::uint64_t>());
-  if (value.is_integer()) return nb::int_(value.as<std::int64_t>());
-  return nb::float_(value.as<double>());
+  return scalar_object(without_gil([&] { return x.item(); }));
 }
 
 nb::object only_number(const Array& x, const char* op) {
@@ -26,6 +22,12 @@ nb::object only_number(const Array& x, const char* op) {
     throw TypeError(fmt::format("{}: an array of shape {} is not one number", op, to_string(x.shape())));
   }
   return item(x);
+}
+
+nb::object only_real(const Array& x, const char* op) {
+  if (core::is_complex(x.dtype()))
+    throw TypeError(fmt::format("{}: the array is {}; use abs, real or imag", op, to_string(x.dtype())));
+  return only_number(x, op);
 }
 
 bool truth(const Array& x) {
@@ -85,8 +87,8 @@ void bind_conversions(nb::class_<Array>& type) {
       .def("tolist", [](const Array& x) { return to_numpy(x).attr("tolist")(); })
       .def("__array__", to_numpy_as, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__bool__", truth)
-      .def("__int__", [](const Array& x) { return nb::int_(only_number(x, "int")); })
-      .def("__float__", [](const Array& x) { return nb::float_(only_number(x, "float")); })
+      .def("__int__", [](const Array& x) { return nb::int_(only_real(x, "int")); })
+      .def("__float__", [](const Array& x) { return nb::float_(only_real(x, "float")); })
       .def("__complex__", as_complex)
       .def("__index__", as_index)
       .def("__repr__", text)

@@ -77,10 +77,26 @@ Array arange_of(nb::handle start, nb::handle stop, nb::handle step, nb::handle d
                 type, to_optional_device(device, "arange"));
 }
 
-Array linspace_of(double start, double stop, std::int64_t num, nb::handle dtype, nb::handle device,
-                  bool endpoint) {
-  return linspace(start, stop, num, endpoint, to_optional_dtype(dtype, "linspace").value_or(DType::Float32),
-                  to_optional_device(device, "linspace"));
+/// Also takes an array of one element, and whatever else has a `__float__`.
+Scalar to_end(nb::handle value) {
+  if (const Array* x = as_array(value); x != nullptr && x->size() == 1)
+    return without_gil([&] { return x->item(); });
+  if (const auto number = as_scalar(value, true, "linspace")) return *number;
+  if (double number = 0; nb::try_cast(value, number)) return number;
+  throw TypeError("linspace: expected a number, got " + type_of(value));
+}
+
+Array linspace_of(nb::handle start, nb::handle stop, std::int64_t num, nb::handle dtype_argument,
+                  nb::handle device_argument, bool endpoint) {
+  const Scalar first = to_end(start);
+  const Scalar last = to_end(stop);
+  const std::optional<DType> dtype = to_optional_dtype(dtype_argument, "linspace");
+  const std::optional<Device> device = to_optional_device(device_argument, "linspace");
+  if (first.is_complex() || last.is_complex())
+    return linspace(first.as<std::complex<double>>(), last.as<std::complex<double>>(), num, endpoint, dtype,
+                    device);
+  return linspace(first.as<double>(), last.as<double>(), num, endpoint, dtype.value_or(DType::Float32),
+                  device);
 }
 
 Array eye_of(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, nb::handle dtype,
@@ -106,11 +122,11 @@ nb::tuple meshgrid_of(const nb::args& arrays, nb::handle indexing) {
 }  // namespace
 
 void bind_creation(nb::module_& module) {
-  module.def(
-      "asarray", as_array_of, nb::arg().none(), nb::kw_only(), "dtype"_a = nb::none(),
-      "device"_a = nb::none(), "copy"_a = nb::none(),
-      "Copies a NumPy array, keeping its dtype, or numbers and lists of them as bool, int64 or float32. "
-      "A Phalanx array is copied only if that is needed or asked for.");
+  module.def("asarray", as_array_of, nb::arg().none(), nb::kw_only(), "dtype"_a = nb::none(),
+             "device"_a = nb::none(), "copy"_a = nb::none(),
+             "Copies a NumPy array, keeping its dtype, or numbers and lists of them as bool, int64, float32 "
+             "or complex64. "
+             "A Phalanx array is copied only if that is needed or asked for.");
   def_filled(module, "zeros", zeros);
   def_filled(module, "ones", ones);
   def_filled(module, "empty", empty);

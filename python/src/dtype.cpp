@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
 #include <array>
 #include <string>
 
@@ -23,23 +22,6 @@ constexpr auto kDTypes = [] {
   return all;
 }();
 std::array<nb::handle, kDTypes.size()> dtype_objects;
-
-DType result_type_of(const nb::args& arguments) {
-  constexpr const char* kOp = "result_type";
-  std::optional<DType> result;
-  core::Kind numbers = core::Kind::Bool;
-  for (const nb::handle argument : arguments) {
-    if (const auto number = as_scalar(argument, true, kOp)) {
-      numbers = std::max(numbers, core::kind_of(*number));
-      continue;
-    }
-    const Array* array = as_array(argument);
-    const DType dtype = array != nullptr ? array->dtype() : to_dtype(argument, kOp);
-    result = result ? result_type(*result, dtype) : dtype;
-  }
-  if (!result) throw TypeError("result_type: at least one argument must be an array or a dtype");
-  return core::with_number(*result, numbers);
-}
 
 }  // namespace
 
@@ -96,7 +78,6 @@ void bind_dtypes(nb::module_& module) {
     dtype_objects[static_cast<std::size_t>(dtype)] = nb::cast(DTypeObject{dtype}).release();
     module.attr(to_string(dtype).c_str()) = dtype_object(dtype);
   }
-  module.def("result_type", result_type_of, "arrays_and_dtypes"_a);
 }
 
 }  // namespace phalanx::python

@@ -1,6 +1,8 @@
 // The members of Array, but for subscripts.
 #include <phalanx/array.hpp>
 
+#include <array>
+
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
 #include <phalanx/errors.hpp>
@@ -62,9 +64,9 @@ void Array::copy_to(std::span<std::byte> out) const {
 Scalar Array::item() const {
   if (size() != 1)
     throw ValueError(fmt::format("item: an array of shape {} is not one number", to_string(shape())));
-  core::Bits bits = 0;
-  copy_to(std::as_writable_bytes(std::span(&bits, 1)).first(nbytes()));
-  return core::decode(bits, dtype());
+  std::array<std::byte, sizeof(std::complex<double>)> bytes{};
+  copy_to(std::span(bytes).first(nbytes()));
+  return core::read_element(bytes.data(), dtype());
 }
 
 }  // namespace phalanx

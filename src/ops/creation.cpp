@@ -17,8 +17,8 @@ using ops::or_default;
 Array filled(std::string_view op, const Shape& shape, Scalar value, DType dtype,
              const std::optional<Device>& device) {
   core::check_shape(op, shape);
-  const core::Bits bits = core::encode(value, dtype);
-  return exec::constant(or_default(device), dtype, shape, bits);
+  const exec::Input input = ops::as_input(value, dtype);
+  return exec::constant(or_default(device), shape, input);
 }
 
 }  // namespace

@@ -47,8 +47,8 @@ bool isdtype(DType dtype, DTypeKind kind) {
     case DTypeKind::SignedInteger: return core::is_integer(dtype) && !core::is_unsigned(dtype);
     case DTypeKind::UnsignedInteger: return core::is_unsigned(dtype);
     case DTypeKind::Integral: return core::is_integer(dtype);
-    case DTypeKind::RealFloating: return core::kind_of(dtype) == core::Kind::Floating;
-    case DTypeKind::ComplexFloating: return core::kind_of(dtype) > core::Kind::Floating;
+    case DTypeKind::RealFloating: return core::is_floating(dtype);
+    case DTypeKind::ComplexFloating: return core::is_complex(dtype);
     case DTypeKind::Numeric: return dtype != DType::Bool;
   }
   throw ValueError(fmt::format("isdtype: {} is not a kind of dtype", static_cast<int>(kind)));
@@ -59,9 +59,7 @@ DType result_type(const std::vector<DType>& dtypes, const std::vector<Scalar>& n
   // From the highest kind, since a float holds integers that have no dtype in common.
   DType result = std::ranges::max(dtypes, {}, [](DType dtype) { return core::kind_of(dtype); });
   for (const DType dtype : dtypes) result = ops::promote("result_type", result, dtype);
-  for (const Scalar number : numbers) {
-    if (core::kind_of(number) > core::kind_of(result)) result = core::default_dtype(core::kind_of(number));
-  }
+  for (const Scalar number : numbers) result = core::with_number(result, core::kind_of(number));
   return result;
 }
 
@@ -69,7 +67,7 @@ bool can_cast(DType from, DType to) {
   if (core::promoted(from, to) != to) return false;
   if (!core::is_integer(from) || core::is_integer(to)) return true;
   // NumPy, too, lets float64 stand for the integers of 64 bits.
-  const DType part = finfo(to).dtype;
+  const DType part = core::real_dtype(to);
   return part == DType::Float64 || bits_of(from) <= precision(part);
 }
 
@@ -78,8 +76,9 @@ bool can_cast(const Array& from, DType to) {
 }
 
 FloatInfo finfo(DType dtype) {
-  if (core::kind_of(dtype) < core::Kind::Floating)
+  if (!core::is_inexact(dtype))
     throw TypeError(fmt::format("finfo: {} is not a floating dtype", to_string(dtype)));
+  dtype = core::real_dtype(dtype);
   const int bits = bits_of(dtype);
   const int bias = (1 << (bits - precision(dtype) - 1)) - 1;
   const double eps = std::ldexp(1.0, 1 - precision(dtype));
@@ -104,14 +103,15 @@ Capabilities capabilities() {
 
 DefaultDTypes default_dtypes() {
   return {.real_floating = core::default_dtype(core::Kind::Floating),
-          .complex_floating = core::default_dtype(core::Kind::Floating),
+          .complex_floating = core::default_dtype(core::Kind::Complex),
           .integral = core::default_dtype(core::Kind::Integer),
           .indexing = DType::Int64};
 }
 
 std::vector<DType> dtypes(std::optional<Device> device) {
   using enum DType;
-  std::vector<DType> all{Bool, Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Float32, Float64};
+  std::vector<DType> all{Bool,   Int8,   Int16,   Int32,   Int64,     UInt8,     UInt16,
+                         UInt32, UInt64, Float32, Float64, Complex64, Complex128};
   const Device on = ops::or_default(device);
   std::erase_if(all, [&](DType dtype) { return !exec::supports(on, dtype); });
   return all;

@@ -10,6 +10,7 @@
 
 #include "core/casting.hpp"
 #include "core/shapes.hpp"
+#include "ops/complex.hpp"
 #include "ops/operands.hpp"
 
 namespace phalanx {
@@ -61,11 +62,13 @@ struct Line {
 
 // In float32 the values would drift, so a device without float64 gets them as it would from a file.
 Array draw(std::string_view op, const Line& line, DType dtype, Device device) {
+  if (core::is_complex(dtype)) return astype(draw(op, line, core::real_dtype(dtype), device), dtype);
   core::check_shape(op, {line.count});
   if (exec::supports(device, DType::Float64)) return astype(line.on_device(device), dtype, false);
-  return exec::deferred(device, dtype, {line.count}, [=](const core::Layout& part, std::span<std::byte> out) {
-    line.on_host(part, dtype, out);
-  });
+  return exec::deferred(
+      device, dtype, {line.count},
+      [=](const core::Layout& part, std::span<std::byte> out) { line.on_host(part, dtype, out); },
+      std::string(op) + " on the host");
 }
 
 Array whole_range(Scalar first, Scalar end, Scalar step, DType dtype, Device device) {
@@ -77,7 +80,7 @@ Array whole_range(Scalar first, Scalar end, Scalar step, DType dtype, Device dev
   if (count > 0) {
     for (const Scalar value : {first, scalar(exact(first) + (by * (count - 1)))}) {
       (void)core::encode(value, dtype);  // Refuses an end that the dtype cannot hold.
-      if (core::is_floating(dtype) && !core::fits(value, DType::Int64))
+      if (core::is_inexact(dtype) && !core::fits(value, DType::Int64))
         return draw("arange", {count, first.as<double>(), step.as<double>()}, dtype, device);
     }
   }
@@ -113,6 +116,16 @@ Array linspace(double start, double stop, std::int64_t num, bool endpoint, DType
   const Line line{num, start, steps > 0 ? (stop - start) / steps : 0.0,
                   endpoint && num > 1 ? std::optional(stop) : std::nullopt, core::is_integer(dtype)};
   return draw("linspace", line, dtype, ops::or_default(device));
+}
+
+Array linspace(std::complex<double> start, std::complex<double> stop, std::int64_t num, bool endpoint,
+               std::optional<DType> dtype, std::optional<Device> device) {
+  const DType result = dtype.value_or(DType::Complex64);
+  if (!core::is_complex(result)) core::refuse_complex(result);
+  const auto part = [&](double first, double last) {
+    return linspace(first, last, num, endpoint, core::real_dtype(result), device);
+  };
+  return ops::make_complex(part(start.real(), stop.real()), part(start.imag(), stop.imag()));
 }
 
 }  // namespace phalanx

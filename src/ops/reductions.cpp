@@ -40,10 +40,12 @@ class Reducing {
     // Zeros that depend on the operand, so that an index error in it is not lost.
     if (core::gives_position(reduction)) return reshape(where(x_, 0, 0), shape_);
     if (count_ == 1) return reshape(ops::cast(x_, dtype), shape_);
-    return exec::constant(x_.device(), dtype, shape_, core::identity(reduction, dtype));
+    return exec::constant(x_.device(), dtype, shape_, core::identity(reduction, core::real_dtype(dtype)));
   }
 
   [[nodiscard]] Array extreme(Reduction reduction) const {
+    if (core::is_complex(x_.dtype()))
+      throw TypeError(fmt::format("{}: {} has no order; use abs, real or imag", op_, to_string(x_.dtype())));
     if (count_ == 0) {
       throw ValueError(
           fmt::format("{}: there are no elements to reduce in shape {}", op_, to_string(x_.shape())));
@@ -60,16 +62,21 @@ class Reducing {
 };
 
 DType total_dtype(const Array& x) {
-  if (core::is_floating(x.dtype())) return x.dtype();
+  if (core::is_inexact(x.dtype())) return x.dtype();
   return core::is_unsigned(x.dtype()) ? DType::UInt64 : DType::Int64;
 }
 
-DType mean_dtype(const Array& x) { return core::is_floating(x.dtype()) ? x.dtype() : DType::Float32; }
+DType mean_dtype(const Array& x) { return core::is_inexact(x.dtype()) ? x.dtype() : DType::Float32; }
 
-/// In the widened dtype.
+Array squared_size(const Array& x) {
+  return core::is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
+}
+
+/// Real, and in the widened dtype.
 Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepdims, double correction) {
   const Reducing rows(op, x, axes, true);
-  const Array squares = square(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
+  const Array squares =
+      squared_size(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
   return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
          std::max(rows.count() - correction, 0.0);
 }
@@ -91,11 +98,11 @@ Array mean(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return astype(variance("var", x, axes, keepdims, correction), mean_dtype(x), false);
+  return astype(variance("var", x, axes, keepdims, correction), core::real_dtype(mean_dtype(x)), false);
 }
 
 Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return astype(sqrt(variance("std", x, axes, keepdims, correction)), mean_dtype(x), false);
+  return astype(sqrt(variance("std", x, axes, keepdims, correction)), core::real_dtype(mean_dtype(x)), false);
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {

@@ -17,7 +17,12 @@ ESTIMATORS = {
     "PCA by sketching": (
         "decomposition",
         "PCA",
-        {"n_components": 3, "svd_solver": "randomized", "power_iteration_normalizer": "QR", "random_state": 0},
+        {
+            "n_components": 3,
+            "svd_solver": "randomized",
+            "power_iteration_normalizer": "QR",
+            "random_state": 0,
+        },
     ),
     "Ridge": ("linear_model", "Ridge", {"solver": "svd"}),
     "LDA": ("discriminant_analysis", "LinearDiscriminantAnalysis", {}),

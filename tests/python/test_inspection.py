@@ -10,7 +10,15 @@ from checks import ALL_INTEGERS, FLOATS, HALVES, dtypes_of
 
 COMPLEX = ["complex64", "complex128"]
 STANDARD = ["bool", *ALL_INTEGERS, *FLOATS, *COMPLEX]
-KINDS = ["bool", "signed integer", "unsigned integer", "integral", "real floating", "complex floating", "numeric"]
+KINDS = [
+    "bool",
+    "signed integer",
+    "unsigned integer",
+    "integral",
+    "real floating",
+    "complex floating",
+    "numeric",
+]
 
 
 @pytest.mark.parametrize("dtype", ["float16", *FLOATS, *COMPLEX])
@@ -43,7 +51,10 @@ def test_isdtype():
 
 def test_can_cast():
     for source, target in itertools.product([*STANDARD, "float16"], repeat=2):
-        assert px.can_cast(getattr(px, source), getattr(px, target)) is np.can_cast(source, target), (source, target)
+        assert px.can_cast(getattr(px, source), getattr(px, target)) is np.can_cast(source, target), (
+            source,
+            target,
+        )
     assert px.can_cast(px.uint8, px.bfloat16)
     assert not px.can_cast(px.float16, px.bfloat16)
 
@@ -69,7 +80,11 @@ def test_result_type_is_the_same_in_any_order(arguments, expected):
 
 def test_what_the_library_supports(device):
     info = px.__array_namespace_info__()
-    assert info.capabilities() == {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
+    assert info.capabilities() == {
+        "boolean indexing": True,
+        "data-dependent shapes": True,
+        "max dimensions": 32,
+    }
     assert info.default_device() == device
     assert info.devices() == tuple(px.devices())
     assert info.default_dtypes(device=device) == {

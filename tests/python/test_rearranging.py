@@ -78,7 +78,9 @@ def test_roll(session_device, shape, data):
 @given(shape=shapes(2), k=st.integers(-6, 6))
 def test_triangles(session_device, shape, k):
     x, host = operands(shape, session_device)
-    assert_all_same([("tril", px.tril(x, k=k), np.tril(host, k)), ("triu", px.triu(x, k=k), np.triu(host, k))])
+    assert_all_same(
+        [("tril", px.tril(x, k=k), np.tril(host, k)), ("triu", px.triu(x, k=k), np.triu(host, k))]
+    )
 
 
 @examples
