@@ -86,7 +86,7 @@ nb::object make_type(const char* name, descrgetfunc get, unsigned flags) {
 
 /// Wraps those attributes of `scope` whose type has the name `theirs`.
 void wrap_all(nb::handle scope, std::string_view theirs, nb::handle ours) {
-  for (const auto [name, value] : nb::dict(scope.attr("__dict__").attr("copy")())) {
+  for (const auto [name, value] : nb::cast<nb::dict>(scope.attr("__dict__").attr("copy")())) {
     // nanobind calls a constructor directly, and so must recognize it.
     if (Py_TYPE(value.ptr())->tp_name != theirs || name.equal(nb::str("__init__"))) continue;
     auto* function = PyObject_New(Function, reinterpret_cast<PyTypeObject*>(ours.ptr()));

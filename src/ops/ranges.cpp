@@ -68,7 +68,7 @@ Array draw(std::string_view op, const Line& line, DType dtype, Device device) {
   return exec::deferred(
       device, dtype, {line.count},
       [=](const core::Layout& part, std::span<std::byte> out) { line.on_host(part, dtype, out); },
-      std::string(op) + " on the host");
+      fmt::format("the host ran {}", op));
 }
 
 Array whole_range(Scalar first, Scalar end, Scalar step, DType dtype, Device device) {
