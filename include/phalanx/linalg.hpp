@@ -83,7 +83,7 @@ struct LstsqResult {
   Array rank;
   Array singular_values;
 };
-/// Singular values up to `rcond` times the largest count as zero. The default is as for `pinv`.
+/// Singular values up to `rcond` times the largest count as zero. The default is a few roundings.
 [[nodiscard]] LstsqResult lstsq(const Array& a, const Array& b, std::optional<double> rcond = {});
 
 [[nodiscard]] Array inv(const Array& x);
