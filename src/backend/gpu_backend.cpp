@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/portable_blas.hpp"
+#include "backend/portable_ordering.hpp"
 
 namespace phalanx::backend {
 
@@ -17,6 +18,11 @@ Blas* GpuBackend::blas(DType dtype) {
   }
   if (!portable_blas_) portable_blas_ = std::make_unique<PortableBlas>(*this, traits(), shape_.processors);
   return portable_blas_.get();
+}
+
+Ordering* GpuBackend::ordering() {
+  if (!ordering_) ordering_ = portable_ordering(*this, shape_);
+  return ordering_.get();
 }
 
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {

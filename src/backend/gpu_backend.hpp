@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "backend/ordering.hpp"
 #include "kernel/lower.hpp"
 
 namespace phalanx::backend {
@@ -17,6 +18,7 @@ class GpuBackend : public Backend {
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
+  [[nodiscard]] Ordering* ordering() final;
 
  protected:
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
@@ -33,6 +35,7 @@ class GpuBackend : public Backend {
 
   kernel::GpuShape shape_;
   std::unique_ptr<Blas> portable_blas_;
+  std::unique_ptr<Ordering> ordering_;
   std::unordered_map<std::string, Cached> kernels_;
 };
 
