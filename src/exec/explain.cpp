@@ -62,7 +62,9 @@ class Explainer final : public Planner {
   }
 
   void read(Node& node) override {
-    lines_ += fmt::format("  -  {} = {} from the host\n", result(node), core::format_size(node.bytes()));
+    const std::string& origin = node.read->origin;
+    lines_ += fmt::format("  -  {} = {} from the host{}\n", result(node), core::format_size(node.bytes()),
+                          origin.empty() ? "" : ": " + origin);
   }
 
   std::set<const Node*> planned_;

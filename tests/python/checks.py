@@ -19,6 +19,8 @@ ALL_INTEGERS = ["int8", "int16", *INTEGERS, "uint8", "uint16", "uint32", "uint64
 ALL_FLOATS = HALVES + FLOATS
 ALL_NUMBERS = ALL_INTEGERS + ALL_FLOATS
 ALL_DTYPES = ["bool", *ALL_NUMBERS]
+# The lists above are of real dtypes only.
+COMPLEX = ["complex64", "complex128"]
 # Every device has these.
 PORTABLE_DTYPES = [dtype for dtype in ALL_DTYPES if dtype != "float64"]
 # NumPy lacks bfloat16, so its values are held as float32.
@@ -26,7 +28,7 @@ HOST_DTYPES = {dtype: dtype for dtype in ALL_DTYPES} | {"bfloat16": "float32"}
 MIB = 1 << 20
 
 # Of a result that took many roundings, relative to the size of the terms.
-TOLERANCE = {"float32": 2e-5, "float64": 1e-13}
+TOLERANCE = {"float32": 2e-5, "float64": 1e-13, "complex64": 2e-5, "complex128": 1e-13}
 
 
 def sampled(*dtypes):
@@ -129,13 +131,27 @@ def normal(shape, dtype="float32", seed=0):
     return np.random.default_rng(seed).standard_normal(shape).astype(dtype)
 
 
+def from_parts(real, imaginary, dtype):
+    """Unlike `real + 1j * imaginary`, this keeps infinities and the signs of zeros."""
+    z = np.empty(np.shape(real), dtype)
+    z.real, z.imag = real, imaginary
+    return z
+
+
+def complex_normal(shape, dtype="complex64", seed=0):
+    return from_parts(normal(shape, "float64", seed), normal(shape, "float64", seed + 1000), dtype)
+
+
 def assert_same(x, expected, dtype=None):
     """The shape, the dtype and every value are equal. NaN equals NaN. Only bfloat16 has to be named."""
     assert isinstance(x, px.Array)
     actual, expected = np.asarray(x), np.asarray(expected)
     assert (x.shape, str(x.dtype)) == (expected.shape, dtype or expected.dtype.name)
     assert actual.dtype.name == expected.dtype.name
-    if not np.array_equal(actual, expected, equal_nan=True):
+    if expected.dtype.kind == "c":
+        # Compared whole, a NaN in one part would hide the other.
+        np.testing.assert_array_equal([actual.real, actual.imag], [expected.real, expected.imag])
+    elif not np.array_equal(actual, expected, equal_nan=True):
         np.testing.assert_array_equal(unflushed(x, expected), expected)
 
 

@@ -52,7 +52,8 @@ def pytest_runtest_call(item):
     try:
         return (yield)
     except px.Unsupported as error:
-        if str(error.dtype) not in dtypes_of(error.device):
+        parts = {"complex64": "float32", "complex128": "float64"}.get(str(error.dtype), str(error.dtype))
+        if parts not in dtypes_of(error.device):
             pytest.skip(f"{error.device} has no {error.dtype}")
         raise
 

@@ -33,10 +33,12 @@ MOST_ULPS = 4
 ROUNDED_UNARY = {
     **dict.fromkeys(["sin", "cos", "tan", "atan", "exp", "expm1", "sinh", "cosh", "tanh", "erf"], (-6, 6)),
     **dict.fromkeys(["log", "log2", "log10", "log1p"], (0, 4)),
-    **dict.fromkeys(["asin", "acos"], (-1, 1)),
+    **dict.fromkeys(["asin", "acos", "atanh"], (-1, 1)),
+    "asinh": (-4, 4),
+    "acosh": (1, 4),
 }
-EXACT_UNARY = ["abs", "negative", "positive", "square", "floor", "ceil", "round", "trunc"]
-TESTS_OF_ONE = ["isnan", "isinf", "isfinite", "logical_not"]
+EXACT_UNARY = ["abs", "negative", "positive", "square", "floor", "ceil", "round", "trunc", "real", "imag", "conj"]
+TESTS_OF_ONE = ["isnan", "isinf", "isfinite", "signbit", "logical_not"]
 ARITHMETIC = ["add", "subtract", "multiply", "floor_divide", "remainder"]
 EXTREMES = ["maximum", "minimum"]
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
@@ -80,6 +82,10 @@ def exact_case(name, dtype, *operands):
     """Each operand is a pair of ours and NumPy's. On bfloat16, NumPy's result is yet to be rounded."""
     result = getattr(px, name)(*(ours for ours, _ in operands))
     expected = getattr(np, name)(*(theirs for _, theirs in operands))
+    if name == "floor_divide" and kind(dtype) == "f":
+        # With an infinite operand, NumPy does as Python does, and the standard prefers the quotient.
+        a, b = (theirs for _, theirs in operands)
+        expected = np.where(np.isinf(a) | np.isinf(b), a / b, expected)
     if expected.dtype == bool:
         return name, result, expected, "bool"
     return name, result, cast(expected, dtype), dtype
@@ -103,11 +109,46 @@ def test_rounded_functions_are_accurate(device, name, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("name", ["pow", "atan2"])
+@pytest.mark.parametrize("name", ["pow", "atan2", "hypot"])
 def test_rounded_functions_of_two_are_accurate(device, name, dtype):
     a, b = special_pairs(dtype)
     a, b = np.append(a, np.exp(normal(4000, dtype, 1))), np.append(b, 8 * normal(4000, dtype, 2))
     assert_accurate(getattr(px, name)(px.asarray(a), px.asarray(b)), precise(name, a, b), a, b)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_logaddexp(device, dtype):
+    a, b = (np.append(x, 9 * normal(1000, dtype, seed)) for seed, x in enumerate(special_pairs(dtype)))
+    result, epsilon = px.logaddexp(px.asarray(a), px.asarray(b)), np.finfo(dtype).eps
+    assert str(result.dtype) == dtype
+    # Near a result of 0, the larger operand and the logarithm cancel.
+    np.testing.assert_allclose(result, precise("logaddexp", a, b), rtol=2 * epsilon, atol=2 * epsilon)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_nextafter(device, dtype):
+    a, b = special_pairs(dtype)
+    assert_same_with_signs(px.nextafter(px.asarray(a), px.asarray(b)), np.nextafter(a, b))
+
+
+@pytest.mark.parametrize("dtype", HALVES)
+def test_nextafter_steps_through_every_half(device, dtype):
+    ladder = np.unique(every_half(dtype)[~np.isnan(every_half(dtype))])
+    # The steps between the smallest bfloat16 values are subnormal, also as float32.
+    steady = ~may_flush(np.diff(ladder.astype("float64")), "float32")
+    low, high = ladder[:-1][steady], ladder[1:][steady]
+    assert_same(px.nextafter(to_px(low, dtype), math.inf), high, dtype)
+    assert_same(px.nextafter(to_px(high, dtype), -math.inf), low, dtype)
+    x, y = to_px([-0.0, 1, math.nan, math.inf], dtype), to_px([0.0, math.nan, 1, math.inf], dtype)
+    assert_same_with_signs(px.nextafter(x, y), cast([0.0, math.nan, math.nan, math.inf], dtype), dtype)
+
+
+@pytest.mark.parametrize("dtype", [*HALVES, *FLOATS])
+def test_the_sign_of_a_nan_is_read_and_set(device, dtype):
+    x = to_px([math.nan, -math.nan], dtype)
+    flipped = px.copysign(x, x[::-1])
+    px.eval(flipped)
+    assert (px.signbit(x).tolist(), px.signbit(flipped).tolist()) == ([False, True], [True, False])
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -176,7 +217,7 @@ def check_functions_of_two(dtype, a, b):
     names = {
         "b": [*BITWISE, "add", "multiply"],
         "i": ARITHMETIC + BITWISE + SHIFTS,
-        "f": [*ARITHMETIC, "divide"],
+        "f": [*ARITHMETIC, "divide", "copysign"],
     }[kind(dtype)]
     cases = [exact_case(name, dtype, a, b) for name in names + COMPARISONS + LOGICAL]
     extremes = [exact_case(name, dtype, a, b) for name in EXTREMES]

@@ -36,6 +36,15 @@ Term floor_quotient(Term a, Term b) {
   return where((is_infinite(a) | is_infinite(b)) & !(is_nan(a) | is_nan(b)), limit, floor_divide(a, b));
 }
 
+/// To nearest even. Mesa 22 can round the ties of a float64 toward zero.
+Term round_by_floor(Term a) {
+  const Term below = pin(primitive(Op::Floor, abs(a)));
+  const Term rest = pin(abs(a) - below);
+  const Term is_odd = pin(primitive(Op::Floor, below * 0.5)) * 2 < below;
+  const Term size = where((rest > 0.5) | ((rest == 0.5) & is_odd), below + 1, below);
+  return where(is_finite(a), flip_sign(size, a), a);
+}
+
 // An operation must give the same bits whatever it is fused with. So its operands are pinned, unless it
 // starts by clamping them or taking their bits.
 Term on_floats(Op op, Term a, Term b) {
@@ -49,9 +58,9 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::SignBit: return is_negative(pin(a));
     case Op::CopySign: return (magnitude(a) | sign_bit(pin(b))).as_float();
     case Op::NextAfter: return next_after(a, b);
+    case Op::Round: return a.width() == 64 ? round_by_floor(pin(a)) : primitive(op, pin(a));
     case Op::Floor:
     case Op::Ceil:
-    case Op::Round:
     case Op::Trunc: return primitive(op, pin(a));
     case Op::Maximum:
     case Op::Minimum: return where(are_ordered(a, b), primitive(op, a, b), total_size(a, b));

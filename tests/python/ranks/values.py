@@ -11,9 +11,9 @@ from scenario import LARGE, SMALL, assert_same, main
 
 import phalanx as px
 
-DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float32"]
+DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float32", "complex64"]
 with contextlib.suppress(px.Unsupported):
-    DTYPES.append(str(px.zeros(0, dtype=px.float64).dtype))
+    DTYPES += [str(px.zeros(0, dtype=dtype).dtype) for dtype in ("float64", "complex128")]
 
 
 def data(rank, shape, dtype="float32"):
@@ -21,6 +21,8 @@ def data(rank, shape, dtype="float32"):
     random = np.random.default_rng(rank)
     if dtype == "bool":
         return np.asarray(random.random(shape) < 0.3)
+    if "complex" in dtype:
+        return np.asarray(data(rank, shape, "float64") + 1j * data(rank + 100, shape, "float64"), dtype)
     if "int" in dtype:
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype)
     return np.asarray(random.standard_normal(shape) * 10.0 ** random.integers(-4, 4, shape), dtype)
