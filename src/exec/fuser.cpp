@@ -210,6 +210,9 @@ class Attempt {
       const core::Layout& indices = inputs[1].layout;
       if (core::footprint(places[1], loops_.extents()) < core::footprint(indices.affine(), indices.shape))
         return std::nullopt;
+      // Taking from 0, 1, 2 and so on gives the checked index itself, and needs no table.
+      if (inputs[0].node->kind == Kind::Iota && node.index_stride == 1 && places[0] == Affine{})
+        return check(node, visit(inputs[1].node, places[1]));
       value = load(inputs[0].node, places[0]);
       value.args[0] = check(node, visit(inputs[1].node, places[1]));
       value.scale = node.index_stride;

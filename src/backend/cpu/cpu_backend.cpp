@@ -11,6 +11,7 @@
 #include "backend/cpu/interpreter.hpp"
 #include "backend/cpu/lapack.hpp"
 #include "backend/cpu/openblas.hpp"
+#include "backend/cpu/ordering.hpp"
 #include "backend/cpu/transforms.hpp"
 #include "backend/cpu/workers.hpp"
 #include "core/cancellation.hpp"
@@ -95,6 +96,8 @@ class CpuBackend final : public Backend {
     return fft_->get();
   }
 
+  Ordering* ordering() override { return ordering_.get(); }
+
   std::unique_ptr<Event> record() override { return nullptr; }
 
  private:
@@ -103,6 +106,7 @@ class CpuBackend final : public Backend {
   std::optional<std::unique_ptr<Blas>> blas_;
   std::optional<std::unique_ptr<Solver>> solver_;
   std::optional<std::unique_ptr<Fft>> fft_;
+  std::unique_ptr<Ordering> ordering_ = native_ordering(workers_);
 };
 
 }  // namespace
