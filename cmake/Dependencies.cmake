@@ -26,6 +26,8 @@ if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
 endif()
 
+phalanx_require(nlohmann_json::nlohmann_json nlohmann_json nlohmann/json v3.11.3)
+
 # Only the header of xxHash is used.
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
 if(NOT XXHASH_INCLUDE_DIR)
@@ -36,7 +38,6 @@ endif()
 
 if(PHALANX_BUILD_CLI OR PHALANX_BUILD_EXAMPLES OR PHALANX_BUILD_TESTS)
   phalanx_require(CLI11::CLI11 CLI11 CLIUtils/CLI11 v2.4.2)
-  phalanx_require(nlohmann_json::nlohmann_json nlohmann_json nlohmann/json v3.11.3)
 endif()
 
 if(PHALANX_BUILD_TESTS)

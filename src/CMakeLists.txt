@@ -13,4 +13,4 @@ target_include_directories(phalanx PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(phalanx SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # A fused multiply-add would round differently from the two operations that the user wrote.
 target_compile_options(phalanx PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
-target_link_libraries(phalanx PRIVATE phalanx_internals hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(phalanx PRIVATE phalanx_internals hwy::hwy nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

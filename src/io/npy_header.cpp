@@ -4,31 +4,27 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <optional>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "core/dtypes.hpp"
-#include "core/shapes.hpp"
+#include "io/header_text.hpp"
+#include "io/type_codes.hpp"
 
 namespace phalanx::io {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::int64_t kLongestHeader = 1 << 16;
+constexpr std::uint64_t kLongestHeader = 1 << 16;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
-constexpr std::array kStored{DType::Bool,   DType::Int8,    DType::Int16,   DType::Int32,
-                             DType::Int64,  DType::UInt8,   DType::UInt16,  DType::UInt32,
-                             DType::UInt64, DType::Float16, DType::Float32, DType::Float64};
 
 /// Such as "f4".
-std::string type_code(DType dtype) {
-  const char kind = core::is_unsigned(dtype)
-                        ? 'u'
-                        : std::string_view("bif")[static_cast<std::size_t>(core::kind_of(dtype))];
-  return fmt::format("{}{}", kind, itemsize(dtype));
+std::optional<std::string> type_code(DType dtype) {
+  if (dtype == DType::BFloat16) return std::nullopt;
+  return fmt::format("{}{}", kind_letter(dtype), itemsize(dtype));
 }
 
 /// Reads the Python dict literal that describes the array. It is never evaluated.
@@ -97,16 +93,13 @@ class Parser {
       code.remove_prefix(1);
     }
     if (code.starts_with('O')) fail("it holds Python objects, which are never loaded");
-    const auto* found = std::ranges::find(kStored, code, type_code);
-    if (found != kStored.end()) {
-      header.dtype = *found;
-      return;
+    const std::optional<DType> dtype = dtype_with(code, type_code);
+    if (!dtype) {
+      fail(fmt::format(
+          "its dtype '{}' is not supported; save it as bool, or as numbers with parts of up to 64 bits",
+          excerpt(code)));
     }
-    std::string shown(code.substr(0, 16));
-    std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
-    fail(fmt::format(
-        "its dtype '{}' is not supported; save it as bool, or as integers or floats of up to 64 bits",
-        shown));
+    header.dtype = *dtype;
   }
 
   Shape shape() {
@@ -121,11 +114,6 @@ class Parser {
       result.push_back(extent);
       if (!accept(",") && !rest_.starts_with(')')) fail("its shape is malformed");
     }
-    try {
-      core::check_shape("its header", result);
-    } catch (const ValueError& error) {
-      fail(error.what());
-    }
     return result;
   }
 
@@ -133,39 +121,27 @@ class Parser {
   std::string_view rest_;
 };
 
-std::string read_text(const core::InputFile& file, std::int64_t offset, std::int64_t length) {
-  if (file.size() < offset + length) throw FormatError(file.path(), "it is truncated inside its header");
-  std::string text(static_cast<std::size_t>(length), '\0');
-  file.read(offset, std::as_writable_bytes(std::span(text)));
-  return text;
-}
-
 }  // namespace
 
 NpyHeader read_npy_header(const core::InputFile& file) {
   const auto fail = [&](std::string cause) { return FormatError(file.path(), std::move(cause)); };
-  if (file.size() == 0) throw fail("it is empty");
-  const std::string start = read_text(file, 0, std::min<std::int64_t>(file.size(), std::ssize(kMagic)));
-  if (start.starts_with("PK")) throw fail("it is a zip archive, such as .npz; only .npy files are supported");
-  if (!kMagic.starts_with(start)) throw fail("it is not an .npy file");
+  const std::string start = read_text(file, 0, std::min<std::int64_t>(file.size(), std::ssize(kNpyMagic)));
+  if (start.empty() || !kNpyMagic.starts_with(start)) refuse_format(file, ".npy");
   const int version = static_cast<unsigned char>(read_text(file, 6, 2)[0]);
   if (version < 1 || version > 3)
     throw fail(fmt::format("it has version {} of the format, not 1, 2 or 3", version));
 
-  const std::string length_bytes = read_text(file, 8, version == 1 ? 2 : 4);
-  std::int64_t length = 0;
-  for (std::size_t i = length_bytes.size(); i-- > 0;)
-    length = (length * 256) + static_cast<unsigned char>(length_bytes[i]);
+  const int length_bytes = version == 1 ? 2 : 4;
+  const std::uint64_t length = read_little_endian(file, 8, length_bytes);
   if (length > kLongestHeader) {
     throw fail(fmt::format("its header of {} bytes is past the limit of {}", length, kLongestHeader));
   }
-  const std::int64_t text_offset = 8 + std::ssize(length_bytes);
-  NpyHeader header = Parser(file.path(), read_text(file, text_offset, length)).parse();
-  header.data_offset = text_offset + length;
+  const std::string text = read_text(file, 8 + length_bytes, static_cast<std::int64_t>(length));
+  NpyHeader header = Parser(file.path(), text).parse();
+  header.data_offset = 8 + length_bytes + std::ssize(text);
 
-  const std::int64_t bytes =
-      core::element_count(header.shape) * static_cast<std::int64_t>(itemsize(header.dtype));
-  if (file.size() - header.data_offset < bytes) {
+  const std::uint64_t bytes = checked_bytes(file, "its header", header.dtype, header.shape);
+  if (std::cmp_less(file.size() - header.data_offset, bytes)) {
     throw fail(fmt::format("it is truncated: {} {} needs {} bytes of data, and it has {}",
                            to_string(header.dtype), to_string(header.shape), bytes,
                            file.size() - header.data_offset));
@@ -178,11 +154,11 @@ std::string npy_header(DType dtype, const Shape& shape) {
   constexpr std::size_t kAlignment = 64;
   std::string text =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                  itemsize(dtype) == 1 ? '|' : kNativeOrder, type_code(dtype), to_string(shape));
+                  itemsize(dtype) == 1 ? '|' : kNativeOrder, type_code(dtype).value(), to_string(shape));
   text.append(kAlignment - 1 - ((kBeforeText + text.size()) % kAlignment), ' ').append("\n");
   const std::array<char, 4> version_and_length{1, 0, static_cast<char>(text.size() % 256),
                                                static_cast<char>(text.size() / 256)};
-  return std::string(kMagic).append(version_and_length.begin(), version_and_length.end()).append(text);
+  return std::string(kNpyMagic).append(version_and_length.begin(), version_and_length.end()).append(text);
 }
 
 }  // namespace phalanx::io
