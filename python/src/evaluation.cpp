@@ -1,8 +1,6 @@
 #include <fmt/format.h>
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 
-#include <filesystem>
 #include <vector>
 
 #include "bindings.hpp"
@@ -37,11 +35,6 @@ void synchronize_of(nb::handle device) {
   without_gil([&] { synchronize(target); });
 }
 
-Array load_of(const std::filesystem::path& path, nb::handle device) {
-  const std::optional<Device> target = to_optional_device(device, "load");
-  return without_gil([&] { return load(path, target); });
-}
-
 }  // namespace
 
 void bind_evaluation(nb::module_& module) {
@@ -50,12 +43,6 @@ void bind_evaluation(nb::module_& module) {
              "Waits for all started work, on one device or on all, and starts none.");
   module.def("explain", explain_of, "arrays"_a,
              "The kernels that eval would launch, what each fuses, and the bytes that it moves.");
-  module.def(
-      "load", load_of, "path"_a, "device"_a = nb::none(),
-      "Checks a .npy file at once and returns a pending array: a slice of it reads only its own bytes.");
-  module.def("save", nb::overload_cast<const std::filesystem::path&, const Array&>(save), "path"_a,
-             "value"_a, nb::call_guard<ReleaseGil>(),
-             "Writes a .npy file. A failure leaves any old file whole.");
 }
 
 }  // namespace phalanx::python

@@ -9,6 +9,7 @@
 #include "exec/chain.hpp"
 #include "exec/complex.hpp"
 #include "exec/runner.hpp"
+#include "exec/shared_reads.hpp"
 #include "exec/view.hpp"
 #include "exec/write.hpp"
 
@@ -27,6 +28,7 @@ void require(const Context& context, std::string_view op, DType dtype) {
 }
 
 Array publish(Context& context, const NodePtr& node) {
+  read_shared_now(context, node);
   cut_chain(context, node);
   context.orphans.limit();
   return make_array(context, node->whole());

@@ -12,6 +12,7 @@
 #include "core/shapes.hpp"
 #include "exec/box.hpp"
 #include "exec/runner.hpp"
+#include "exec/shared_reads.hpp"
 #include "exec/view.hpp"
 #include "exec/write.hpp"
 
@@ -47,7 +48,8 @@ std::vector<Bound> resolve_all(std::span<const LaunchOperand> operands) {
 
 /// False only if the two have no element in common.
 bool may_overlap(const Bound& one, const Bound& other) {
-  if (one.empty || other.empty || one.array.node != other.array.node) return false;
+  if (one.empty || other.empty) return false;
+  if (one.array.node != other.array.node) return are_aliases(one.array, other.array);
   const core::Layout& a = one.array.layout;
   const core::Layout& b = other.array.layout;
   std::int64_t step = 0;
@@ -64,6 +66,8 @@ Window choose_passed(const Bound& bound, std::span<const Bound> all, const Launc
   if (bound.empty) return make_node(Node::Kind::Constant, node->dtype, {1})->whole();
   bool shares = false;
   for (const Bound& earlier : std::span(all.data(), &bound)) {
+    // A kernel takes it that different allocations lie apart.
+    if (are_aliases(earlier.passed.node->whole(), node->whole())) return make_copy(bound.array)->whole();
     if (earlier.empty || earlier.array.node != node) continue;
     if (earlier.array.layout.shape == layout.shape && earlier.array.layout.affine() == layout.affine())
       return earlier.passed;
@@ -99,10 +103,11 @@ void check_copies(std::string_view name, std::span<const Bound> all) {
 
 /// Stores the operands, and deals with whatever still needs the old values of those that will be written.
 std::vector<Bound> bind(Context& context, std::string_view name, std::span<const LaunchOperand> operands,
-                        const LaunchRules& rules) {
+                        const LaunchRules& rules, SharedAccess& access) {
   std::vector<Bound> all = resolve_all(operands);
   std::vector<NodePtr> nodes;
   for (const Bound& bound : all) {
+    access.cover(*bound.array.node);
     if (bound.written) nodes.push_back(bound.array.node);
   }
   Runner runner(context);
@@ -129,8 +134,9 @@ void launch(Context& context, std::string_view name, std::span<const LaunchOpera
     if (started)
       throw InvalidState(fmt::format("kernel {} was interrupted, and has written part of its results", name));
     const Lock lock(context.mutex);
+    SharedAccess access(context);
     std::vector<Bound> all;
-    context.orphans.retrying([&] { all = bind(context, name, operands, rules); });
+    context.orphans.retrying([&] { all = bind(context, name, operands, rules, access); });
     std::vector<Stretch> stretches;
     IndexChecks checks;
     for (const Bound& bound : all) {

@@ -46,6 +46,7 @@ void Node::add_input(Window input) {
     weight_.slow |= more.slow;
     weight_.reduces |= more.reduces;
   }
+  reads_shared |= input.node->is_shared() || input.node->reads_shared;
   Edge& edge = inputs_.at(input_count_++);
   static_cast<Window&>(edge) = std::move(input);
   edge.reader = this;
@@ -71,6 +72,7 @@ void Node::store(memory::Buffer memory, IndexChecks open_checks) {
   kind = Kind::Stored;
   buffer = std::move(memory);
   checks = std::move(open_checks);
+  reads_shared = false;
   place.reset();
   read.reset();
   drop_inputs();

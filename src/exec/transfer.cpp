@@ -9,6 +9,7 @@
 #include "exec/complex.hpp"
 #include "exec/graph.hpp"
 #include "exec/runner.hpp"
+#include "exec/shared_reads.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx::exec {
@@ -22,6 +23,7 @@ bool settle(const Array& x) {
   core::run_cancellably([&] {
     const Lock lock(on.mutex);
     const Window window = view_of(x).resolve();
+    SharedAccess(on).cover(*window.node);
     if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read)
       evaluate(on, std::span(&window.node, 1));
     ready = !window.node->is_pending() && window.layout.is_contiguous();

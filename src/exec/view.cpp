@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <phalanx/errors.hpp>
+
+#include "backend/interop.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
 
@@ -39,17 +42,32 @@ View::View(const View& parent, DType dtype, const core::Layout& layout)
 }
 
 View::~View() {
-  const exec::Lock lock(context_.mutex);
-  if (node_) {
-    --node_->handles;
-    context_.orphans.note(*node_);
+  // Its deleter may take the GIL or use this device, so it must outlive the lock.
+  std::shared_ptr<const void> owner;
+  bool ends_import = false;
+  {
+    const exec::Lock lock(context_.mutex);
+    if (node_) {
+      ends_import = --node_->handles == 0 && node_->foreign;
+      if (ends_import) owner = std::move(node_->owner);
+      context_.orphans.note(*node_);
+    }
+    node_.reset();
+    piece_.reset();
+    source_.reset();
   }
-  node_.reset();
-  piece_.reset();
-  source_.reset();
+  const backend::Interop* interop = ends_import ? context_.backend->interop() : nullptr;
+  try {
+    // The owner may reuse the memory in a stream that we know nothing of.
+    if (interop != nullptr) interop->finish();
+  } catch (const GpuError&) {
+    // The process has forked or the device is lost, which its next use reports.
+  }
 }
 
 exec::Window View::resolve(bool to_write) const {
+  if (to_write && node_ && node_->read_only)
+    throw ValueError("this array is in memory that was shared as read-only; copy it first to write to it");
   core::Layout layout = exec::real_layout(dtype_, layout_);
   return node_ ? exec::Window{node_, std::move(layout)}
                : source_->resolve(context_, layout, piece_, to_write);

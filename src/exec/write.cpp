@@ -6,6 +6,7 @@
 #include "core/shapes.hpp"
 #include "exec/readers.hpp"
 #include "exec/runner.hpp"
+#include "exec/shared_reads.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -21,9 +22,7 @@ std::vector<Edge*> affected_edges(const Window& target) {
   if (edges.size() > kMostReaders) return edges;
   const core::Range written = target.layout.range();
   std::erase_if(edges, [&](const Edge* edge) {
-    const bool reads_anywhere =
-        edge->reader->kind == Node::Kind::Gather && edge == edge->reader->inputs().data();
-    return !reads_anywhere && !edge->layout.range().overlaps(written);
+    return !reads_anywhere(*edge) && !edge->layout.range().overlaps(written);
   });
   return edges;
 }
@@ -60,16 +59,6 @@ bool is_whole(const Window& window) {
   return window.layout.is_contiguous() && core::element_count(window.layout.shape) == window.node->size;
 }
 
-/// The same elements in a pending copy, which holds those that repeat only once.
-Window compact_copy(const Window& window) {
-  core::Layout distinct = window.layout;
-  for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
-    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
-  }
-  return {make_copy({window.node, distinct}),
-          core::Layout::dense(distinct.shape).broadcast(window.layout.shape)};
-}
-
 /// Stores the elements of `value` somewhere that is not `target`.
 void detach(Runner& runner, const Node& target, Window& value) {
   if (value.node.get() == &target || (value.node->is_pending() && !is_whole(value)))
@@ -93,6 +82,19 @@ void detach_small_operands(Runner& runner, const Window& target) {
 
 }  // namespace
 
+bool reads_anywhere(const Edge& edge) {
+  return edge.reader->kind == Node::Kind::Gather && &edge == edge.reader->inputs().data();
+}
+
+Window compact_copy(const Window& window) {
+  core::Layout distinct = window.layout;
+  for (std::size_t axis = 0; axis < distinct.rank(); ++axis) {
+    if (distinct.strides[axis] == 0) distinct.shape[axis] = 1;
+  }
+  return {make_copy({window.node, distinct}),
+          core::Layout::dense(distinct.shape).broadcast(window.layout.shape)};
+}
+
 void protect_readers(Context& context, const Window& target) {
   Runner runner(context);
   protect(runner, target, nullptr);
@@ -101,6 +103,13 @@ void protect_readers(Context& context, const Window& target) {
 void write(Context& context, const Window& target, Window value) {
   if (value.node == target.node && value.layout.affine() == target.layout.affine()) return;
   Runner runner(context);
+  SharedAccess access(context);
+  access.cover(*target.node);
+  access.cover(*value.node);
+  if (reads_alias(*value.node, *target.node)) {
+    value = compact_copy(value);
+    runner.store({value.node});
+  }
   if (value.node->weight().may_fault) {
     detach(runner, *target.node, value);
     context.faults.verify(value.node->checks);
@@ -108,8 +117,9 @@ void write(Context& context, const Window& target, Window value) {
   runner.store({target.node});
 
   // The value's own node need not be evaluated first if all of it is written: afterwards it can read the
-  // target.
-  const NodePtr source = value.node->is_pending() && is_whole(value) ? value.node : nullptr;
+  // target, unless that may change unseen.
+  const NodePtr source =
+      value.node->is_pending() && is_whole(value) && !target.node->is_shared() ? value.node : nullptr;
   const auto prepare = [&] {
     const Assignment assignment{target, value};
     return runner.prepare(std::span(&assignment, 1));

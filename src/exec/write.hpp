@@ -14,4 +14,10 @@ void write(Context& context, const Window& target, Window value);
 /// it. The caller holds the device's lock.
 void protect_readers(Context& context, const Window& target);
 
+/// Whether the reader may take any position of the node, whatever the edge's layout.
+[[nodiscard]] bool reads_anywhere(const Edge& edge);
+
+/// The same elements in a pending copy, which holds those that repeat only once.
+[[nodiscard]] Window compact_copy(const Window& window);
+
 }  // namespace phalanx::exec

@@ -14,7 +14,9 @@ constexpr std::size_t kLeastCache = 64 << 20;
 
 }  // namespace
 
-void ReturnToPool::operator()(backend::Handle memory) const noexcept { pool->give_back({memory, bytes}); }
+void ReturnToPool::operator()(backend::Handle memory) const noexcept {
+  if (pool != nullptr) pool->give_back({memory, bytes});  // Other code's memory has none.
+}
 
 Pool::Pool(Device device, backend::Backend& backend, std::size_t budget)
     : device_(device),

@@ -37,6 +37,9 @@ BAD_FILES = {
     "a terabyte": claiming((250_000_000_000,)),
     "overflowing count": claiming((2**40, 2**40)),
     "overflowing extent": claiming((10**30,)),
+    "overflowing bytes": claiming((2**59,)).replace(b"'<f4', ", b"'<c16',"),
+    "too many axes": encoded(np.ones((1,) * 33)),
+    "long doubles": claiming((1,)).replace(b"'<f4', ", b"'<f16',"),
     "negative extent": claiming((-1,)),
     "no shape": with_header("{'descr': '<f4', 'fortran_order': False}\n"),
     "open dict": with_header("{'descr': '<f4', 'shape': (1,"),
@@ -69,6 +72,22 @@ def test_every_form_gives_the_same_values(device, path, version, order, dtype):
     for key in np.s_[1:3, -1], np.s_[::-2, :, 1::2], np.s_[..., 2], np.s_[2:2]:
         assert_same(px.load(path)[key], host[key])
         assert_same(px.load(path)[key] + 1, host[key] + 1)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["<c8", ">c8", ">c16"])
+@pytest.mark.parametrize(
+    "shape", [(), (0, 3), (4, 5, 6), (1,) * 29 + (2, 3, 4)], ids=lambda shape: len(shape)
+)
+def test_complex_numbers_in_every_form(device, path, shape, dtype, order):
+    host = np.asarray(whole_numbers(shape) + 1j * whole_numbers(shape, seed=1), dtype, order=order)
+    np.save(path, host)
+    assert_same(px.load(path), host)
+    if host.ndim > 2:
+        assert_same(px.load(path)[..., 1:, ::-2, 3], host[..., 1:, ::-2, 3])
+        assert_same(px.imag(px.load(path)[..., 1]), host[..., 1].imag)
+    px.save(path, px.load(path))
+    np.testing.assert_array_equal(np.load(path), host.astype(host.dtype.name), strict=True)
 
 
 def test_the_format_has_no_bfloat16(device, path):

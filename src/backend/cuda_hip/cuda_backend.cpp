@@ -7,6 +7,7 @@
 
 #include "backend/cuda_hip/compiler.hpp"
 #include "backend/cuda_hip/launch.hpp"
+#include "backend/cuda_hip/streams.hpp"
 #include "backend/fft.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/solver.hpp"
@@ -124,6 +125,7 @@ class VendorBackend final : public GpuBackend {
     return event;
   }
 
+  Interop* interop() override { return &streams_; }
   Solver* solver() override { return loaded(solver_, driver_.vendor().solver); }
   Fft* fft() override { return loaded(fft_, driver_.vendor().fft); }
 
@@ -156,6 +158,7 @@ class VendorBackend final : public GpuBackend {
   const Driver& driver_;
   Compiler compiler_;
   Queue queue_;
+  Streams streams_{queue_};
   Traits traits_;
   Modules modules_;
   kernel::DiskCache cache_;

@@ -68,6 +68,7 @@ template <class T> T replace(T* p, T a) { const T old = *p; *p = a; return old; 
 MATH(fabs) MATH(sqrt) MATH(exp) MATH(expm1) MATH(log) MATH(log1p) MATH(log2) MATH(log10) MATH(sin) MATH(cos)
 MATH(tan) MATH(asin) MATH(acos) MATH(atan) MATH(sinh) MATH(cosh) MATH(tanh) MATH(erf) MATH(floor) MATH(ceil)
 MATH(rint) MATH(trunc) MATH(pow) MATH(atan2) MATH(fmod) MATH(copysign) MATH(fma)
+MATH(asinh) MATH(acosh) MATH(atanh) MATH(hypot) MATH(nextafter)
 template <class T> T min(T a, T b) { return a < b ? a : b; }
 template <class T> T max(T a, T b) { return a > b ? a : b; }
 
