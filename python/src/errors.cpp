@@ -1,10 +1,10 @@
 #include "errors.hpp"
 
 #include <exception>
+#include <list>
 #include <new>
 #include <stdexcept>
 #include <string>
-#include <vector>
 
 namespace phalanx::python {
 namespace {
@@ -16,9 +16,10 @@ struct ErrorClass {
   FieldWriter write_fields;
 };
 
-// Bases come before the classes that derive from them, so the last match is the closest.
-std::vector<ErrorClass>& error_classes() {
-  static std::vector<ErrorClass> classes;
+// Bases come before the classes that derive from them, so the last match is the closest. One may be added
+// while another thread walks the list.
+std::list<ErrorClass>& error_classes() {
+  static std::list<ErrorClass> classes;
   return classes;
 }
 

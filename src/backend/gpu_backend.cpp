@@ -13,9 +13,10 @@ std::int64_t GpuBackend::choose_span(const kernel::Plan& plan) const {
 
 Blas* GpuBackend::blas(DType dtype) {
   if (dtype == DType::Bool) return nullptr;
-  if (dtype == DType::Float32 || dtype == DType::Float64) {
-    if (Blas* vendor = vendor_blas()) return vendor;
+  if (core::is_inexact(dtype)) {
+    if (Blas* vendor = vendor_blas(); vendor != nullptr && vendor->takes(dtype)) return vendor;
   }
+  if (core::is_complex(dtype)) return nullptr;
   if (!portable_blas_) portable_blas_ = std::make_unique<PortableBlas>(*this, traits(), shape_.processors);
   return portable_blas_.get();
 }

@@ -24,7 +24,7 @@ class GpuBackend : public Backend {
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
 
   [[nodiscard]] const kernel::GpuShape& shape() const { return shape_; }
-  /// The vendor's library for float32 and float64, or null.
+  /// The vendor's library for real and complex floats, or null.
   [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 
  private:

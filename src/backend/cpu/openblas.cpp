@@ -1,6 +1,7 @@
 #include "backend/cpu/openblas.hpp"
 
-#include "core/library.hpp"
+#include <complex>
+
 #include "core/system.hpp"
 
 namespace phalanx::backend::cpu {
@@ -11,9 +12,12 @@ constexpr int kRowMajor = 101;
 constexpr int kPlain = 111;
 constexpr int kTransposed = 112;
 
-template <class T>
-using GemmFunction = void(int order, int a_form, int b_form, int m, int n, int k, T alpha, const T* a,
-                          int lda, const T* b, int ldb, T beta, T* c, int ldc);
+constexpr const char* kSetThreads = "openblas_set_num_threads";
+
+/// Complex factors are passed by address.
+template <class T, class Factor>
+using GemmFunction = void(int order, int a_form, int b_form, int m, int n, int k, Factor alpha, const T* a,
+                          int lda, const T* b, int ldb, Factor beta, T* c, int ldc);
 
 core::LibrarySearch search() {
   constexpr const char* kVariable = "PHALANX_OPENBLAS_LIBRARY";
@@ -25,51 +29,70 @@ core::LibrarySearch search() {
 
 class OpenBlas final : public Blas {
  public:
-  explicit OpenBlas(int threads) {
-    const core::Library library(search());
+  explicit OpenBlas(const core::Library& library)
+      : is_accelerate_(core::kMacOs && !library.has(kSetThreads)) {
     library.bind(sgemm_, "cblas_sgemm");
     library.bind(dgemm_, "cblas_dgemm");
-    constexpr const char* kSetThreads = "openblas_set_num_threads";
-    is_accelerate_ = core::kMacOs && !library.has(kSetThreads);
-    if (is_accelerate_) return;
-    void (*set_threads)(int) = nullptr;
-    library.bind(set_threads, kSetThreads);
-    set_threads(threads);
+    library.bind(cgemm_, "cblas_cgemm");
+    library.bind(zgemm_, "cblas_zgemm");
   }
 
   [[nodiscard]] const char* name() const override { return is_accelerate_ ? "Accelerate" : "OpenBLAS"; }
   [[nodiscard]] std::size_t wanted_workspace(const Gemm& /*gemm*/) const override { return 0; }
 
   void multiply(const Gemm& gemm, Handle /*workspace*/, std::size_t /*workspace_bytes*/) override {
-    if (gemm.dtype == DType::Float32) return call(sgemm_, gemm);
-    call(dgemm_, gemm);
+    switch (gemm.dtype) {
+      case DType::Float32: return call(sgemm_, gemm, 1.0F, 0.0F);
+      case DType::Float64: return call(dgemm_, gemm, 1.0, 0.0);
+      case DType::Complex64: return call_complex(cgemm_, gemm);
+      default: return call_complex(zgemm_, gemm);
+    }
   }
 
  private:
   template <class T>
-  static void call(GemmFunction<T>* function, const Gemm& g) {
+  static void call_complex(GemmFunction<T, const T*>* function, const Gemm& g) {
+    const T one = 1;
+    const T zero = 0;
+    call(function, g, &one, &zero);
+  }
+
+  template <class T, class Factor>
+  static void call(GemmFunction<T, Factor>* function, const Gemm& g, Factor one, Factor zero) {
     const auto form = [](const Gemm::Matrix& matrix) { return matrix.transposed ? kTransposed : kPlain; };
     for (std::int64_t i = 0; i < g.batch; ++i) {
       const auto start = [&](const Gemm::Matrix& matrix) {
         return static_cast<const T*>(matrix.memory) + matrix.offset + (i * matrix.batch_stride);
       };
       function(kRowMajor, form(g.a), form(g.b), static_cast<int>(g.m), static_cast<int>(g.n),
-               static_cast<int>(g.k), 1, start(g.a), static_cast<int>(g.a.leading), start(g.b),
-               static_cast<int>(g.b.leading), 0, static_cast<T*>(g.c) + (i * g.m * g.n),
+               static_cast<int>(g.k), one, start(g.a), static_cast<int>(g.a.leading), start(g.b),
+               static_cast<int>(g.b.leading), zero, static_cast<T*>(g.c) + (i * g.m * g.n),
                static_cast<int>(g.n));
     }
   }
 
-  bool is_accelerate_ = false;
-  GemmFunction<float>* sgemm_ = nullptr;
-  GemmFunction<double>* dgemm_ = nullptr;
+  bool is_accelerate_;
+  GemmFunction<float, float>* sgemm_ = nullptr;
+  GemmFunction<double, double>* dgemm_ = nullptr;
+  GemmFunction<std::complex<float>, const std::complex<float>*>* cgemm_ = nullptr;
+  GemmFunction<std::complex<double>, const std::complex<double>*>* zgemm_ = nullptr;
 };
 
 }  // namespace
 
+core::Library open_openblas(int threads) {
+  core::Library library(search());
+  if (library.has(kSetThreads)) {
+    void (*set_threads)(int) = nullptr;
+    library.bind(set_threads, kSetThreads);
+    set_threads(threads);
+  }
+  return library;
+}
+
 std::unique_ptr<Blas> load_openblas(int threads) {
   try {
-    return std::make_unique<OpenBlas>(threads);
+    return std::make_unique<OpenBlas>(open_openblas(threads));
   } catch (const core::LibraryError&) {
     return nullptr;
   }

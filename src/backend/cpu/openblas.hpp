@@ -4,8 +4,12 @@
 #include <memory>
 
 #include "backend/backend.hpp"
+#include "core/library.hpp"
 
 namespace phalanx::backend::cpu {
+
+/// The library of BLAS and LAPACK, set to use so many threads. Throws core::LibraryError.
+[[nodiscard]] core::Library open_openblas(int threads);
 
 /// Null if OpenBLAS is not installed.
 [[nodiscard]] std::unique_ptr<Blas> load_openblas(int threads);

@@ -4,6 +4,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/cuda_hip/api.hpp"
+#include "core/dtypes.hpp"
 
 // Columns: our name, the symbol, the parameters.
 // clang-format off
@@ -37,10 +38,20 @@
                                               int, std::int64_t, const double*, int, std::int64_t,          \
                                               const double*, double*, int, std::int64_t, int))
 
-// Columns: our name, the vendor's name, the value.
+// For the other dtypes. In hipBLAS 2, the symbol with these parameters ends in _v2.
+#define PHALANX_HIPBLAS_TYPED_FUNCTIONS(X)                                                                  \
+  X(typed, hipblasGemmStridedBatchedEx, (void*, int, int, int, int, int, const void*, const void*, int,     \
+                                         int, std::int64_t, const void*, int, int, std::int64_t,            \
+                                         const void*, void*, int, int, std::int64_t, int, int, int))
+
+// Columns: our name, the vendor's name, the value. HIP numbers the dtypes as CUDA does.
 #define PHALANX_CUBLASLT_CONSTANTS(X)                                   \
   X(kFloat32,          CUDA_R_32F,                                  0)  \
   X(kFloat64,          CUDA_R_64F,                                  1)  \
+  X(kFloat16,          CUDA_R_16F,                                  2)  \
+  X(kComplex64,        CUDA_C_32F,                                  4)  \
+  X(kComplex128,       CUDA_C_64F,                                  5)  \
+  X(kBFloat16,         CUDA_R_16BF,                                 14) \
   X(kComputeFloat32,   CUBLAS_COMPUTE_32F,                          68) \
   X(kComputeFloat64,   CUBLAS_COMPUTE_64F,                          70) \
   X(kBlasNotSupported, CUBLAS_STATUS_NOT_SUPPORTED,                 15) \
@@ -50,6 +61,8 @@
   X(kBatchCount,       CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,          5)  \
   X(kBatchStride,      CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, 6)  \
   X(kMaxWorkspace,     CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,    1)  \
+  X(kReductions,       CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,  3)  \
+  X(kReduceAsComputed, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,      2)  \
   X(kAlignmentOfA,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES,  5)  \
   X(kAlignmentOfB,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,  6)  \
   X(kAlignmentOfC,     CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,  7)  \
@@ -58,6 +71,9 @@
 #define PHALANX_HIPBLAS_CONSTANTS(X)                  \
   X(kHipPlain,      HIPBLAS_OP_N,                111) \
   X(kHipTransposed, HIPBLAS_OP_T,                112) \
+  X(kHipFloat32,    HIPBLAS_COMPUTE_32F,         2)   \
+  X(kHipFloat64,    HIPBLAS_COMPUTE_64F,         7)   \
+  X(kHipAnyMethod,  HIPBLAS_GEMM_DEFAULT,        160) \
   X(kHipNoAtomics,  HIPBLAS_ATOMICS_NOT_ALLOWED, 0)
 // clang-format on
 
@@ -71,6 +87,7 @@ struct CublasLtApi {
 };
 struct HipblasApi {
   PHALANX_HIPBLAS_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
+  PHALANX_HIPBLAS_TYPED_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
 };
 
 /// cublasLtMatmulHeuristicResult_t
@@ -84,6 +101,26 @@ struct Heuristic {
 
 /// Some of the libraries' kernels put the batch on a short axis of the grid.
 inline constexpr std::int64_t kMaxBatch = 65535;
+
+/// Of a real or complex float.
+[[nodiscard]] inline int type_code(DType dtype) {
+  switch (dtype) {
+    case DType::Float16: return kFloat16;
+    case DType::BFloat16: return kBFloat16;
+    case DType::Float32: return kFloat32;
+    case DType::Float64: return kFloat64;
+    case DType::Complex64: return kComplex64;
+    default: return kComplex128;
+  }
+}
+
+/// The factors of a plain product, in the dtype that sums of `dtype` are taken in.
+struct alignas(16) Factors {
+  explicit Factors(DType dtype) : one{core::encode(1, core::real_dtype(core::widened(dtype))), 0} {}
+
+  std::array<core::Bits, 2> one;
+  std::array<core::Bits, 2> zero{};
+};
 
 template <class Signature, class... Arguments>
 void call_blas(const Function<Signature>& function, Arguments... arguments) {

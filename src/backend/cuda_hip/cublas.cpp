@@ -23,16 +23,21 @@ void set(const Setter& setter, const Owned& object, int attribute, T value) {
 
 class CublasLt final : public Blas {
  public:
-  CublasLt(const Queue& queue, const CublasLtApi& api) : queue_(queue), api_(api) {
+  CublasLt(const Queue& queue, const CublasLtApi& api)
+      : queue_(queue), api_(api), has_bfloat16_(queue.driver().attribute(queue.ordinal(), kMajor) >= 8) {
     const Current current = queue.enter();
     call_blas(api_.create, &handle_);
   }
 
   [[nodiscard]] const char* name() const override { return "cuBLASLt"; }
 
-  // Workspace lets the library split a long inner axis among more threads.
+  [[nodiscard]] bool takes(DType dtype) const override { return dtype != DType::BFloat16 || has_bfloat16_; }
+
+  // Workspace lets the library split a long inner axis among more threads. For tensor cores, NVIDIA advises
+  // the larger size.
   [[nodiscard]] std::size_t wanted_workspace(const Gemm& gemm) const override {
-    return gemm.k >= 512 ? 4 << 20 : 0;
+    if (gemm.k < 512) return 0;
+    return core::is_narrow(gemm.dtype) ? 32 << 20 : 4 << 20;
   }
 
   void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) override {
@@ -54,8 +59,8 @@ class CublasLt final : public Blas {
                    std::int64_t first, std::int64_t batch) const {
     if (matrix.transposed) std::swap(rows, columns);
     Owned layout =
-        make(api_.layout_create, api_.layout_destroy, dtype == DType::Float32 ? kFloat32 : kFloat64,
-             static_cast<std::uint64_t>(columns), static_cast<std::uint64_t>(rows), matrix.leading);
+        make(api_.layout_create, api_.layout_destroy, type_code(dtype), static_cast<std::uint64_t>(columns),
+             static_cast<std::uint64_t>(rows), matrix.leading);
     set(api_.layout_set, layout, kBatchCount, static_cast<std::int32_t>(batch));
     set(api_.layout_set, layout, kBatchStride, matrix.batch_stride);
     const auto size = static_cast<std::int64_t>(itemsize(dtype));
@@ -68,17 +73,20 @@ class CublasLt final : public Blas {
   // The transpose of `a b` is the product of the transposes, in the other order.
   void multiply_some(const Gemm& g, std::int64_t first, std::int64_t batch, Handle workspace,
                      std::size_t workspace_bytes) {
-    const bool single = g.dtype == DType::Float32;
+    const DType sums = core::widened(g.dtype);
     const Operand left = describe(g.b, g.dtype, g.k, g.n, first, batch);
     const Operand right = describe(g.a, g.dtype, g.m, g.k, first, batch);
     const Operand result = describe({g.c, 0, g.n, false, g.m * g.n}, g.dtype, g.m, g.n, first, batch);
-    const Owned product = make(api_.product_create, api_.product_destroy,
-                               single ? kComputeFloat32 : kComputeFloat64, single ? kFloat32 : kFloat64);
+    const Owned product =
+        make(api_.product_create, api_.product_destroy,
+             core::real_dtype(sums) == DType::Float32 ? kComputeFloat32 : kComputeFloat64, type_code(sums));
     if (g.b.transposed) set(api_.product_set, product, kFormOfA, kTransposed);
     if (g.a.transposed) set(api_.product_set, product, kFormOfB, kTransposed);
 
     const Owned preference = make(api_.preference_create, api_.preference_destroy);
     set(api_.preference_set, preference, kMaxWorkspace, std::uint64_t{workspace_bytes});
+    // The parts of a split sum must not be rounded to 16 bits.
+    if (sums != g.dtype) set(api_.preference_set, preference, kReductions, std::uint32_t{kReduceAsComputed});
     set(api_.preference_set, preference, kAlignmentOfA, left.alignment);
     set(api_.preference_set, preference, kAlignmentOfB, right.alignment);
     set(api_.preference_set, preference, kAlignmentOfC, result.alignment);
@@ -89,15 +97,15 @@ class CublasLt final : public Blas {
               result.layout.get(), result.layout.get(), preference.get(), 1, &choice, &found);
     if (found == 0) throw BlasError(kBlasNotSupported, api_.heuristic.name);
 
-    const core::Bits one = core::encode(1, g.dtype);
-    const core::Bits zero = 0;
-    call_blas(api_.matmul, handle_, product.get(), &one, left.data, left.layout.get(), right.data,
-              right.layout.get(), &zero, result.data, result.layout.get(), result.data, result.layout.get(),
-              &choice.algorithm, workspace, workspace_bytes, queue_.stream());
+    const Factors factors(g.dtype);
+    call_blas(api_.matmul, handle_, product.get(), &factors.one, left.data, left.layout.get(), right.data,
+              right.layout.get(), &factors.zero, result.data, result.layout.get(), result.data,
+              result.layout.get(), &choice.algorithm, workspace, workspace_bytes, queue_.stream());
   }
 
   const Queue& queue_;
   CublasLtApi api_;
+  bool has_bfloat16_;
   void* handle_ = nullptr;
 };
 

@@ -3,6 +3,7 @@
 
 #include "backend/cuda_hip/amd.hpp"
 #include "backend/cuda_hip/blas_api.hpp"
+#include "backend/cuda_hip/rocblas.hpp"
 #include "core/settings.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -22,35 +23,51 @@ class Hipblas final : public Blas {
 
   [[nodiscard]] const char* name() const override { return "hipBLAS"; }
 
+  [[nodiscard]] bool takes(DType dtype) const override {
+    return api_.typed || dtype == DType::Float32 || dtype == DType::Float64;
+  }
+
   // The library keeps a workspace of its own.
   [[nodiscard]] std::size_t wanted_workspace(const Gemm& /*gemm*/) const override { return 0; }
 
   void multiply(const Gemm& gemm, Handle /*workspace*/, std::size_t /*workspace_bytes*/) override {
     const Current current = queue_.enter();
-    if (gemm.dtype == DType::Float32) {
-      multiply_with<float>(api_.float32, gemm);
-    } else {
-      multiply_with<double>(api_.float64, gemm);
-    }
+    for (std::int64_t first = 0; first < gemm.batch; first += kMaxBatch)
+      multiply_some(gemm, first, static_cast<int>(std::min(kMaxBatch, gemm.batch - first)));
   }
 
  private:
   // The library is column-major, so it sees transposes. That of `a b` is their product in the other order.
-  template <class T, class Product>
-  void multiply_with(const Product& product, const Gemm& g) const {
-    const T one = 1;
-    const T zero = 0;
-    const auto form = [](const Gemm::Matrix& m) { return m.transposed ? kHipTransposed : kHipPlain; };
-    const auto narrow = [](std::int64_t extent) { return static_cast<int>(extent); };
-    for (std::int64_t first = 0; first < g.batch; first += kMaxBatch) {
-      const auto start = [&](const Gemm::Matrix& m) {
-        return static_cast<const T*>(m.memory) + m.offset + (first * m.batch_stride);
-      };
-      call_blas(product, handle_, form(g.b), form(g.a), narrow(g.n), narrow(g.m), narrow(g.k), &one,
-                start(g.b), narrow(g.b.leading), g.b.batch_stride, start(g.a), narrow(g.a.leading),
-                g.a.batch_stride, &zero, static_cast<T*>(g.c) + (first * g.m * g.n), narrow(g.n), g.m * g.n,
-                narrow(std::min(kMaxBatch, g.batch - first)));
-    }
+  void multiply_some(const Gemm& g, std::int64_t first, int batch) const {
+    struct Operand {
+      int form;
+      void* data;
+      int leading;
+      std::int64_t stride;
+    };
+    const auto describe = [&](const Gemm::Matrix& x) {
+      const auto start = static_cast<std::size_t>(x.offset + (first * x.batch_stride)) * itemsize(g.dtype);
+      return Operand{x.transposed ? kHipTransposed : kHipPlain, static_cast<std::byte*>(x.memory) + start,
+                     static_cast<int>(x.leading), x.batch_stride};
+    };
+    const Operand a = describe(g.b);
+    const Operand b = describe(g.a);
+    const Operand c = describe({g.c, 0, g.n, false, g.m * g.n});
+    const auto start = [&](const auto& product, auto... rest) {
+      call_blas(product, handle_, a.form, b.form, static_cast<int>(g.n), static_cast<int>(g.m),
+                static_cast<int>(g.k), rest...);
+    };
+    const auto plain = [&]<class T>(const auto& product, const T& one, const T& zero) {
+      start(product, &one, static_cast<T*>(a.data), a.leading, a.stride, static_cast<T*>(b.data), b.leading,
+            b.stride, &zero, static_cast<T*>(c.data), c.leading, c.stride, batch);
+    };
+    if (g.dtype == DType::Float32) return plain(api_.float32, 1.0F, 0.0F);
+    if (g.dtype == DType::Float64) return plain(api_.float64, 1.0, 0.0);
+    const Factors factors(g.dtype);
+    const int type = type_code(g.dtype);
+    start(api_.typed, &factors.one, a.data, type, a.leading, a.stride, b.data, type, b.leading, b.stride,
+          &factors.zero, c.data, type, c.leading, c.stride, batch,
+          g.dtype == DType::Complex128 ? kHipFloat64 : kHipFloat32, kHipAnyMethod);
   }
 
   const Queue& queue_;
@@ -58,10 +75,11 @@ class Hipblas final : public Blas {
   void* handle_ = nullptr;
 };
 
-/// rocBLAS, which does the work, aborts the process if its folder of kernels has none for the device.
-bool lacks_kernels(const fs::path& hipblas, const std::string& architecture) {
+}  // namespace
+
+bool lacks_kernels(const fs::path& library, const std::string& architecture) {
   const fs::path folder =
-      core::environment("ROCBLAS_TENSILE_LIBPATH").value_or(hipblas.parent_path() / "rocblas");
+      core::environment("ROCBLAS_TENSILE_LIBPATH").value_or(library.parent_path() / "rocblas");
   std::error_code error;
   fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
   if (error) return false;  // It keeps them somewhere else.
@@ -71,14 +89,15 @@ bool lacks_kernels(const fs::path& hipblas, const std::string& architecture) {
   return true;
 }
 
-}  // namespace
-
 std::unique_ptr<Blas> load_hipblas(const Queue& queue) {
   queue.driver().refuse_fork();
-  const char* name = hip_major(queue.driver().release()) == 6 ? "libhipblas.so.2" : "libhipblas.so.3";
-  const core::Library library(rocm_search("PHALANX_HIPBLAS_LIBRARY", {name}));
+  const bool is_old = hip_major(queue.driver().release()) == 6;
+  const core::Library library(
+      rocm_search("PHALANX_HIPBLAS_LIBRARY", {is_old ? "libhipblas.so.2" : "libhipblas.so.3"}));
   HipblasApi api;
   PHALANX_HIPBLAS_FUNCTIONS(PHALANX_BIND)
+  const char* typed = is_old ? "hipblasGemmStridedBatchedEx_v2" : "hipblasGemmStridedBatchedEx";
+  if (library.has(typed)) api.typed.bind(library, typed);
   if (lacks_kernels(api.create.file(), architecture_of(queue.driver(), queue.ordinal()))) return nullptr;
   return std::make_unique<Hipblas>(queue, api);
 }

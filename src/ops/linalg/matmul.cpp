@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
@@ -9,14 +10,16 @@
 #include <phalanx/reductions.hpp>
 
 #include "core/shapes.hpp"
+#include "ops/complex.hpp"
+#include "ops/linalg/stacks.hpp"
 #include "ops/operands.hpp"
 
 namespace phalanx {
 namespace {
 
-constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
+using linalg::leading;
 
-Shape leading(const Array& x) { return core::part(x.shape(), 0, x.shape().size() - 2); }
+constexpr std::int64_t kLargest = std::numeric_limits<int>::max();
 
 Shape matrix_shape(const Array& x) { return core::part(x.shape(), x.shape().size() - 2, x.shape().size()); }
 
@@ -37,11 +40,26 @@ bool stacks_badly(const Array& x, const Shape& batch) {
          !spread.reshaped(core::joined({core::element_count(batch)}, matrix_shape(x)));
 }
 
-/// A stack in the dtype that its sums are taken in. A matrix that is repeated is converted once.
-Array widened(const Array& x) {
-  if (!core::is_narrow(x.dtype())) return x;
+/// A dense copy of a stack. A matrix that is repeated is converted once.
+Array converted(const Array& x, DType dtype) {
   const Array distinct = exec::layout_of(x).strides[0] == 0 ? x[0] : x;
-  return broadcast_to(astype(distinct, core::widened(x.dtype())), x.shape());
+  return broadcast_to(astype(distinct, dtype), x.shape());
+}
+
+/// A stack in the dtype that its sums are taken in.
+Array widened(const Array& x) {
+  return core::is_narrow(x.dtype()) ? converted(x, core::widened(x.dtype())) : x;
+}
+
+/// A complex product from four real ones.
+Array product_of_parts(const Array& a, const Array& b) {
+  const auto parts = [dtype = core::real_dtype(a.dtype())](const Array& z) {
+    return std::pair(converted(real(z), dtype), converted(imag(z), dtype));
+  };
+  const auto [a_real, a_imag] = parts(a);
+  const auto [b_real, b_imag] = parts(b);
+  return ops::make_complex(exec::multiply(a_real, b_real) - exec::multiply(a_imag, b_imag),
+                           exec::multiply(a_real, b_imag) + exec::multiply(a_imag, b_real));
 }
 
 /// The fuser makes this one kernel on the same device, which never stores the products.
@@ -58,6 +76,7 @@ Array multiply_stacks(const Array& a, const Array& b) {
   // So few sums share each element that memory sets the pace, or a tile would be nearly empty.
   const bool thin = std::min(m, n) < 4 || m * n < 64;
   if (exec::has_blas(a, thin)) return exec::multiply(a, b);
+  if (!thin && core::is_complex(a.dtype()) && exec::has_blas(real(a), thin)) return product_of_parts(a, b);
   if (!thin && core::is_narrow(a.dtype())) {
     if (const Array left = widened(a); exec::has_blas(left, thin))
       return astype(exec::multiply(left, widened(b)), a.dtype());

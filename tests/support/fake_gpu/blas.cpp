@@ -1,6 +1,8 @@
 // cuBLASLt, cuBLAS and hipBLAS, for products with alpha 1 and beta 0. All are column-major.
+#include <complex>
 #include <cstring>
 #include <map>
+#include <type_traits>
 
 #include "support/fake_gpu/fake.hpp"
 #include "support/hip_on_cuda/cublas_api.hpp"
@@ -25,15 +27,40 @@ struct Matrix {
   }
 };
 
+/// The type of the factors of a product of `T`.
 template <class T>
-int multiply(void* stream, std::int64_t batch, std::int64_t m, std::int64_t n, std::int64_t k, const T* alpha,
-             Matrix<const T> a, Matrix<const T> b, const T* beta, Matrix<T> c) {
-  if (!is_current(stream) || *alpha != 1 || *beta != 0 || !a.holds(m, k) || !b.holds(k, n) || !c.holds(m, n))
+using Factor = std::conditional_t<sizeof(T) == 2, float, T>;
+
+/// Calls `run` with a zero of the type that the vendors number so.
+template <class Run>
+int with_type(int type, const Run& run) {
+  switch (type) {
+    case kFloat16: return run(Float16{});
+    case kBFloat16: return run(BFloat16{});
+    case kFloat32: return run(float{});
+    case kFloat64: return run(double{});
+    case kComplex64: return run(std::complex<float>{});
+    case kComplex128: return run(std::complex<double>{});
+    default: return kBadValue;
+  }
+}
+
+bool is_double(int type) { return type == kFloat64 || type == kComplex128; }
+
+template <class T>
+int multiply(void* stream, std::int64_t batch, std::int64_t m, std::int64_t n, std::int64_t k,
+             const void* alpha, Matrix<const T> a, Matrix<const T> b, const void* beta, Matrix<T> c) {
+  using Sum = std::conditional_t<std::is_floating_point_v<Factor<T>>, double, std::complex<double>>;
+  const auto wide = [](auto x) { return Sum(static_cast<Factor<T>>(x)); };
+  const auto factor = [&](const void* x) { return wide(*static_cast<const Factor<T>*>(x)); };
+  if (!is_current(stream) || factor(alpha) != 1.0 || factor(beta) != 0.0 || !a.holds(m, k) ||
+      !b.holds(k, n) || !c.holds(m, n))
     return kBadValue;
   for (std::int64_t each = 0; each < batch * m * n; ++each) {
     const std::int64_t pair = each / (m * n);
-    double sum = 0;
-    for (std::int64_t i = 0; i < k; ++i) sum += double{a.at(pair, each % m, i)} * b.at(pair, i, each / m % n);
+    Sum sum = 0;
+    for (std::int64_t i = 0; i < k; ++i)
+      sum += wide(a.at(pair, each % m, i)) * wide(b.at(pair, i, each / m % n));
     c.at(pair, each % m, each / m % n) = static_cast<T>(sum);
   }
   return 0;
@@ -46,9 +73,9 @@ struct Classic {
   static int set_atomics(void* /*handle*/, int /*mode*/) { return 0; }
 
   template <class T>
-  static int product(void* handle, int form_a, int form_b, int m, int n, int k, const T* alpha, const T* a,
+  static int product(void* handle, int form_a, int form_b, int m, int n, int k, const void* alpha, const T* a,
                      int lda, std::int64_t stride_a, const T* b, int ldb, std::int64_t stride_b,
-                     const T* beta, T* c, int ldc, std::int64_t stride_c, int batch) {
+                     const void* beta, T* c, int ldc, std::int64_t stride_c, int batch) {
     const int plain = is_amd ? kHipPlain : 0;
     const int transposed = is_amd ? kHipTransposed : kTransposed;
     if ((form_a != plain && form_a != transposed) || (form_b != plain && form_b != transposed))
@@ -59,6 +86,19 @@ struct Classic {
   }
   static constexpr auto float32 = product<float>;
   static constexpr auto float64 = product<double>;
+
+  static int typed(void* handle, int form_a, int form_b, int m, int n, int k, const void* alpha,
+                   const void* a, int type, int lda, std::int64_t stride_a, const void* b, int b_type,
+                   int ldb, std::int64_t stride_b, const void* beta, void* c, int c_type, int ldc,
+                   std::int64_t stride_c, int batch, int compute, int method) {
+    if (b_type != type || c_type != type || compute != (is_double(type) ? kHipFloat64 : kHipFloat32) ||
+        method != kHipAnyMethod)
+      return kBadValue;
+    return with_type(type, [&]<class T>(T /*zero*/) {
+      return product(handle, form_a, form_b, m, n, k, alpha, static_cast<const T*>(a), lda, stride_a,
+                     static_cast<const T*>(b), ldb, stride_b, beta, static_cast<T*>(c), ldc, stride_c, batch);
+    });
+  }
 };
 
 /// Any of cuBLASLt's descriptions.
@@ -79,7 +119,10 @@ struct Lt {
     std::memcpy(&object(handle).attributes[attribute], value, size);
     return 0;
   }
-  static int product_create(void** made, int /*compute*/, int type) { return *made = new Object{type}, 0; }
+  static int product_create(void** made, int compute, int type) {
+    if (compute != (is_double(type) ? kComputeFloat64 : kComputeFloat32)) return kBadValue;
+    return *made = new Object{type}, 0;
+  }
   static int layout_create(void** made, int type, std::uint64_t rows, std::uint64_t columns,
                            std::int64_t leading) {
     *made = new Object{type, static_cast<std::int64_t>(rows), static_cast<std::int64_t>(columns), leading};
@@ -106,10 +149,11 @@ struct Lt {
       const auto right = matrix(static_cast<const T*>(b), of_b, object(product).attributes[kFormOfB] != 0);
       return multiply<T>(stream, object(of_d).attributes[kBatchCount], object(of_d).rows,
                          object(of_d).columns, left.transposed ? object(of_a).rows : object(of_a).columns,
-                         static_cast<const T*>(alpha), left, right, static_cast<const T*>(beta),
-                         matrix(static_cast<T*>(d), of_d, false));
+                         alpha, left, right, beta, matrix(static_cast<T*>(d), of_d, false));
     };
-    return object(product).type == kFloat32 ? run(0.0F) : run(0.0);
+    const int type = object(of_d).type;
+    if (object(product).type != (type == kFloat16 || type == kBFloat16 ? kFloat32 : type)) return kBadValue;
+    return with_type(type, run);
   }
 };
 
@@ -119,6 +163,10 @@ namespace classic {
 using Served = Classic;
 PHALANX_HIPBLAS_FUNCTIONS(PHALANX_SERVE)
 PHALANX_CUBLAS_FUNCTIONS(PHALANX_SERVE)
+#define PHALANX_ROW(name, symbol, parameters) \
+  PHALANX_SERVE(name, symbol, parameters) PHALANX_SERVE(name, symbol##_v2, parameters)
+PHALANX_HIPBLAS_TYPED_FUNCTIONS(PHALANX_ROW)
+#undef PHALANX_ROW
 }  // namespace classic
 
 namespace lt {
