@@ -161,9 +161,8 @@ def main() -> int:
     if torch and torch_device == "cuda" and not torch.cuda.is_available():
         torch = None
 
-    print(
-        f"{device.name}, in ms a call\n\n| case | shape | Phalanx | PyTorch | ratio | residual |\n|---|---|--:|--:|--:|--:|"
-    )
+    print(f"{device.name}, in ms a call\n")
+    print("| case | shape | Phalanx | PyTorch | ratio | residual |\n|---|---|--:|--:|--:|--:|")
     rows = []
     for case in cases(options.side):
         if options.only and case.name not in options.only.split(","):

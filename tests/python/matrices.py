@@ -9,7 +9,7 @@ INEXACT = ["float32", "float64", "complex64", "complex128"]
 
 
 def on_gpus(*dtypes):
-    """All four dtypes as parameters. A GPU compiles kernels for each, so without --full it takes only these."""
+    """A fixture of all four dtypes. A GPU compiles kernels for each, so without --full it takes these."""
 
     @pytest.fixture(params=INEXACT)
     def dtype(request, device):

@@ -29,7 +29,7 @@ def slow(*shapes):
     return [pytest.param(shape, marks=pytest.mark.slow, id=str(shape)) for shape in shapes]
 
 
-# One thread, a small team and a large team for each matrix, alone and in the batches that a library is spared.
+# One thread, a small team and a large team for each matrix, alone and in batches.
 SQUARES = [
     (1, 1),
     (2, 9, 3, 3),

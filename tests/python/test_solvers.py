@@ -46,7 +46,7 @@ def test_a_failure_of_the_library(fake, run_python):
 @pytest.mark.timeout(1200)
 def test_each_routine_gives_the_right_values(fake):
     folder = Path(__file__).parent
-    large = "131 and (cholesky or lu_solve or inv or qr or svd or eig)"
+    large = "131 and (cholesky or lu_solve or triangular or inv or qr or svd or eig)"
     batched = "31 and 9 and (svd or eigh)"
     products = "matmul_of_views or halves_are_rounded"
     command = [sys.executable, "-m", "pytest", "-q", "-k", f"({large}) or ({batched}) or {products}"]

@@ -11,8 +11,9 @@ namespace {
 
 class Cusolver final : public DenseSolver {
  public:
+  /// `library` links cuBLAS, so it leads to the symbols of that too.
   Cusolver(const Queue& queue, const core::Library& library, const CusolverApi& api)
-      : DenseSolver(queue, library, "cusolverDn", kCusolverCodes), api_(api) {
+      : DenseSolver(queue, {library, "cusolverDn"}, {library, "cublas", "_v2"}, kCusolverCodes), api_(api) {
     const Current current = queue.enter();
     call_blas(api_.options_create, &options_);
   }

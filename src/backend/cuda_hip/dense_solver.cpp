@@ -22,36 +22,47 @@ Problem next_call(const Problem& problem, std::int64_t first) {
 
 }  // namespace
 
-DenseSolver::DenseSolver(const Queue& queue, const core::Library& library, const std::string& prefix,
-                         SolverCodes codes)
+DenseSolver::DenseSolver(const Queue& queue, const Symbols& solver, const Symbols& blas, SolverCodes codes)
     : queue_(queue), codes_(codes) {
-  const auto symbol = [&](const std::string& rest) { return symbols_.emplace_back(prefix + rest).c_str(); };
   SolverApi api;
-#define PHALANX_ROW(name, rest, parameters) api.name.bind(library, symbol(#rest));
+#define PHALANX_ROW(name, stem, parameters) bind(api.name, solver, #stem);
   PHALANX_SOLVER_FUNCTIONS(PHALANX_ROW)
+  if (solver.library.has((solver.prefix + "SetDeterministicMode").c_str())) {
+    PHALANX_NEWER_SOLVER_FUNCTIONS(PHALANX_ROW)
+  }
 #undef PHALANX_ROW
   for (const auto& [letter, dtype] : {std::pair{'S', DType::Float32},
                                       {'D', DType::Float64},
                                       {'C', DType::Complex64},
                                       {'Z', DType::Complex128}}) {
 #define PHALANX_ROW(name, real, complex, parameters) \
-  routines_[dtype].name.bind(library,                \
-                             symbol(letter + std::string(core::is_complex(dtype) ? #complex : #real)));
+  bind(routines_[dtype].name, solver, letter + std::string(core::is_complex(dtype) ? #complex : #real));
     PHALANX_SOLVER_ROUTINES(PHALANX_ROW)
 #undef PHALANX_ROW
+    bind(routines_[dtype].triangular, blas, letter + std::string("trsm"));
   }
   const Current current = queue.enter();
   call_blas(api.create, &handle_);
   call_blas(api.set_stream, handle_, queue.stream());
+  if (api.set_mode) call_blas(api.set_mode, handle_, codes.repeatable);
   call_blas(api.eigh_settings_create, &eigh_settings_);
   call_blas(api.eigh_settings_sort, eigh_settings_, 1);
   call_blas(api.svd_settings_create, &svd_settings_);
   call_blas(api.svd_settings_sort, svd_settings_, 1);
+  start_blas(blas);
 }
 
-bool DenseSolver::has(Routine routine) const {
-  return routine != Routine::Triangular && routine != Routine::Eig;
+void DenseSolver::start_blas(const Symbols& blas) {
+  HipblasApi api;  // These three have the same form in cuBLAS.
+  bind(api.create, blas, "Create");
+  bind(api.set_stream, blas, "SetStream");
+  bind(api.set_atomics, {blas.library, blas.prefix}, "SetAtomicsMode");
+  call_blas(api.create, &blas_handle_);
+  call_blas(api.set_stream, blas_handle_, queue_.stream());
+  call_blas(api.set_atomics, blas_handle_, kHipNoAtomics);
 }
+
+bool DenseSolver::has(Routine routine) const { return routine != Routine::Eig; }
 
 std::size_t DenseSolver::workspace_bytes(const Problem& problem) {
   const Current current = queue_.enter();
@@ -104,6 +115,7 @@ void DenseSolver::start(const Problem& p, void* workspace, std::size_t bytes) {
   const auto length =
       static_cast<int>(std::min<std::size_t>(bytes / itemsize(p.dtype), std::numeric_limits<int>::max()));
   void* const a = p.a.data;
+  const int form = p.transposed ? codes_.transposed : codes_.plain;
   void* const b = p.b.data;
   void* const values = p.values.data;
   void* const info = p.info.data;
@@ -113,9 +125,12 @@ void DenseSolver::start(const Problem& p, void* workspace, std::size_t bytes) {
   switch (p.routine) {
     case Routine::Cholesky: return call(api.cholesky, codes_.lower, p.n, a, p.n, workspace, length, info);
     case Routine::Lu: return call(api.lu, p.m, p.n, a, p.m, workspace, p.pivots.data, info);
-    case Routine::LuSolve:
-      return call(api.lu_solve, p.transposed ? codes_.transposed : codes_.plain, p.n, p.k, a, p.n,
-                  p.pivots.data, b, p.n, info);
+    case Routine::LuSolve: return call(api.lu_solve, form, p.n, p.k, a, p.n, p.pivots.data, b, p.n, info);
+    case Routine::Triangular: {
+      const Factors factors(p.dtype);
+      return call_blas(api.triangular, blas_handle_, codes_.left, p.lower ? codes_.lower : codes_.upper, form,
+                       p.unit ? codes_.unit : codes_.not_unit, p.n, p.k, &factors.one, a, p.n, b, p.n);
+    }
     case Routine::Qr: return call(api.qr, p.m, p.n, a, p.m, values, workspace, length, info);
     case Routine::FormQ: return call(api.form_q, p.m, p.n, p.k, a, p.m, values, workspace, length, info);
     case Routine::Eigh:

@@ -11,10 +11,17 @@
 
 namespace phalanx::backend::cuda_hip {
 
+/// A library, and what its symbols start and end with.
+struct Symbols {
+  core::Library library;
+  std::string prefix;
+  std::string suffix = {};
+};
+
 class DenseSolver : public Solver {
  public:
-  /// Binds the symbols that start with `prefix`. Throws core::LibraryError or BlasError.
-  DenseSolver(const Queue& queue, const core::Library& library, const std::string& prefix, SolverCodes codes);
+  /// `blas` has the triangular solve. Throws core::LibraryError or BlasError.
+  DenseSolver(const Queue& queue, const Symbols& solver, const Symbols& blas, SolverCodes codes);
 
   [[nodiscard]] bool has(Routine routine) const override;
   [[nodiscard]] std::size_t workspace_bytes(const Problem& problem) final;
@@ -31,11 +38,18 @@ class DenseSolver : public Solver {
   }
 
  private:
+  template <class Signature>
+  void bind(Function<Signature>& function, const Symbols& symbols, const std::string& stem) {
+    function.bind(symbols.library, symbols_.emplace_back(symbols.prefix + stem + symbols.suffix).c_str());
+  }
+  void start_blas(const Symbols& blas);
+
   const Queue& queue_;
   SolverCodes codes_;
   std::deque<std::string> symbols_;  ///< The functions point to their names.
   std::map<DType, SolverRoutines> routines_;
   void* handle_ = nullptr;
+  void* blas_handle_ = nullptr;
   void* eigh_settings_ = nullptr;
   void* svd_settings_ = nullptr;
 };

@@ -77,6 +77,11 @@ class Hipblas final : public Blas {
 
 }  // namespace
 
+core::Library open_hipblas(int release) {
+  return core::Library(rocm_search("PHALANX_HIPBLAS_LIBRARY",
+                                   {hip_major(release) == 6 ? "libhipblas.so.2" : "libhipblas.so.3"}));
+}
+
 bool lacks_kernels(const fs::path& library, const std::string& architecture) {
   const fs::path folder =
       core::environment("ROCBLAS_TENSILE_LIBPATH").value_or(library.parent_path() / "rocblas");
@@ -92,8 +97,7 @@ bool lacks_kernels(const fs::path& library, const std::string& architecture) {
 std::unique_ptr<Blas> load_hipblas(const Queue& queue) {
   queue.driver().refuse_fork();
   const bool is_old = hip_major(queue.driver().release()) == 6;
-  const core::Library library(
-      rocm_search("PHALANX_HIPBLAS_LIBRARY", {is_old ? "libhipblas.so.2" : "libhipblas.so.3"}));
+  const core::Library library = open_hipblas(queue.driver().release());
   HipblasApi api;
   PHALANX_HIPBLAS_FUNCTIONS(PHALANX_BIND)
   const char* typed = is_old ? "hipblasGemmStridedBatchedEx_v2" : "hipblasGemmStridedBatchedEx";

@@ -12,7 +12,9 @@ std::unique_ptr<Solver> load_hipsolver(const Queue& queue) {
   Function<int(void**)> create;
   create.bind(library, "hipsolverDnCreate");
   if (lacks_kernels(create.file(), architecture_of(queue.driver(), queue.ordinal()))) return nullptr;
-  return std::make_unique<DenseSolver>(queue, library, "hipsolverDn", kHipsolverCodes);
+  return std::make_unique<DenseSolver>(queue, Symbols{library, "hipsolverDn"},
+                                       Symbols{open_hipblas(queue.driver().release()), "hipblas"},
+                                       kHipsolverCodes);
 }
 
 }  // namespace phalanx::backend::cuda_hip

@@ -6,13 +6,20 @@
 
 // Columns: our name, the rest of the symbol, the parameters.
 // clang-format off
-#define PHALANX_SOLVER_FUNCTIONS(X)                      \
-  X(create,               Create,           (void**))       \
-  X(set_stream,           SetStream,        (void*, void*)) \
-  X(eigh_settings_create, CreateSyevjInfo,  (void**))       \
-  X(eigh_settings_sort,   XsyevjSetSortEig, (void*, int))   \
-  X(svd_settings_create,  CreateGesvdjInfo, (void**))       \
+#define PHALANX_SOLVER_FUNCTIONS(X)                          \
+  X(create,               Create,            (void**))       \
+  X(set_stream,           SetStream,         (void*, void*)) \
+  X(eigh_settings_create, CreateSyevjInfo,   (void**))       \
+  X(eigh_settings_sort,   XsyevjSetSortEig,  (void*, int))   \
+  X(svd_settings_create,  CreateGesvdjInfo,  (void**))       \
   X(svd_settings_sort,    XgesvdjSetSortEig, (void*, int))
+
+// Since CUDA 12.2 and ROCm 6.3.
+#define PHALANX_NEWER_SOLVER_FUNCTIONS(X) X(set_mode, SetDeterministicMode, (void*, int))
+
+// Of trsm, in cuBLAS and hipBLAS.
+#define PHALANX_TRIANGULAR_PARAMETERS \
+  (void*, int, int, int, int, int, int, const void*, void*, int, void*, int)
 
 // These have a symbol for each dtype, which starts with S, D, C or Z.
 // Columns: our name, the rest of the symbol for real and for complex dtypes, the parameters.
@@ -64,18 +71,24 @@
                                            int, void*, std::size_t, void*, std::size_t, void*))
 
 // Columns: our name, then NVIDIA's name and value, then AMD's.
-#define PHALANX_SOLVER_CONSTANTS(X)                                                \
-  X(plain,        CUBLAS_OP_N,                0, HIPSOLVER_OP_N,              111) \
-  X(transposed,   CUBLAS_OP_T,                1, HIPSOLVER_OP_T,              112) \
-  X(lower,        CUBLAS_FILL_MODE_LOWER,     0, HIPSOLVER_FILL_MODE_LOWER,   122) \
-  X(only_values,  CUSOLVER_EIG_MODE_NOVECTOR, 0, HIPSOLVER_EIG_MODE_NOVECTOR, 201) \
-  X(with_vectors, CUSOLVER_EIG_MODE_VECTOR,   1, HIPSOLVER_EIG_MODE_VECTOR,   202)
+#define PHALANX_SOLVER_CONSTANTS(X)                                                        \
+  X(plain,        CUBLAS_OP_N,                    0, HIPBLAS_OP_N,                    111) \
+  X(transposed,   CUBLAS_OP_T,                    1, HIPBLAS_OP_T,                    112) \
+  X(lower,        CUBLAS_FILL_MODE_LOWER,         0, HIPBLAS_FILL_MODE_LOWER,         122) \
+  X(upper,        CUBLAS_FILL_MODE_UPPER,         1, HIPBLAS_FILL_MODE_UPPER,         121) \
+  X(left,         CUBLAS_SIDE_LEFT,               0, HIPBLAS_SIDE_LEFT,               141) \
+  X(not_unit,     CUBLAS_DIAG_NON_UNIT,           0, HIPBLAS_DIAG_NON_UNIT,           131) \
+  X(unit,         CUBLAS_DIAG_UNIT,               1, HIPBLAS_DIAG_UNIT,               132) \
+  X(only_values,  CUSOLVER_EIG_MODE_NOVECTOR,     0, HIPSOLVER_EIG_MODE_NOVECTOR,     201) \
+  X(with_vectors, CUSOLVER_EIG_MODE_VECTOR,       1, HIPSOLVER_EIG_MODE_VECTOR,       202) \
+  X(repeatable,   CUSOLVER_DETERMINISTIC_RESULTS, 1, HIPSOLVER_DETERMINISTIC_RESULTS, 241)
 // clang-format on
 
 namespace phalanx::backend::cuda_hip {
 
 struct SolverApi {
   PHALANX_SOLVER_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
+  PHALANX_NEWER_SOLVER_FUNCTIONS(PHALANX_DECLARE_FUNCTION)
 };
 
 /// Of one dtype.
@@ -83,6 +96,7 @@ struct SolverRoutines {
 #define PHALANX_ROW(name, real, complex, parameters) Function<int parameters> name;
   PHALANX_SOLVER_ROUTINES(PHALANX_ROW)
 #undef PHALANX_ROW
+  Function<int PHALANX_TRIANGULAR_PARAMETERS> triangular;
 };
 
 struct CusolverApi {

@@ -19,6 +19,15 @@ double default_tolerance(const Array& a) {
   return static_cast<double>(std::max(rows(a), columns(a))) * epsilon(a.dtype());
 }
 
+double lstsq_tolerance(const Array& a, std::optional<double> rcond) {
+  if (rcond && std::isnan(*rcond)) throw ValueError("lstsq: rcond is NaN");
+  // As in NumPy, a negative one stands for the epsilon.
+  if (rcond) return *rcond < 0 ? epsilon(a.dtype()) : *rcond;
+  if (core::real_dtype(a.dtype()) == DType::Float64) return default_tolerance(a);
+  // The usual one would take all the rank from a float32 matrix of ten million rows.
+  return 2 * std::sqrt(static_cast<double>(std::max(rows(a), columns(a)))) * epsilon(a.dtype());
+}
+
 /// A number, or a column with one for each matrix.
 Operand tolerance_for(const Stack& stack, const std::optional<Operand>& rtol) {
   const Array& a = stack.matrices();
@@ -81,11 +90,7 @@ LstsqResult lstsq(const Array& a, const Array& b, std::optional<double> rcond) {
   const System system("lstsq", a, b);
   const Stack& left = system.left();
   const Array& matrices = left.matrices();
-  if (rcond && std::isnan(*rcond)) throw ValueError("lstsq: rcond is NaN");
-  // As in NumPy, a negative one stands for the epsilon.
-  const double tolerance = !rcond       ? default_tolerance(matrices)
-                           : *rcond < 0 ? epsilon(matrices.dtype())
-                                        : *rcond;
+  const double tolerance = lstsq_tolerance(matrices, rcond);
   const bool wide = rows(a) < columns(a);
   const std::int64_t side = std::min(rows(a), columns(a));
   const auto [q, r] = factor_qr(left.op(), wide ? adjoint(matrices) : matrices, side);

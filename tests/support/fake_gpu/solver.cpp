@@ -34,7 +34,7 @@ int solve(void* handle, bool valid, const Problem& problem, void* workspace, int
   static const auto lapack = backend::cpu::load_lapack(workers);
   if (!lapack) return kNotStarted;
   if (!valid || length < kLength || !is_current(*static_cast<void**>(handle))) return kBadValue;
-  if (problem.routine != Routine::LuSolve) std::memset(workspace, 0xFF, kLength * itemsize(problem.dtype));
+  if (workspace != nullptr) std::memset(workspace, 0xFF, kLength * itemsize(problem.dtype));
   std::vector<std::complex<double>> own((lapack->workspace_bytes(problem) / sizeof(std::complex<double>)) +
                                         1);
   lapack->run(problem, own.data(), 0);
@@ -45,6 +45,7 @@ struct Untyped {
   static int create(void** made) { return *made = new void* {}, 0; }
   static int set_stream(void* handle, void* stream) { return *static_cast<void**>(handle) = stream, 0; }
   static int sort(void* /*settings*/, int sorted) { return sorted == 1 ? 0 : kBadValue; }
+  static int set_mode(void* /*handle*/, int mode) { return mode == codes().repeatable ? 0 : kBadValue; }
   static constexpr auto eigh_settings_create = create, svd_settings_create = create;
   static constexpr auto eigh_settings_sort = sort, svd_settings_sort = sort;
 };
@@ -94,6 +95,21 @@ struct Typed {
     p.pivots.data = pivots;
     p.b.data = b;
     return solve(handle, (p.transposed || form == codes().plain) && lda == n && ldb == n, p, nullptr);
+  }
+
+  static int triangular(void* handle, int side, int triangle, int form, int diagonal, int n, int k,
+                        const void* alpha, void* a, int lda, void* b, int ldb) {
+    Problem p = problem(Routine::Triangular, n, n, k, a, nullptr);
+    p.lower = triangle == codes().lower;
+    p.transposed = form == codes().transposed;
+    p.unit = diagonal == codes().unit;
+    p.b.data = b;
+    const bool known = (p.lower || triangle == codes().upper) && (p.transposed || form == codes().plain) &&
+                       (p.unit || diagonal == codes().not_unit);
+    return solve(
+        handle,
+        known && side == codes().left && *static_cast<const T*>(alpha) == T{1} && lda == n && ldb == n, p,
+        nullptr);
   }
 
   static int qr(void* handle, int m, int n, void* a, int lda, void* factors, void* work, int length,
@@ -227,6 +243,7 @@ struct Newer {
 namespace untyped {
 using Served = Untyped;
 PHALANX_SOLVER_FUNCTIONS(PHALANX_SERVE_SOLVERS)
+PHALANX_NEWER_SOLVER_FUNCTIONS(PHALANX_SERVE_SOLVERS)
 }  // namespace untyped
 
 namespace typed {
@@ -243,6 +260,10 @@ struct Served {
   PHALANX_SERVE_SOLVERS(Z::name, Z##complex, parameters)
 PHALANX_SOLVER_ROUTINES(PHALANX_ROW)
 #undef PHALANX_ROW
+PHALANX_SERVE_BOTH(S::triangular, cublasStrsm_v2, hipblasStrsm, PHALANX_TRIANGULAR_PARAMETERS)
+PHALANX_SERVE_BOTH(D::triangular, cublasDtrsm_v2, hipblasDtrsm, PHALANX_TRIANGULAR_PARAMETERS)
+PHALANX_SERVE_BOTH(C::triangular, cublasCtrsm_v2, hipblasCtrsm, PHALANX_TRIANGULAR_PARAMETERS)
+PHALANX_SERVE_BOTH(Z::triangular, cublasZtrsm_v2, hipblasZtrsm, PHALANX_TRIANGULAR_PARAMETERS)
 }  // namespace typed
 
 namespace newer {
