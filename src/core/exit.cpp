@@ -3,11 +3,18 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
+#include <iostream>
+#include <thread>
 #include <utility>
+
+#include "core/system.hpp"
 
 namespace phalanx::core {
 namespace {
+
+using Clock = std::chrono::steady_clock;
 
 struct Call {
   std::function<void()> function;
@@ -17,11 +24,26 @@ struct Call {
 // A list with no lock, since the process may be a fork, or exit while another thread adds to it.
 std::atomic<Call*> latest{nullptr};
 
+std::atomic<bool> exiting{false};
+std::thread::id exiting_thread;  ///< Set before `exiting`.
+std::atomic<Clock::time_point> exit_deadline{Clock::time_point::max()};
+/// The destructors of drivers take a fraction of this.
+constexpr std::chrono::seconds kTeardown{2};
+
+bool must_stand_back() {
+  return exiting && exiting_thread != std::this_thread::get_id() && Clock::now() < exit_deadline.load();
+}
+
 void make_calls() {
+  if (!exiting) {
+    exiting_thread = std::this_thread::get_id();
+    exiting = true;
+  }
   for (Call* call = latest.exchange(nullptr); call != nullptr;) {
     call->function();
     delete std::exchange(call, call->earlier);
   }
+  exit_deadline = Clock::now() + kTeardown;
 }
 
 #ifdef __linux__
@@ -44,6 +66,40 @@ void before_exit(std::function<void()> function) {
   while (!latest.compare_exchange_weak(call->earlier, call)) {
   }
   std::atexit(make_calls);
+}
+
+bool is_exiting() { return exiting; }
+
+void stand_back_from_exit() {
+  while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
+void ExitMutex::lock() {
+  mutex_.lock();
+  if (!must_stand_back()) return;
+  mutex_.unlock();
+  stand_back_from_exit();
+  mutex_.lock();
+}
+
+void ExitMutex::drain() {
+  for (const auto deadline = Clock::now() + kExitPatience; Clock::now() < deadline;) {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+void skip_exit_handlers_after_fork() {
+#ifdef __GLIBC__
+  const auto leave = [](int status, void* generation) {
+    if (*static_cast<unsigned*>(generation) == fork_generation()) return;
+    std::cout.flush();
+    std::clog.flush();
+    (void)std::fflush(nullptr);
+    _exit(status);
+  };
+  on_exit(leave, new unsigned(fork_generation()));
+#endif
 }
 
 }  // namespace phalanx::core

@@ -1,12 +1,39 @@
-// Work that has to come before the destructors of other libraries.
+// Keeps threads out of other libraries while their destructors run.
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <mutex>
 
 namespace phalanx::core {
+
+/// The longest that the exit of the process waits for one piece of work.
+inline constexpr std::chrono::seconds kExitPatience{5};
 
 /// Calls `function` once when the process exits. On Linux, if the main thread loaded this library and is the
 /// one that exits, that is before all exit handlers, even those that are registered later. Thread-safe.
 void before_exit(std::function<void()> function);
+
+/// True from just before the first of those calls.
+[[nodiscard]] bool is_exiting();
+
+/// While another thread ends the process, sleeps. That has a limit, since a destructor may join this thread.
+void stand_back_from_exit();
+
+/// A mutex that other threads stay away from while one ends the process.
+class ExitMutex {
+ public:
+  void lock();
+  void unlock() { mutex_.unlock(); }
+  /// For the thread that exits: waits, within its patience, until no other holds it.
+  void drain();
+
+ private:
+  std::mutex mutex_;
+};
+
+/// For a library that has just started, and whose destructors hang in a forked child. Such a child flushes
+/// the standard streams and leaves, in place of the exit handlers that exist by now.
+void skip_exit_handlers_after_fork();
 
 }  // namespace phalanx::core

@@ -17,7 +17,7 @@ namespace phalanx::exec {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  core::ExitMutex mutex;
   std::vector<Context*> contexts;
 };
 
@@ -38,6 +38,7 @@ Registry& registry() {
   static Registry& instance = []() -> Registry& {
     auto* made = new Registry;
     pthread_atfork(lock_all, unlock_all, unlock_all);
+    core::before_exit([made] { made->mutex.drain(); });
     return *made;
   }();
   return instance;
@@ -60,7 +61,10 @@ Context& context(Device device) {
   }
   const std::size_t budget = core::budget_setting();
   try {
-    return *all.contexts.emplace_back(new Context(device, backend::open(device), budget));
+    Context* started = all.contexts.emplace_back(new Context(device, backend::open(device), budget));
+    // Drivers, compilers and BLAS libraries crash if they shut down under a thread that is inside them.
+    core::before_exit([started] { started->mutex.drain(); });
+    return *started;
   } catch (const core::LibraryError& error) {
     throw NoAccelerator({{device.accelerator(), error.what()}});
   }
@@ -84,6 +88,7 @@ void wait(Context& context) {
   const Clock::time_point start = Clock::now();
   Clock::time_point polled = start;
   while (!event->done()) {
+    core::stand_back_from_exit();
     const Clock::time_point now = Clock::now();
     if (now - start > kSpin) std::this_thread::sleep_for(std::chrono::microseconds(20));
     if (now - polled < kSpin) continue;

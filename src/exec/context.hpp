@@ -10,6 +10,7 @@
 #include <phalanx/device.hpp>
 
 #include "backend/backend.hpp"
+#include "core/exit.hpp"
 #include "exec/faults.hpp"
 #include "exec/orphans.hpp"
 #include "memory/pool.hpp"
@@ -23,7 +24,7 @@ struct Context {
   const unsigned generation = core::fork_generation();
   /// Guards the members below, and every node on the device: even copying or dropping a pointer to one.
   /// Dropping the last handle to an Array takes it, so that must not happen while it is held.
-  std::mutex mutex;
+  core::ExitMutex mutex;
   const std::unique_ptr<backend::Backend> backend;
   const backend::Traits traits;
   memory::Pool pool;
@@ -34,7 +35,7 @@ struct Context {
   std::atomic<bool> failed_test_kernel{false};
 };
 
-using Lock = std::scoped_lock<std::mutex>;
+using Lock = std::scoped_lock<core::ExitMutex>;
 
 /// Starts the device the first time. Contexts last as long as the process, since arrays may.
 [[nodiscard]] Context& context(Device device);

@@ -71,6 +71,20 @@ def test_after_fork_the_cpu_works_and_a_gpu_says_to_spawn(device, run_python):
     assert ("1500000" if device.accelerator == px.Accelerator.CPU else "spawn") in on_device
 
 
+def test_a_forked_child_exits_with_its_output_and_status_after_devices_were_listed(device, run_python):
+    source = """
+        import os, sys
+
+        px.devices()
+        child = os.fork()
+        if child == 0:
+            print("child")
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_python(source).split() == ["child", "3"]
+
+
 def test_fork_while_another_thread_computes(run_python):
     source = """
         import os, signal, threading
@@ -114,7 +128,8 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
         pending = px.ones(3) + 1
         print(running.wait(60))
     """
-    assert run_python(source, PHALANX_DEVICE=str(device)) == "True"
+    for _ in range(3):
+        assert run_python(source, PHALANX_DEVICE=str(device), PHALANX_CACHE_DIR="off") == "True"
 
 
 def test_ctrl_c_ends_a_wait(device):

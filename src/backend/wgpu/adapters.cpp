@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "core/exit.hpp"
 #include "core/settings.hpp"
 #include "core/system.hpp"
 
@@ -21,6 +22,10 @@ constexpr std::uint32_t kLeastBuffers = 16;
 constexpr std::uint32_t kMetalBuffers = 31;
 /// The parameters, the flag for loops that were cut, and wgpu's own table of sizes.
 constexpr std::uint32_t kOwnBuffers = 3;
+
+constexpr std::uint32_t kNvidia = 0x10DE;
+constexpr std::uint32_t kAmd = 0x1002;
+constexpr std::uint32_t kIntel = 0x8086;
 
 bool has_metal_limits(Accelerator accelerator) {
   constexpr const char* kVariable = "PHALANX_WGPU_LIMITS";
@@ -40,9 +45,6 @@ bool rations_loops(const AdapterInfo& info) {
 /// The driver picks each kernel's subgroup size, so only the least can be relied on. wgpu-native 29 reports
 /// 0.
 int least_subgroup(const AdapterInfo& info) {
-  constexpr std::uint32_t kNvidia = 0x10DE;
-  constexpr std::uint32_t kAmd = 0x1002;
-  constexpr std::uint32_t kIntel = 0x8086;
   if (info.vendor_id == kNvidia || info.vendor_id == kAmd || info.device.view().starts_with("Apple M"))
     return 32;
   return info.vendor_id == kIntel ? 8 : static_cast<int>(std::clamp(info.least_subgroup, 4U, 64U));
@@ -55,6 +57,7 @@ bool has(const Adapter& adapter, std::uint32_t feature) {
 Adapter describe(void* handle, const AdapterInfo& info, bool as_metal) {
   Adapter adapter;
   adapter.handle = handle;
+  adapter.exit_hangs_after_fork = info.vendor_id == kNvidia;
   const DeviceKind kind = info.type == kDiscrete   ? DeviceKind::Discrete
                           : info.type == kSoftware ? DeviceKind::Software
                                                    : DeviceKind::Integrated;
@@ -149,6 +152,7 @@ Adapters find(Accelerator accelerator) {
     if (api().adapter_info(handle, &info) != kSuccess) continue;
     Adapter adapter = describe(handle, info, as_metal);
     api().free_adapter_info(info);
+    if (adapter.exit_hangs_after_fork) core::skip_exit_handlers_after_fork();
     if (const char* lack = what_it_lacks(adapter)) {
       found.reason = fmt::format("{} lacks {}", adapter.info.name, lack);
     } else {

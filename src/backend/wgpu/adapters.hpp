@@ -22,6 +22,7 @@ struct Adapter {
   kernel::portable::Abilities abilities;
   kernel::WgslDialect dialect;
   Traits traits;
+  bool exit_hangs_after_fork = false;  ///< Its driver's destructors wait for a lock of the parent's.
 };
 
 struct Adapters {

@@ -13,13 +13,25 @@ constexpr std::int64_t kUniformAlignment = 256;
 constexpr int kMostDispatches = 64;
 /// So many iterations keep the device busy for longer than a submission takes.
 constexpr double kBusyWork = 1 << 22;
+/// Drivers reset a device whose submission takes seconds.
+constexpr double kMostWork = 1 << 30;
+/// One runs and one waits. A GPU idles for some 25 µs between two, so later work does better together.
+constexpr std::uint64_t kBacklog = 2;
+constexpr std::chrono::microseconds kQuietTime{200};
 /// wgpu holds memory for each until it has finished.
 constexpr std::uint64_t kMostInFlight = 32;
 
 }  // namespace
 
 Batch::Batch(Connection& connection)
-    : connection_(connection), parameters_(connection.buffer(kUniformUsage | kTargetUsage, kRoomBytes)) {}
+    : connection_(connection),
+      parameters_(connection.buffer(kUniformUsage | kTargetUsage, kRoomBytes)),
+      reminder_(kQuietTime, [this] { return flush_if_forgotten(); }) {}
+
+std::unique_lock<std::recursive_mutex> Batch::hold() {
+  connection_.check_usable();  // In a forked child, the lock may never come free.
+  return std::unique_lock(mutex_);
+}
 
 Object Batch::new_encoder() const {
   connection_.check_usable();
@@ -68,7 +80,28 @@ void Batch::dispatch(const Pipeline& pipeline, const Object& group, std::array<s
                      double work) {
   record(pipeline, group, groups);
   work_ += work;
-  if (++dispatches_ >= kMostDispatches || work_ >= kBusyWork) flush();
+  fresh_ = true;
+  if (++dispatches_ >= kMostDispatches || work_ >= kMostWork || (work_ >= kBusyWork && !has_backlog())) {
+    flush();
+  } else if (dispatches_ == 1) {
+    reminder_.arm();
+  }
+}
+
+bool Batch::has_backlog() {
+  const std::uint64_t submitted = connection_.submitted();
+  return submitted >= kBacklog && !connection_.is_done(submitted - kBacklog + 1);
+}
+
+bool Batch::flush_if_forgotten() noexcept {
+  try {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return false;
+    if (encoder_ && !std::exchange(fresh_, false) && !has_backlog()) flush();
+    return !encoder_;
+  } catch (const std::exception&) {
+    return true;  // The device is lost, which its next use reports.
+  }
 }
 
 std::optional<std::string> Batch::try_dispatch(const Pipeline& pipeline, const Object& group,
@@ -89,7 +122,7 @@ Object Batch::close() {
 }
 
 void Batch::flush() {
-  connection_.check_usable();
+  const auto lock = hold();
   if (encoder_) connection_.submit(close());
   unsent_.clear();
 }

@@ -3,10 +3,12 @@
 
 #include <array>
 #include <cstddef>
+#include <mutex>
 #include <span>
 #include <vector>
 
 #include "backend/wgpu/connection.hpp"
+#include "core/reminder.hpp"
 
 namespace phalanx::backend::wgpu {
 
@@ -22,6 +24,7 @@ struct Binding {
   std::size_t bytes;
 };
 
+/// What is gathered starts by itself soon after the last dispatch, once the device has room for it.
 class Batch {
  public:
   /// The most in one dispatch.
@@ -29,11 +32,13 @@ class Batch {
 
   explicit Batch(Connection& connection);
 
+  /// A launch holds this from `pass` to its dispatch.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> hold();
   /// Copies the parameters of the next dispatch to the device.
   [[nodiscard]] Binding pass(std::span<const std::byte> parameters);
   /// Binds each in the place of its position. If wgpu refuses, the connection has the error.
   [[nodiscard]] Object bind(const Pipeline& pipeline, std::span<const Binding> bindings);
-  /// `work` counts iterations in all threads. Small work may stay here until `flush`.
+  /// `work` counts iterations in all threads.
   void dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
                 double work);
   /// For work that wgpu may refuse: submits it, or else gives the reason. Nothing else may have been
@@ -42,6 +47,8 @@ class Batch {
                                                         std::array<std::uint32_t, 3> groups);
   /// Starts all that has been gathered.
   void flush();
+  /// From now on, nothing starts by itself.
+  void stop_reminder() { reminder_.stop(); }
 
   [[nodiscard]] Object new_encoder() const;
 
@@ -49,14 +56,21 @@ class Batch {
   void record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups);
   /// Ends the recording, and gives it.
   Object close();
+  /// Whether the device has enough to go on with.
+  [[nodiscard]] bool has_backlog();
+  /// False if something is still gathered.
+  bool flush_if_forgotten() noexcept;
 
   Connection& connection_;
   Object parameters_;
+  std::recursive_mutex mutex_;     ///< Guards what follows.
   std::vector<std::byte> unsent_;  ///< What `parameters_` will hold.
   Object encoder_;
   Object pass_;
   int dispatches_ = 0;
   double work_ = 0;
+  bool fresh_ = false;  ///< There has been a dispatch since the reminder last looked.
+  core::Reminder reminder_;
 };
 
 }  // namespace phalanx::backend::wgpu

@@ -8,12 +8,14 @@
 
 #include "backend/fork.hpp"
 #include "core/cancellation.hpp"
+#include "core/exit.hpp"
 
 namespace phalanx::backend::wgpu {
 
 namespace {
 
-constexpr auto kExitPatience = std::chrono::seconds(5);
+// wgpu reports an error on the thread whose call failed, before that call returns.
+thread_local std::optional<std::string> first_error;
 
 }  // namespace
 
@@ -25,25 +27,22 @@ Connection::Connection(Device device, const Adapter& adapter)
   DeviceDescriptor descriptor{.feature_count = adapter.features.size(),
                               .features = adapter.features.data(),
                               .limits = &adapter.limits};
-  descriptor.lost.user = descriptor.error.user = this;
+  descriptor.lost.user = this;
   descriptor.lost.function = [](void* const*, std::uint32_t, Text message, void* self, void*) {
     static_cast<Connection*>(self)->note_loss({kUnknownError, "wgpu", std::string(message.view())});
   };
-  descriptor.error.function = [](void* const*, std::uint32_t, Text message, void* user, void*) {
-    auto& self = *static_cast<Connection*>(user);
-    const std::scoped_lock lock(self.reports_);
-    if (!self.error_) self.error_ = message.view();
+  descriptor.error.function = [](void* const*, std::uint32_t, Text message, void*, void*) {
+    if (!first_error) first_error = message.view();
   };
   // wgpu-native calls back before it returns.
   DeviceCallback started{.user = this};
   started.function = [](std::uint32_t, void* made, Text message, void* user, void*) {
-    auto& self = *static_cast<Connection*>(user);
-    self.handle = made;
-    if (made == nullptr) self.error_ = message.view();
+    static_cast<Connection*>(user)->handle = made;
+    if (made == nullptr) first_error = message.view();
   };
   api().request_device(adapter.handle, &descriptor, started);
   if (handle == nullptr)
-    throw DriverError(kUnknownError, "wgpuAdapterRequestDevice", error_.value_or("no device"));
+    throw DriverError(kUnknownError, "wgpuAdapterRequestDevice", take_error().value_or("no device"));
   queue = api().get_queue(handle);
 }
 
@@ -54,9 +53,9 @@ void Connection::check_usable() const {
 }
 
 std::optional<std::string> Connection::take_error() {
+  std::optional<std::string> error = std::exchange(first_error, std::nullopt);
   check_usable();
-  const std::scoped_lock lock(reports_);
-  return std::exchange(error_, std::nullopt);
+  return error;
 }
 
 void Connection::check(const char* call) {
@@ -99,13 +98,7 @@ std::optional<std::string> Connection::try_submit(const Object& encoder) {
   done.function = [](std::uint32_t, Text, void* finished, void*) {
     ++*static_cast<std::atomic<std::uint64_t>*>(finished);
   };
-  std::unique_lock lock(progress_);
-  if (const std::thread::id exiting = exiting_;
-      exiting != std::thread::id() && exiting != std::this_thread::get_id()) {
-    lock.unlock();
-    std::this_thread::sleep_for(2 * kExitPatience);
-    lock.lock();
-  }
+  const std::scoped_lock lock(progress_);
   void* const list = commands.get();
   api().submit(queue, 1, &list);
   api().when_done(queue, done);
@@ -130,9 +123,7 @@ void Connection::poll_after(const std::function<void()>& request) {
 }
 
 void Connection::settle_for_exit() noexcept {
-  if (generation_ != core::fork_generation()) return;
-  exiting_ = std::this_thread::get_id();
-  const auto deadline = std::chrono::steady_clock::now() + kExitPatience;
+  const auto deadline = std::chrono::steady_clock::now() + core::kExitPatience;
   for (; std::chrono::steady_clock::now() < deadline;
        std::this_thread::sleep_for(std::chrono::microseconds(100))) {
     const std::unique_lock lock(progress_, std::try_to_lock);

@@ -8,7 +8,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
 #include "backend/wgpu/adapters.hpp"
 
@@ -26,7 +25,7 @@ struct Release {
 using Object = std::unique_ptr<void, Release>;
 
 /// wgpu aborts the process if it is given an object that failed, so each call that can fail is followed by
-/// `take_error` or `check`. The device's lock guards all but `is_done`. It lasts as long as the process.
+/// `take_error` or `check`. Thread-safe. It lasts as long as the process.
 class Connection {
  public:
   /// Throws DriverError.
@@ -36,7 +35,7 @@ class Connection {
 
   /// Throws InvalidState in a forked child, and DriverError if the device is lost.
   void check_usable() const;
-  /// The first error since the last call.
+  /// This thread's first error since its last call.
   [[nodiscard]] std::optional<std::string> take_error();
   /// Throws DriverError if there was one.
   void check(const char* call);
@@ -54,14 +53,14 @@ class Connection {
   void submit(const Object& encoder);
   /// The submissions so far.
   [[nodiscard]] std::uint64_t submitted() const { return submitted_; }
-  /// Whether the first `submissions` have finished. Thread-safe.
+  /// Whether the first `submissions` have finished.
   [[nodiscard]] bool is_done(std::uint64_t submissions);
   /// Waits for them. Ctrl-C ends that where work may be cancelled.
   void wait(std::uint64_t submissions);
   /// Makes a request of an idle device, and lets wgpu answer it on this thread.
   void poll_after(const std::function<void()>& request);
   /// The process is exiting, and the driver's threads must not meet its destructors. Waits a while for the
-  /// work so far, and holds up that of other threads.
+  /// work so far.
   void settle_for_exit() noexcept;
 
   const Device device;
@@ -80,12 +79,10 @@ class Connection {
 
   std::string driver_;
   unsigned generation_;
-  std::atomic<std::thread::id> exiting_;  ///< The thread that is, if any.
-  std::mutex progress_;                   ///< Keeps a poll from meeting a submission.
+  std::mutex progress_;  ///< Keeps a poll from meeting a submission.
   std::atomic<std::uint64_t> submitted_{0};
   std::atomic<std::uint64_t> finished_{0};
   mutable std::mutex reports_;  ///< Guards what follows, which callbacks write.
-  std::optional<std::string> error_;
   std::optional<Failure> loss_;
 };
 

@@ -92,6 +92,7 @@ class ProgramKernel final : public Kernel {
 
     std::vector<core::Bits> values(parameters.begin(), parameters.end());
     values.insert(values.end(), {0, static_cast<core::Bits>(groups)});
+    const auto lock = launcher_.batch.hold();
     bindings.push_back(launcher_.batch.pass(std::as_bytes(std::span(values))));
     if (adapter_.dialect.loops_are_rationed) bindings.push_back(launcher_.transfers.loop_flag());
     const Object group = launcher_.batch.bind(variant->second, bindings);
@@ -192,6 +193,7 @@ class WgslKernel final : public SourceKernel {
       std::memcpy(&scalars[at], &argument.bits, size);
     }
     if (scalars.size() > Batch::kParameterBytes) refuse("there are too many scalar arguments");
+    const auto lock = launcher_.batch.hold();
     launcher_.batch.flush();
     // Bound to their own length, too few of them are refused.
     Binding numbers = launcher_.batch.pass(scalars);

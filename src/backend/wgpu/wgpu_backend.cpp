@@ -36,12 +36,17 @@ class WgpuBackend final : public GpuBackend {
       : GpuBackend(adapter.shape),
         adapter_(adapter),
         connection_(*new Connection(device, adapter)),
-        batch_(connection_),
+        batch_(*new Batch(connection_)),
         transfers_(connection_, batch_),
         launcher_{connection_, batch_, transfers_, adapter.abilities} {
     launcher_.abilities.arithmetic.fuses = driver_fuses();
     launcher_.count_compile = [this] { count_compile(); };
-    core::before_exit([&connection = connection_] { connection.settle_for_exit(); });
+    if (adapter.exit_hangs_after_fork) core::skip_exit_handlers_after_fork();
+    core::before_exit([&batch = batch_, &connection = connection_, generation = core::fork_generation()] {
+      if (generation != core::fork_generation()) return;
+      batch.stop_reminder();
+      connection.settle_for_exit();
+    });
   }
 
   [[nodiscard]] Traits traits() const override { return adapter_.traits; }
@@ -125,7 +130,7 @@ class WgpuBackend final : public GpuBackend {
 
   const Adapter& adapter_;
   Connection& connection_;  ///< wgpu's callbacks may reach it at any time, so it is never freed.
-  Batch batch_;
+  Batch& batch_;            ///< Likewise its own thread.
   Transfers transfers_;
   Launcher launcher_;
   std::size_t held_ = 0;

@@ -11,11 +11,6 @@
 
 namespace phalanx::ops {
 
-/// A static kernel may outlive its driver, which shuts down in an exit handler. `is_exiting` turns true
-/// before that handler runs, for each device that was passed to `watch_exit`.
-void watch_exit(const exec::Context& context);
-[[nodiscard]] bool is_exiting();
-
 template <class Kernel, class Variant = std::monostate>
 class Compiled {
  public:
@@ -26,7 +21,8 @@ class Compiled {
   /// Takes the lock of each device.
   ~Compiled() {
     for (auto& [key, kernel] : kernels_) {
-      if (is_exiting()) {
+      // A static kernel may outlive its driver.
+      if (core::is_exiting()) {
         (void)kernel.release();
         continue;
       }
@@ -41,10 +37,7 @@ class Compiled {
     std::unique_lock lock(mutex_);
     std::unique_ptr<Kernel>& kernel = kernels_[{&context, variant}];
     lock.unlock();
-    if (!kernel) {
-      kernel = compile();
-      watch_exit(context);
-    }
+    if (!kernel) kernel = compile();
     return *kernel;
   }
 
