@@ -81,7 +81,7 @@ class CpuBackend final : public Backend {
   }
 
   Blas* blas(DType dtype) override {
-    if (dtype != DType::Float32 && dtype != DType::Float64) return nullptr;
+    if (!core::is_inexact(dtype) || core::is_narrow(dtype)) return nullptr;
     if (!blas_) blas_ = load_openblas(workers_.count());
     return blas_->get();
   }

@@ -21,6 +21,8 @@ Term are_ordered(Term a, Term b) {
   return total_size(a, b).as_unsigned() <= (hidden_zero(a) ^ Format(a).infinity());
 }
 
+Term copy_sign(Term a, Term b) { return (magnitude(a) | sign_bit(b)).as_float(); }
+
 Term next_after(Term a, Term b) {
   const Term bits = a.as_unsigned();
   const Term outward = (sign_bit(a) == sign_bit(b)) & (magnitude(a) < magnitude(b));
@@ -36,13 +38,19 @@ Term floor_quotient(Term a, Term b) {
   return where((is_infinite(a) | is_infinite(b)) & !(is_nan(a) | is_nan(b)), limit, floor_divide(a, b));
 }
 
-/// To nearest even. Mesa 22 can round the ties of a float64 toward zero.
+/// To nearest even.
 Term round_by_floor(Term a) {
   const Term below = pin(primitive(Op::Floor, abs(a)));
   const Term rest = pin(abs(a) - below);
   const Term is_odd = pin(primitive(Op::Floor, below * 0.5)) * 2 < below;
   const Term size = where((rest > 0.5) | ((rest == 0.5) & is_odd), below + 1, below);
-  return where(is_finite(a), flip_sign(size, a), a);
+  return where(is_finite(a), size, a);
+}
+
+/// In float64, Mesa 22 can round ties toward zero, and lose the sign of a zero.
+Term to_whole(Op op, Term a) {
+  if (a.width() == 32) return primitive(op, a);
+  return copy_sign(op == Op::Round ? round_by_floor(a) : primitive(op, a), a);
 }
 
 // An operation must give the same bits whatever it is fused with. So its operands are pinned, unless it
@@ -56,12 +64,12 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::IsInf: return is_infinite(a);
     case Op::IsFinite: return is_finite(a);
     case Op::SignBit: return is_negative(pin(a));
-    case Op::CopySign: return (magnitude(a) | sign_bit(pin(b))).as_float();
+    case Op::CopySign: return copy_sign(a, pin(b));
     case Op::NextAfter: return next_after(a, b);
-    case Op::Round: return a.width() == 64 ? round_by_floor(pin(a)) : primitive(op, pin(a));
     case Op::Floor:
     case Op::Ceil:
-    case Op::Trunc: return primitive(op, pin(a));
+    case Op::Round:
+    case Op::Trunc: return to_whole(op, pin(a));
     case Op::Maximum:
     case Op::Minimum: return where(are_ordered(a, b), primitive(op, a, b), total_size(a, b));
     case Op::NotEqual: return !on_floats(Op::Equal, a, b);
