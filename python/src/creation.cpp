@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "core/access.hpp"
+#include "exchange.hpp"
 #include "host.hpp"
 #include "sequences.hpp"
 #include "text.hpp"
@@ -28,7 +29,7 @@ nb::object as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle d
   if (as_array(value) != nullptr)
     return converted(value, device.has_value(),
                      [&](const Array& x) { return asarray(x, dtype, device, copy); });
-  if (copy == false) throw ValueError("asarray: copy=False cannot be met, since host data is always copied");
+  if (const std::optional<Array> foreign = from_foreign(value, dtype, device, copy)) return wrap(*foreign);
   return wrap(from_host(value, dtype, device, "asarray"));
 }
 

@@ -1,6 +1,7 @@
 #include <string>
 
 #include "bindings.hpp"
+#include "linalg.hpp"
 #include "signatures.hpp"
 
 namespace phalanx::python {
@@ -25,6 +26,7 @@ void bind_core(nb::module_& module) {
   bind_creation(module);
   bind_elementwise(module);
   bind_reductions(module);
+  bind_products(module);
   bind_manipulation(module);
   bind_evaluation(module);
   bind_ordering(module);

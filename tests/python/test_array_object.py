@@ -67,7 +67,6 @@ def test_python_protocols(device):
         (len, (), px.TypeError),
         (iter, (), px.TypeError),
         (hash, (), TypeError),
-        (np.from_dlpack, (2,), px.TypeError),
         (lambda x: np.asarray(x, copy=False), (2,), px.ValueError),
     ],
 )

@@ -92,10 +92,10 @@ def test_a_given_dtype(device):
         (range(300), {"dtype": px.uint8}, px.OverflowError, "256.*uint8"),
         ("12", {"dtype": px.int32}, px.TypeError, "str"),
         (None, {}, px.TypeError, "NoneType"),
-        ([1j], {}, px.TypeError, "complex"),
+        ([1j], {"dtype": px.float32}, px.TypeError, "complex"),
         (np.zeros(2, "datetime64[s]"), {}, px.TypeError, "datetime"),
         ([1], {"dtype": "no such type"}, px.TypeError, "no such type"),
-        (np.zeros(2), {"copy": False}, px.ValueError, "copy=False"),
+        ([0.0, 0.0], {"copy": False}, px.ValueError, "copy=False"),
     ],
 )
 def test_what_asarray_refuses(device, value, options, error, message):

@@ -23,7 +23,7 @@ def axes_of(shape):
 def operands(shape, device):
     """The same numbers on the device, where they are stored backwards, and on the host."""
     host = np.random.default_rng(0).integers(-3, 4, shape, dtype="int32")
-    return px.flip(px.asarray(np.flip(host), device=device)), host
+    return px.flip(px.asarray(np.flip(host), dtype=px.int32, device=device)), host
 
 
 def assert_each_same(results, expected):
