@@ -7,6 +7,14 @@
 #include "core/shapes.hpp"
 
 namespace phalanx::exec {
+namespace {
+
+/// A complex quotient or function becomes dozens of real operations, so fewer of them fit in a kernel.
+int operations_in(const Node& node) {
+  return node.kind == Node::Kind::Complex && core::info(node.op).slow ? 8 : 1;
+}
+
+}  // namespace
 
 Node::Node(Kind kind, DType dtype, const Shape& shape)
     : kind(kind), dtype(dtype), shape(shape), size(core::element_count(shape)) {}
@@ -26,7 +34,7 @@ void Node::add_input(Window input) {
   if (kind == Kind::Stored) return;
   const bool indexes = kind == Kind::Gather || kind == Kind::Scatter;
   if (input_count_ == 0) {
-    weight_ = {.operations = 1,
+    weight_ = {.operations = operations_in(*this),
                .slow = indexes || ((kind == Kind::Apply || kind == Kind::Complex) && core::info(op).slow),
                .reduces = kind == Kind::Reduce,
                .may_fault = indexes};
@@ -96,7 +104,7 @@ double Node::recount() {
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Node& node = *found[i];
     if (node.input_count_ > 0) {
-      ++weight_.operations;
+      weight_.operations += operations_in(node);
     } else {
       weight_.leaves += node.weight().leaves;
     }
