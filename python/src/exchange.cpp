@@ -134,6 +134,15 @@ Array import_from(nb::handle producer, std::optional<Device> device, std::option
                                 nb::repr(capsule).c_str()));
 }
 
+bool is_on_our_gpu(nb::handle producer) {
+  try {
+    const std::optional<Device> home = io::home_of(device_of(producer));
+    return home && native_stream(*home) != nullptr;
+  } catch (const NoAccelerator&) {
+    return false;
+  }
+}
+
 Array share(nb::handle value, bool has_dlpack) {
   try {
     if (has_dlpack) return import_from(value, std::nullopt, false);
@@ -162,11 +171,11 @@ std::optional<Array> from_foreign(nb::handle value, std::optional<DType> dtype, 
     }
     return io::as_requested(shared, device, false);
   }
-  const std::optional<Device> home = has_dlpack ? io::home_of(device_of(value)) : std::nullopt;
-  if (!home || native_stream(*home) == nullptr) return std::nullopt;
+  if (!has_dlpack || !is_on_our_gpu(value)) return std::nullopt;
   const Array shared = import_from(value, std::nullopt, std::nullopt);
-  return without_gil(
-      [&] { return astype(shared, dtype.value_or(shared.dtype())).to_device(device.value_or(*home)); });
+  return without_gil([&] {
+    return astype(shared, dtype.value_or(shared.dtype())).to_device(device.value_or(shared.device()));
+  });
 }
 
 void bind_exchange(nb::module_& module) {

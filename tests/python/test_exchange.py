@@ -1,6 +1,8 @@
 """Memory that is shared through DLPack and the buffer protocol."""
 
 import array
+import ctypes
+import mmap
 import threading
 import weakref
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import assert_same, launching, whole_numbers
+from checks import assert_close, assert_same, launching, whole_numbers
 
 DTYPES = [
     "bool",
@@ -166,6 +168,38 @@ def test_a_read_sees_the_values_of_its_own_line(sharing, read):
     x[...] = 1
     for result in results:
         assert_same(result, read(np, host))
+
+
+FAMILIES = {
+    "tanh": px.tanh,
+    "sum": lambda x: px.sum(x, axis=0),
+    "sort": px.sort,
+    "cumulative_sum": lambda x: px.cumulative_sum(x, axis=1),
+    "mask": lambda x: x[x > 0],
+    "irfft": lambda x: px.fft.irfft(px.fft.rfft(x)),
+    "solve": lambda x: px.linalg.solve(x, x.T),
+}
+
+
+@pytest.mark.parametrize("function", FAMILIES.values(), ids=FAMILIES)
+def test_each_family_of_functions_reads_shared_memory_at_once(sharing, function):
+    host = whole_numbers((19, 19)) + 100 * np.eye(19, dtype="float32")
+    whole = px.asarray(np.append(np.float32(0), host))
+    result = function(px.reshape(alias(whole[1:]), host.shape))
+    whole[...] = 0
+    assert_close(result, np.asarray(function(px.asarray(host))))
+
+
+def test_no_function_writes_to_its_operand_or_reads_past_its_end(cpu):
+    host = whole_numbers((19, 19)) + 100 * np.eye(19, dtype="float32")
+    pages = np.frombuffer(mmap.mmap(-1, 2 * mmap.PAGESIZE), "uint8")
+    guarded = pages[mmap.PAGESIZE - host.nbytes : mmap.PAGESIZE].view("float32").reshape(host.shape)
+    guarded[...] = host
+    for page, protection in enumerate([mmap.PROT_READ, 0]):
+        address = ctypes.c_void_p(pages.ctypes.data + page * mmap.PAGESIZE)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(mmap.PAGESIZE), protection) == 0
+    for function in FAMILIES.values():
+        assert_same(function(px.from_dlpack(guarded)), np.asarray(function(px.asarray(host))))
 
 
 def test_a_value_that_was_written_to_shared_memory_does_not_follow_it(sharing):

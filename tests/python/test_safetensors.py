@@ -65,6 +65,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def package():
+    pytest.importorskip("safetensors", minversion="0.7")  # The first with complex64.
     return pytest.importorskip("safetensors.numpy")
 
 
