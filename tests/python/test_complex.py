@@ -222,6 +222,13 @@ def test_a_long_chain_is_cut(device):
     for _ in range(202):
         z = z * 1j
     assert z.tolist() == [-1, -1j]
+    z = px.asarray([-1 + 0j, -1j])
+    # A function is many real operations, so fewer of them share a kernel.
+    with launching(device, 3):
+        for _ in range(24):
+            z = px.sqrt(z)
+        px.eval(z)
+    assert_close(z, np.array([-1, -1j]) ** 2.0**-24)
 
 
 @pytest.mark.parametrize("seed", range(12))

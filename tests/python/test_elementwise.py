@@ -37,7 +37,19 @@ ROUNDED_UNARY = {
     "asinh": (-4, 4),
     "acosh": (1, 4),
 }
-EXACT_UNARY = ["abs", "negative", "positive", "square", "floor", "ceil", "round", "trunc", "real", "imag", "conj"]
+EXACT_UNARY = [
+    "abs",
+    "negative",
+    "positive",
+    "square",
+    "floor",
+    "ceil",
+    "round",
+    "trunc",
+    "real",
+    "imag",
+    "conj",
+]
 TESTS_OF_ONE = ["isnan", "isinf", "isfinite", "signbit", "logical_not"]
 ARITHMETIC = ["add", "subtract", "multiply", "floor_divide", "remainder"]
 EXTREMES = ["maximum", "minimum"]

@@ -6,6 +6,7 @@
 #include <phalanx/phalanx.hpp>
 
 #include "core/shapes.hpp"
+#include "ops/complex.hpp"
 
 namespace phalanx::testing {
 namespace {
@@ -111,6 +112,24 @@ void add_dtype_programs(std::vector<ArrayProgram>& programs) {
                       }});
 }
 
+/// Each iteration of these stores two numbers.
+void add_complex_programs(std::vector<ArrayProgram>& programs) {
+  for (const Shape& shape : {Shape{5, 7}, Shape{131, 333}, Shape{2, 20000}}) {
+    const auto add = [&](const std::string& name, Array (*run)(const Array&)) {
+      programs.push_back({name + "_" + std::to_string(shape[0]), [=](const MakeInput& make) {
+                            const Array z = run(ops::as_complex(make(exec::with_parts(shape), kFloat)));
+                            eval(z);
+                            return real(z) - (2 * imag(z));
+                          }});
+    };
+    add("complex_sums", [](const Array& z) { return sum(z * z, 1); });
+    add("complex_in_place", [](const Array& z) {
+      z *= z - sum(z, 1, true);
+      return z;
+    });
+  }
+}
+
 }  // namespace
 
 Array small_numbers(const Shape& shape, DType dtype) {
@@ -133,6 +152,7 @@ std::vector<ArrayProgram> schedule_programs() {
   }
   add_other_programs(programs);
   add_dtype_programs(programs);
+  add_complex_programs(programs);
   return programs;
 }
 
