@@ -36,12 +36,23 @@ def test_dtypes(name):
         (2**64 - 1, px.uint64),
         (-0.375, px.bfloat16),
         (0.1, px.float64),
+        (1.5 - 2j, px.complex64),
+        (0.1 + 0.2j, px.complex128),
     ],
 )
 def test_one_element_as_a_python_number(device, value, dtype):
     x = px.asarray(value, dtype=dtype)
     for number in (x.item(), x.tolist(), x[None].item(), type(value)(x)):
         assert (type(number), number) == (type(value), value)
+
+
+def test_real_numbers_become_complex_but_not_the_reverse(device):
+    assert [complex(px.asarray(value)) for value in (True, -3, -px.inf)] == [1, -3, complex(-px.inf, 0)]
+    assert repr(complex(px.asarray(px.nan))) == "(nan+nanj)"
+    assert (bool(px.asarray(1j)), bool(px.asarray(0j))) == (True, False)
+    for convert in (int, float, operator.index):
+        with pytest.raises(px.TypeError, match="complex64"):
+            convert(px.asarray(1 + 0j))
 
 
 def test_python_protocols(device):

@@ -76,7 +76,10 @@ def assert_agrees(result, expected, device, dtype, label):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("case", ESTIMATORS)
-def test_scikit_learn(device, case, dtype):
+def test_scikit_learn(device, pytestconfig, case, dtype):
+    is_dear = device.kind == "software" and (dtype == "float64" or case == "PCA by sketching")
+    if is_dear and not pytestconfig.getoption("--full"):
+        pytest.skip("slow to compile on a software GPU: runs with --full")
     sklearn = pytest.importorskip("sklearn")
     module, name, options = ESTIMATORS[case]
     make = getattr(pytest.importorskip(f"sklearn.{module}"), name)
@@ -96,7 +99,9 @@ def test_scikit_learn(device, case, dtype):
         score = model.score(ours, targets)
     for label, result in results.items():
         assert_agrees(result, expected[label], device, dtype, label)
-    assert score == pytest.approx(reference.score(x, y), rel=TOLERANCE[dtype])
+    # An accuracy is a mean of bools, which scikit-learn takes in the default dtype.
+    precision = "float32" if name == "LinearDiscriminantAnalysis" else dtype
+    assert score == pytest.approx(reference.score(x, y), rel=TOLERANCE[precision])
     assert_agrees(ours, x, device, dtype, "the input")
 
 

@@ -211,3 +211,29 @@ def test_a_list_of_arrays_and_numbers_is_float64_only_if_an_array_is(device):
     assert px.asarray([px.ones(()), 1.0]).dtype == px.float32
     assert px.asarray([px.ones((), dtype=px.float64), 1.0]).dtype == px.float64
     assert px.asarray([np.ones(2), np.ones(2)]).dtype == px.float64
+
+
+def test_an_array_that_needs_no_change_is_returned_itself(device):
+    x = px.ones(2)
+    assert px.asarray(x, dtype=px.float32, device=device) is x
+    assert px.astype(x, px.float32, copy=False, device=device) is x
+    assert px.astype(x, px.float32) is not x
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_fills_and_ranges(device, dtype):
+    assert_same(px.full((2, 3), 1 - 2j, dtype=dtype), np.full((2, 3), 1 - 2j, dtype))
+    assert_same(px.eye(2, 3, k=1, dtype=dtype), np.eye(2, 3, 1, dtype))
+    assert_same(px.arange(0.5, 3, dtype=dtype), np.array([0.5, 1.5, 2.5], dtype))
+    assert_same(px.linspace(0, 1, 5, dtype=dtype), np.linspace(0, 1, 5, dtype=dtype))
+    for endpoint, num in [(True, 9), (False, 8), (True, 1), (True, 0)]:
+        expected = np.linspace(1 - 2j, 3j, num, endpoint=endpoint, dtype=dtype)
+        assert_same(px.linspace(1 - 2j, 3j, num, endpoint=endpoint, dtype=dtype), expected)
+
+
+def test_the_ends_of_linspace(device):
+    assert px.linspace(0, 1 + 0j, 2).dtype == px.complex64
+    assert px.linspace(px.asarray(1), np.array(2.0), 3).tolist() == [1, 1.5, 2]
+    for call in (lambda: px.linspace(0, 1j, 2, dtype=px.float32), lambda: px.linspace("0", 1, 2)):
+        with pytest.raises(px.TypeError):
+            call()

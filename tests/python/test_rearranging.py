@@ -124,6 +124,19 @@ def test_special_values_are_moved_masked_and_counted(device, dtype):
     )
 
 
+def test_complex_numbers(device):
+    host = (np.arange(12) * (1 - 2j)).astype("complex64").reshape(3, 4) ** 2
+    x = px.asarray(host)
+    assert_all_same(
+        [
+            ("triu", px.triu(x.T), np.triu(host.T)),
+            ("roll", px.roll(x, (1, 2), axis=(0, 1)), np.roll(host, (1, 2), (0, 1))),
+            ("tile", px.tile(x, (2, 3)), np.tile(host, (2, 3))),
+            ("diff", px.diff(x, append=1j), np.diff(host, append=np.complex64(1j))),
+        ]
+    )
+
+
 @pytest.mark.parametrize(
     "call",
     [

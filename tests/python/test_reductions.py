@@ -175,3 +175,26 @@ def test_bad_axes(device):
     for axis in (1.0, "0", True):
         with pytest.raises(px.TypeError, match="axis"):
             px.sum(x, axis=axis)
+
+
+@pytest.mark.parametrize("axis", [0, None])
+def test_statistics_of_complex_numbers(device, axis):
+    host = normal((50, 7)) + 1j * normal((50, 7), seed=1) + 3j
+    x = px.asarray(host)
+    for name, dtype in [("sum", "complex64"), ("mean", "complex64"), ("var", "float32"), ("std", "float32")]:
+        result = getattr(px, name)(x, axis=axis)
+        assert str(result.dtype) == dtype
+        np.testing.assert_allclose(result, reference(name, host.astype("complex128"), axis=axis), rtol=2e-5)
+
+
+def test_special_cases_of_complex_reductions(device):
+    nothing = px.zeros(0, dtype=px.complex64)
+    assert (px.sum(nothing).item(), px.prod(nothing).item()) == (0, 1)
+    assert repr(px.mean(nothing).item()) == "(nan+nanj)"
+    assert repr(px.mean(px.asarray([complex(px.nan, 1), 3j])).item()) == "(nan+2j)"
+    assert px.mean(px.asarray([complex(1, px.inf), 3])).item() == complex(2, px.inf)
+    x = px.asarray([0, 1j, 2])
+    assert (px.any(x).item(), px.all(x).item(), px.count_nonzero(x).item()) == (True, False, 2)
+    for name in EXTREMES:
+        with pytest.raises(px.TypeError, match=f"{name}.*complex64"):
+            getattr(px, name)(x[:1])
