@@ -55,7 +55,10 @@ def cases(side: int) -> list[Case]:
         return generator.random(shape, dtype=np.float32) - np.float32(0.5)
 
     def positive(a: Host) -> Host:
-        return a + a.mT + np.float32(2 * a.shape[-1] ** 0.5) * np.eye(a.shape[-1], dtype=np.float32)
+        result: Host = a + a.mT
+        diagonal = np.arange(a.shape[-1])
+        result[..., diagonal, diagonal] += 2 * a.shape[-1] ** 0.5
+        return result
 
     def cholesky(name: str, a: Host) -> Case:
         return Case(

@@ -8,20 +8,14 @@ import phalanx as px
 INEXACT = ["float32", "float64", "complex64", "complex128"]
 
 
-def on_gpus(*dtypes):
-    """A fixture of all four dtypes. A GPU compiles kernels for each, so without --full it takes these."""
-
-    @pytest.fixture(params=INEXACT)
-    def dtype(request, device):
-        if (
-            request.param not in dtypes
-            and device.accelerator != px.Accelerator.CPU
-            and not request.config.getoption("--full")
-        ):
+@pytest.fixture(params=INEXACT)
+def dtype(request, device):
+    """A software GPU is slow to compile, so without --full it gets float32, and complex64 at small sizes."""
+    if device.kind == "software" and not request.config.getoption("--full"):
+        longest = max(request.node.callspec.params.get("shape", (0,)))
+        if request.param != "float32" and (request.param != "complex64" or longest > 100):
             pytest.skip("slow: runs with --full")
-        return request.param
-
-    return dtype
+    return request.param
 
 
 def wide(x):
@@ -69,9 +63,7 @@ def assert_near(x, expected, dtype, *, roundings=100, scale=None):
     )
 
 
-def assert_orthonormal(q, dtype):
+def assert_orthonormal(q, dtype, roundings=100):
     assert str(q.dtype) == dtype
-    q = wide(q)
-    assert_near(
-        adjoint(q) @ q, np.broadcast_to(np.eye(q.shape[-1]), (*q.shape[:-2], q.shape[-1], q.shape[-1])), dtype
-    )
+    products = adjoint(wide(q)) @ wide(q)
+    assert_near(products, np.broadcast_to(np.eye(q.shape[-1]), products.shape), dtype, roundings=roundings)

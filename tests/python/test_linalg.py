@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +16,12 @@ from matrices import (
     assert_orthonormal,
     conditioned,
     gaussian,
-    on_gpus,
     positive_definite,
     real_dtype,
     wide,
 )
+from matrices import dtype as dtype
 from phalanx import linalg
-
-dtype = on_gpus("float32", "complex64")
 
 
 def slow(*shapes):
@@ -200,41 +199,49 @@ def test_tolerances_of_rank(device):
     assert linalg.lstsq(px.zeros((7, 3)), px.ones(7)).solution.tolist() == [0, 0, 0]
 
 
+def rotations(shape):
+    """The roundings to allow an iteration, which turns each row a few times for each of the others."""
+    return 100 + 4 * max(shape[-2:])
+
+
 @pytest.mark.parametrize("shape", SQUARES + OBLONGS, ids=str)
 def test_svd(device, shape, dtype):
+    near = partial(assert_near, roundings=rotations(shape))
     a = conditioned(shape, dtype)
     side = min(shape[-2:])
     for full in (False, True):
         u, s, vh = linalg.svd(px.asarray(a), full_matrices=full)
         expected = np.linalg.svd(wide(a), full_matrices=full)
         assert (u.shape, vh.shape) == (expected.U.shape, expected.Vh.shape)
-        assert_near(s, expected.S, real_dtype(dtype))
-        assert_orthonormal(u, dtype)
-        assert_orthonormal(vh.mT, dtype)
-        assert_near(wide(u)[..., :side] * wide(s)[..., None, :] @ wide(vh)[..., :side, :], a, dtype, scale=2)
-    assert_near(linalg.svdvals(px.asarray(a)), expected.S, real_dtype(dtype))
+        near(s, expected.S, real_dtype(dtype))
+        assert_orthonormal(u, dtype, rotations(shape))
+        assert_orthonormal(vh.mT, dtype, rotations(shape))
+        near(wide(u)[..., :side] * wide(s)[..., None, :] @ wide(vh)[..., :side, :], a, dtype, scale=2)
+    near(linalg.svdvals(px.asarray(a)), expected.S, real_dtype(dtype))
 
 
 @pytest.mark.parametrize("shape", SQUARES, ids=str)
 def test_eigh_reads_the_lower_triangle(device, shape, dtype):
+    near = partial(assert_near, roundings=rotations(shape))
     a = positive_definite(shape, dtype) - np.eye(shape[-1], dtype=dtype)
     lower = px.asarray(np.where(np.tri(shape[-1]), a, np.nan))
     expected = np.linalg.eigvalsh(wide(a))
     values, vectors = linalg.eigh(lower)
-    assert_near(values, expected, real_dtype(dtype))
-    assert_near(linalg.eigvalsh(lower), expected, real_dtype(dtype))
-    assert_orthonormal(vectors, dtype)
-    assert_near(wide(a) @ wide(vectors), wide(vectors) * wide(values)[..., None, :], dtype, scale=3)
+    near(values, expected, real_dtype(dtype))
+    near(linalg.eigvalsh(lower), expected, real_dtype(dtype))
+    assert_orthonormal(vectors, dtype, rotations(shape))
+    near(wide(a) @ wide(vectors), wide(vectors) * wide(values)[..., None, :], dtype, scale=3)
 
 
 @pytest.mark.parametrize("shape", SQUARES, ids=str)
 def test_eig(device, shape, dtype):
+    near = partial(assert_near, roundings=rotations(shape))
     a = conditioned(shape, dtype)
     complex_dtype = np.result_type(dtype, "complex64").name
     values, vectors = linalg.eig(px.asarray(a))
     assert (str(values.dtype), str(vectors.dtype)) == (complex_dtype, complex_dtype)
-    assert_near(np.linalg.norm(wide(vectors), axis=-2), np.ones(shape[:-1]), dtype)
-    assert_near(wide(a) @ wide(vectors), wide(vectors) * wide(values)[..., None, :], dtype, scale=2)
+    near(np.linalg.norm(wide(vectors), axis=-2), np.ones(shape[:-1]), dtype)
+    near(wide(a) @ wide(vectors), wide(vectors) * wide(values)[..., None, :], dtype, scale=2)
     expected = np.linalg.eigvals(wide(a))
     for found in (values, linalg.eigvals(px.asarray(a))):
         distances = np.abs(wide(found)[..., None, :] - expected[..., None]).min(axis=-1, initial=np.inf)

@@ -5,10 +5,9 @@ import pytest
 
 import phalanx as px
 from checks import HALVES, assert_same, cast, to_px, whole_numbers
-from matrices import assert_near, conditioned, gaussian, on_gpus, real_dtype, wide
+from matrices import assert_near, conditioned, gaussian, real_dtype, wide
+from matrices import dtype as dtype
 from phalanx import linalg
-
-dtype = on_gpus("float32", "complex64")
 
 
 @pytest.mark.parametrize(

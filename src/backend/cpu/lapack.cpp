@@ -176,7 +176,7 @@ Scratch scratch_for(const Procedure& lapack, const Problem& p) {
 
 class Lapack final : public Solver {
  public:
-  Lapack(const core::Library& library, Workers& workers) : workers_(workers) {
+  Lapack(const core::Library& library, Workers& workers) : library_(library), workers_(workers) {
     for (const Names& names : kNames) {
       for (const auto& [letter, dtype] : {std::pair{'s', DType::Float32},
                                           {'d', DType::Float64},
@@ -200,6 +200,8 @@ class Lapack final : public Solver {
   void run(const Problem& problem, void* workspace, std::size_t /*workspace_bytes*/) override {
     const Procedure& lapack = procedure(problem);
     const Scratch scratch = scratch_for(lapack, problem);
+    // OpenBLAS would wake its threads for some steps of even the smallest matrix.
+    if (longest_side(problem) <= kLargestDealt) set_blas_threads(library_, 1);
     workers_.share(problem.batch, grain(problem), [&](int thread, std::int64_t first, std::int64_t end) {
       std::byte* const own =
           static_cast<std::byte*>(workspace) + (static_cast<std::size_t>(thread) * scratch.bytes);
@@ -207,6 +209,7 @@ class Lapack final : public Solver {
         call(lapack, problem.at(i), scratch.lengths, own, own + scratch.reals_offset,
              own + scratch.integers_offset);
     });
+    set_blas_threads(library_, workers_.count());
   }
 
  private:
@@ -214,12 +217,15 @@ class Lapack final : public Solver {
     return procedures_.at({p.routine, p.dtype});
   }
 
+  static int longest_side(const Problem& p) { return std::max({p.m, p.n, p.k}); }
+
   static std::int64_t grain(const Problem& p) {
-    const std::int64_t side = std::max({p.m, p.n, p.k, 8});
+    const std::int64_t side = std::max(longest_side(p), 8);
     if (side > kLargestDealt) return p.batch;
     return std::max(core::ceil_div(kGrain, side * side * side), core::ceil_div(p.batch, kMostCallers));
   }
 
+  core::Library library_;
   Workers& workers_;
   std::map<std::pair<Routine, DType>, Procedure> procedures_;
 };

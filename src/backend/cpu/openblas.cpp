@@ -82,12 +82,15 @@ class OpenBlas final : public Blas {
 
 core::Library open_openblas(int threads) {
   core::Library library(search());
-  if (library.has(kSetThreads)) {
-    void (*set_threads)(int) = nullptr;
-    library.bind(set_threads, kSetThreads);
-    set_threads(threads);
-  }
+  set_blas_threads(library, threads);
   return library;
+}
+
+void set_blas_threads(const core::Library& library, int threads) {
+  if (!library.has(kSetThreads)) return;
+  void (*set_threads)(int) = nullptr;
+  library.bind(set_threads, kSetThreads);
+  set_threads(threads);
 }
 
 std::unique_ptr<Blas> load_openblas(int threads) {

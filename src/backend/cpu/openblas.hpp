@@ -11,6 +11,9 @@ namespace phalanx::backend::cpu {
 /// The library of BLAS and LAPACK, set to use so many threads. Throws core::LibraryError.
 [[nodiscard]] core::Library open_openblas(int threads);
 
+/// Does nothing to Accelerate, which chooses for itself.
+void set_blas_threads(const core::Library& library, int threads);
+
 /// Null if OpenBLAS is not installed.
 [[nodiscard]] std::unique_ptr<Blas> load_openblas(int threads);
 

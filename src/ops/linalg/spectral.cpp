@@ -87,7 +87,8 @@ EigResult hermitian_eigen(const Stack& stack, bool vectors) {
   if (a.size() == 0) return {real_values_for(a), copy(a)};
   if (suits_batched(a, Routine::BatchedEigh)) {
     const EigResult result{real_values_for(a), working_space(a, rows(a), rows(a))};
-    if (run_batched(stack, {.routine = Routine::BatchedEigh, .vectors = vectors}, tril(a),
+    if (run_batched(stack, {.routine = Routine::BatchedEigh, .vectors = vectors},
+                    tril(a) + adjoint(tril(a, -1)),
                     {.a = &result.eigenvectors, .values = &result.eigenvalues})) {
       return result;
     }

@@ -91,8 +91,10 @@ struct Classic {
                    const void* a, int type, int lda, std::int64_t stride_a, const void* b, int b_type,
                    int ldb, std::int64_t stride_b, const void* beta, void* c, int c_type, int ldc,
                    std::int64_t stride_c, int batch, int compute, int method) {
-    if (b_type != type || c_type != type || compute != (is_double(type) ? kHipFloat64 : kHipFloat32) ||
-        method != kHipAnyMethod)
+    const int single = is_amd ? kHipFloat32 : kComputeFloat32;
+    const int twice = is_amd ? kHipFloat64 : kComputeFloat64;
+    if (b_type != type || c_type != type || compute != (is_double(type) ? twice : single) ||
+        method != (is_amd ? kHipAnyMethod : -1))
       return kBadValue;
     return with_type(type, [&]<class T>(T /*zero*/) {
       return product(handle, form_a, form_b, m, n, k, alpha, static_cast<const T*>(a), lda, stride_a,
@@ -164,7 +166,8 @@ using Served = Classic;
 PHALANX_HIPBLAS_FUNCTIONS(PHALANX_SERVE)
 PHALANX_CUBLAS_FUNCTIONS(PHALANX_SERVE)
 #define PHALANX_ROW(name, symbol, parameters) \
-  PHALANX_SERVE(name, symbol, parameters) PHALANX_SERVE(name, symbol##_v2, parameters)
+  PHALANX_SERVE(name, symbol, parameters)     \
+  PHALANX_SERVE(name, symbol##_v2, parameters) PHALANX_SERVE(name, cublasGemmStridedBatchedEx, parameters)
 PHALANX_HIPBLAS_TYPED_FUNCTIONS(PHALANX_ROW)
 #undef PHALANX_ROW
 }  // namespace classic
