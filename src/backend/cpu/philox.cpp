@@ -1,59 +1,83 @@
 #include "backend/cpu/philox.hpp"
 
-#include <bit>
-
+#include "backend/cpu/targets.hpp"
 #include "kernel/philox.hpp"
 
-namespace phalanx::backend::cpu {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/philox.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace phalanx::backend::cpu::HWY_NAMESPACE {
 namespace {
 
+namespace hn = hwy::HWY_NAMESPACE;
 using kernel::Philox;
 using Word = std::uint32_t;
 using Pair = std::uint64_t;
 
-Pair element(const Input& in, std::size_t i) { return static_cast<const Pair*>(in.data)[i & in.mask]; }
-Word low(Pair x) { return static_cast<Word>(x); }
-Word high(Pair x) { return static_cast<Word>(x >> 32U); }
-
-std::array<Pair, 2> encrypt(Pair counter, Pair stream, Pair key) {
-  std::array x{low(counter), high(counter), low(stream), high(stream)};
-  std::array keys{low(key), high(key)};
-  for (int round = 0; round < Philox::kRounds; ++round) {
-    const Pair first = Pair{x[0]} * Philox::kMultipliers[0];
-    const Pair second = Pair{x[2]} * Philox::kMultipliers[1];
-    x = {high(second) ^ x[1] ^ keys[0], low(second), high(first) ^ x[3] ^ keys[1], low(first)};
-    keys = {keys[0] + Philox::kKeySteps[0], keys[1] + Philox::kKeySteps[1]};
-  }
-  return {x[0] | (Pair{x[1]} << 32U), x[2] | (Pair{x[3]} << 32U)};
+HWY_INLINE const Pair* chunk(const Input& in, std::size_t i) {
+  return static_cast<const Pair*>(in.data) + (i & in.mask);
 }
 
-// Neighbours mostly take their words from one block.
+// Each word lies in the lower half of a lane, and the upper half may hold anything. Neighbours often share a
+// block, but vectors that compute it again beat a loop that looks for that.
 void philox(void* out, const std::array<Input, 3>& in, std::size_t count) {
+  const hn::CappedTag<Pair, kChunk> pairs;
+  const hn::CappedTag<Word, 2 * kChunk> words;
   const auto [positions, streams, keys] = in;
-  std::array<Pair, 3> known{};
-  std::array<Pair, 2> block{};
-  for (std::size_t i = 0; i < count; ++i) {
-    const Pair position = element(positions, i);
-    const std::array wanted{position >> 2U, element(streams, i), element(keys, i)};
-    if (i == 0 || wanted[0] != known[0] || wanted[1] != known[1] || wanted[2] != known[2]) {
-      known = wanted;
-      block = encrypt(known[0], known[1], known[2]);
+  for (std::size_t i = 0; i < count; i += hn::Lanes(pairs)) {
+    const auto position = hn::LoadU(pairs, chunk(positions, i));
+    auto x0 = hn::ShiftRight<2>(position);
+    auto x1 = hn::ShiftRight<32>(x0);
+    auto x2 = hn::LoadU(pairs, chunk(streams, i));
+    auto x3 = hn::ShiftRight<32>(x2);
+    auto key0 = hn::LoadU(pairs, chunk(keys, i));
+    auto key1 = hn::ShiftRight<32>(key0);
+    for (int round = 0; round < Philox::kRounds; ++round) {
+      const auto first = hn::MulEven(hn::BitCast(words, x0), hn::Set(words, Philox::kMultipliers[0]));
+      const auto second = hn::MulEven(hn::BitCast(words, x2), hn::Set(words, Philox::kMultipliers[1]));
+      x0 = hn::Xor(hn::ShiftRight<32>(second), hn::Xor(x1, key0));
+      x2 = hn::Xor(hn::ShiftRight<32>(first), hn::Xor(x3, key1));
+      x1 = second;
+      x3 = first;
+      key0 = hn::Add(key0, hn::Set(pairs, Philox::kKeySteps[0]));
+      key1 = hn::Add(key1, hn::Set(pairs, Philox::kKeySteps[1]));
     }
-    static_cast<Pair*>(out)[i] = std::rotr(block[(position >> 1U) & 1U], (position & 1U) != 0 ? 32 : 0);
+    const auto later = hn::TestBit(position, hn::Set(pairs, 2));
+    const auto swapped = hn::TestBit(position, hn::Set(pairs, 1));
+    const auto even = hn::IfThenElse(later, x2, x0);
+    const auto odd = hn::IfThenElse(later, x3, x1);
+    hn::StoreU(hn::Or(hn::And(hn::IfThenElse(swapped, odd, even), hn::Set(pairs, ~Word{0})),
+                      hn::ShiftLeft<32>(hn::IfThenElse(swapped, even, odd))),
+               pairs, static_cast<Pair*>(out) + i);
   }
 }
 
 void multiply_high(void* out, const std::array<Input, 3>& in, std::size_t count) {
   __extension__ using Product = unsigned __int128;
+  const Input first = in[0];
+  const Input second = in[1];
   for (std::size_t i = 0; i < count; ++i)
-    static_cast<Pair*>(out)[i] = static_cast<Pair>((Product{element(in[0], i)} * element(in[1], i)) >> 64U);
+    static_cast<Pair*>(out)[i] = static_cast<Pair>((Product{*chunk(first, i)} * *chunk(second, i)) >> 64U);
 }
 
-}  // namespace
-
-MapLoop random_loop(core::Op op) {
+MapLoop find_random(core::Op op) {
   if (op == core::Op::Philox) return philox;
   return op == core::Op::MultiplyHigh ? multiply_high : nullptr;
 }
 
+}  // namespace
+}  // namespace phalanx::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace phalanx::backend::cpu {
+
+HWY_EXPORT(find_random);
+
+MapLoop random_loop(core::Op op) { return HWY_DYNAMIC_DISPATCH(find_random)(op); }
+
 }  // namespace phalanx::backend::cpu
+#endif

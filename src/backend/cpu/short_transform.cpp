@@ -25,6 +25,7 @@ auto ShortTransform<T>::run(Points* data, Points* spare, int vectors) const -> P
       case 3: stage<3>(radix, rest, stride, data, spare); break;
       case 4: stage<4>(radix, rest, stride, data, spare); break;
       case 5: stage<5>(radix, rest, stride, data, spare); break;
+      case 7: stage<7>(radix, rest, stride, data, spare); break;
       default: stage<0>(radix, rest, stride, data, spare); break;
     }
     stride *= radix;
@@ -41,8 +42,8 @@ void ShortTransform<T>::stage(int any_radix, int rest, int stride, const Points*
   const kernel::Complex<T>* roots = roots_.data();
   const int butterfly_step = length() / radix;
   const int twiddle_step = butterfly_step / rest;
-  std::array<Points, kRadix != 0 ? kRadix : kLargestPrime> x{};
-  auto y = x;
+  std::array<Points, kRadix != 0 ? kRadix : kLargestPrime> x;
+  decltype(x) y;
   for (int j = 0; j < rest; ++j) {
     for (int line = 0; line < stride; ++line) {
       for (int r = 0; r < radix; ++r) x[r] = from[line + (stride * (j + (r * rest)))];

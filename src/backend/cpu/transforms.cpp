@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 #include <vector>
 
 #include "backend/cpu/short_transform.hpp"
@@ -52,8 +53,10 @@ class HostPlan final : public FftPlan {
     for (const int radix :
          kernel::choose_radices(n_, n_ > kMostVectors ? kMostVectors / kWidestRow : kMostVectors)) {
       const std::int64_t butterflies = points() / radix;
+      // Long lines that lie one after another have no neighbours, and many at once would evict each other.
+      const int widest = radix == n_ * transform.inner && radix >= 64 ? 1 : kWidestRow;
       const auto row = static_cast<int>(
-          std::min<std::int64_t>({kWidestRow, kMostVectors / radix, core::ceil_div(butterflies, kLanes)}));
+          std::min<std::int64_t>({widest, kMostVectors / radix, core::ceil_div(butterflies, kLanes)}));
       const std::int64_t grain = std::max<std::int64_t>(1, kGrain / (std::int64_t{8} * radix * row * kLanes));
       const Pass& pass = passes_.emplace_back(Pass{Short(radix), span, butterflies, row, grain});
       threads_ = std::max(threads_, workers.wanted(pass.tasks(), grain));
@@ -103,94 +106,128 @@ class HostPlan final : public FftPlan {
     }
   };
 
-  /// Where a butterfly lies.
+  /// The first point of a butterfly: its position in the array, and along its line.
+  struct Place {
+    std::int64_t position;
+    std::int64_t j;
+  };
   struct Lane {
-    std::int64_t outer;
-    std::int64_t inner;
-    std::int64_t source;  ///< Its first point along the line, before the pass and after it.
-    std::int64_t target;
+    Place source;
+    Place target;
     std::int64_t turn;  ///< Its point `r` is multiplied by `roots_[r * turn]`.
   };
+  /// The butterflies in one vector. Past the last one, lanes repeat it.
+  using Lanes = std::array<Lane, kLanes>;
 
   [[nodiscard]] std::int64_t points() const { return transform_.outer * n_ * transform_.inner; }
   [[nodiscard]] bool is_complex() const {
     return transform_.kind == Kind::Forward || transform_.kind == Kind::Inverse;
   }
-  /// The position of point `j` of a lane's line, among lines of `length`.
-  [[nodiscard]] std::int64_t at(const Lane& lane, std::int64_t j, std::int64_t length) const {
-    return (((lane.outer * length) + j) * transform_.inner) + lane.inner;
+  // Between passes, every kind is a forward transform of complex numbers.
+  [[nodiscard]] Kind reads(const Pass& pass) const {
+    return pass.span == 1 ? transform_.kind : Kind::Forward;
+  }
+  [[nodiscard]] Kind writes(const Pass& pass) const {
+    return &pass == &passes_.back() ? transform_.kind : Kind::Forward;
+  }
+
+  [[nodiscard]] Lane locate(const Pass& pass, std::int64_t butterfly) const {
+    const std::int64_t step = n_ / pass.radix();
+    const std::int64_t number = butterfly / transform_.inner;
+    const auto place = [&](std::int64_t j, bool halved) {
+      const std::int64_t line = number / step * (halved ? (n_ / 2) + 1 : n_);
+      return Place{((line + j) * transform_.inner) + (butterfly % transform_.inner), j};
+    };
+    const std::int64_t j = number % step;
+    const std::int64_t k = j % pass.span;
+    return {place(j, reads(pass) == Kind::ToReal),
+            place(((j - k) * pass.radix()) + k, writes(pass) == Kind::FromReal), k * (step / pass.span)};
   }
 
   void run_task(const Pass& pass, std::int64_t task, const T* from, T* to, Points* scratch) const {
-    const std::int64_t step = n_ / pass.radix();
-    const std::int64_t first = task * pass.row * kLanes;
-    std::array<Lane, std::size_t{kWidestRow} * kLanes> room;
-    const std::span lanes(room.data(), std::min<std::size_t>(pass.row * kLanes, pass.butterflies - first));
-    for (std::int64_t number = first; Lane & lane : lanes) {
-      const std::int64_t line = number / transform_.inner;
-      const std::int64_t j = line % step;
-      const std::int64_t k = pass.span == 1 ? 0 : j % pass.span;
-      lane = {line / step, number++ % transform_.inner, j, ((j - k) * pass.radix()) + k,
-              k * (step / pass.span)};
+    std::array<Lanes, kWidestRow> room;
+    const std::span row(room.data(), static_cast<std::size_t>(pass.row));
+    for (std::int64_t butterfly = task * pass.row * kLanes; Lanes & lanes : row) {
+      for (Lane& lane : lanes) lane = locate(pass, std::min(butterfly++, pass.butterflies - 1));
     }
-    const int vectors = pass.radix() * pass.row;
-    if (std::ssize(lanes) < pass.row * kLanes) std::fill_n(scratch, vectors, Points{});
-    gather(pass, lanes, from, scratch);
-    scatter(pass, lanes, pass.butterfly.run(scratch, scratch + vectors, pass.row), to);
+    gather(pass, row, from, scratch);
+    for (std::size_t i = 0; i < row.size() && pass.span > 1; ++i) twiddle(pass, row[i], scratch + i);
+    scatter(pass, row, pass.butterfly.run(scratch, scratch + (pass.radix() * pass.row), pass.row), to);
+  }
+
+  template <class Read>
+  static Points pack(const Lanes& lanes, const Read& read) {
+    Points points{};
+    for (int i = 0; i < kLanes; ++i) {
+      const auto point = read(lanes[i]);
+      points.re[i] = static_cast<T>(point.re);
+      points.im[i] = static_cast<T>(point.im);
+    }
+    return points;
   }
 
   // The inverse is the conjugate of the transform of the conjugate.
-  void gather(const Pass& pass, std::span<const Lane> lanes, const T* from, Points* rows) const {
+  void gather(const Pass& pass, std::span<const Lanes> row, const T* from, Points* points) const {
     const std::int64_t step = n_ / pass.radix();
+    const std::int64_t inner = transform_.inner;
+    const T sign = reads(pass) == Kind::Forward ? 1 : -1;
     const auto each = [&](const auto& read) {
-      for (int r = 0; r < pass.radix(); ++r, rows += pass.row) {
-        for (std::size_t i = 0; i < lanes.size(); ++i) {
-          const Complex<T> point = read(lanes[i], r, lanes[i].source + (r * step));
-          rows[i / kLanes].re[i % kLanes] = point.re;
-          rows[i / kLanes].im[i % kLanes] = point.im;
+      for (std::int64_t j = 0; j < n_; j += step) {
+        for (const Lanes& lanes : row) {
+          const Points packed = pack(lanes, [&](const Lane& lane) {
+            return read(lane.source.position + (j * inner), lane.source.j + j);
+          });
+          *points++ = {packed.re, packed.im * sign};
         }
       }
     };
-    const auto load = [from](std::int64_t position, T sign) {
-      return Complex<T>{from[2 * position], from[(2 * position) + 1] * sign};
+    if (reads(pass) == Kind::FromReal)
+      return each([&](std::int64_t at, std::int64_t) { return Complex<T>{from[at], 0}; });
+    if (reads(pass) != Kind::ToReal)
+      return each(
+          [&](std::int64_t at, std::int64_t) { return Complex<T>{from[2 * at], from[(2 * at) + 1]}; });
+    each([&](std::int64_t at, std::int64_t j) {
+      const std::int64_t past_mirror = std::max<std::int64_t>((2 * j) - n_, 0);
+      const T* parts = from + (2 * (at - (past_mirror * inner)));
+      return Complex<T>{parts[0], past_mirror > 0 ? -parts[1] : parts[1]};
+    });
+  }
+
+  // Looking roots up is slow, so most are the product of one for their run and one for their place in it.
+  void twiddle(const Pass& pass, const Lanes& lanes, Points* points) const {
+    constexpr int kRun = 16;
+    const auto roots = [&](int r) {
+      return pack(lanes, [&](const Lane& lane) { return roots_[r * lane.turn]; });
     };
-    if (pass.span > 1) {
-      each([&](const Lane& lane, int r, std::int64_t j) {
-        const Complex<double> point = roots_[r * lane.turn] * load(at(lane, j, n_), 1);
-        return Complex<T>{static_cast<T>(point.re), static_cast<T>(point.im)};
-      });
-    } else if (transform_.kind == Kind::FromReal) {
-      each([&](const Lane& lane, int, std::int64_t j) { return Complex<T>{from[at(lane, j, n_)], 0}; });
-    } else if (transform_.kind == Kind::ToReal) {
-      each([&](const Lane& lane, int, std::int64_t j) {
-        return load(at(lane, std::min(j, n_ - j), (n_ / 2) + 1), 2 * j > n_ ? 1 : -1);
-      });
-    } else {
-      const T sign = transform_.kind == Kind::Inverse ? -1 : 1;
-      each([&](const Lane& lane, int, std::int64_t j) { return load(at(lane, j, n_), sign); });
+    std::array<Points, kRun> within;
+    for (int r = 0; r < std::min(kRun, pass.radix()); ++r) within[r] = roots(r);
+    for (int first = 0; first < pass.radix(); first += kRun) {
+      const Points run = roots(first);
+      for (int r = 0; r < std::min(kRun, pass.radix() - first); ++r, points += pass.row)
+        *points = *points * (run * within[r]);
     }
   }
 
-  void scatter(const Pass& pass, std::span<const Lane> lanes, const Points* rows, T* to) const {
+  void scatter(const Pass& pass, std::span<const Lanes> row, const Points* points, T* to) const {
+    const std::int64_t inner = transform_.inner;
+    const T sign = writes(pass) == Kind::Inverse ? -1 : 1;
     const auto each = [&](const auto& write) {
-      for (int r = 0; r < pass.radix(); ++r, rows += pass.row) {
-        for (std::size_t i = 0; i < lanes.size(); ++i) {
-          write(lanes[i], lanes[i].target + (r * pass.span),
-                Complex<T>{rows[i / kLanes].re[i % kLanes], rows[i / kLanes].im[i % kLanes]});
+      for (std::int64_t j = 0; j < pass.radix() * pass.span; j += pass.span) {
+        for (const Lanes& lanes : row) {
+          const Points packed{points->re, points->im * sign};
+          ++points;
+          for (int i = 0; i < kLanes; ++i)
+            write(lanes[i].target.position + (j * inner), lanes[i].target.j + j, packed.re[i], packed.im[i]);
         }
       }
     };
-    const Kind kind = &pass == &passes_.back() ? transform_.kind : Kind::Forward;
-    if (kind == Kind::ToReal)
-      return each(
-          [&](const Lane& lane, std::int64_t j, Complex<T> point) { to[at(lane, j, n_)] = point.re; });
-    const std::int64_t length = kind == Kind::FromReal ? (n_ / 2) + 1 : n_;
-    const T sign = kind == Kind::Inverse ? -1 : 1;
-    each([&](const Lane& lane, std::int64_t j, Complex<T> point) {
-      if (j >= length) return;
-      T* parts = to + (2 * at(lane, j, length));
-      parts[0] = point.re;
-      parts[1] = point.im * sign;
+    if (writes(pass) == Kind::ToReal)
+      return each([&](std::int64_t at, std::int64_t, T re, T) { to[at] = re; });
+    const std::int64_t last = writes(pass) == Kind::FromReal ? n_ / 2 : n_;
+    each([&](std::int64_t at, std::int64_t j, T re, T im) {
+      if (j > last) return;
+      to[2 * at] = re;
+      to[(2 * at) + 1] = im;
     });
   }
 
