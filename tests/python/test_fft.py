@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from checks import MIB, assert_same, normal, to_px
 
 import phalanx as px
+from checks import MIB, assert_same, normal, to_px
 
 ALONG_AN_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 OVER_AXES = ["fftn", "ifftn", "rfftn", "irfftn"]

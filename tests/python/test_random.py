@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from checks import ALL_FLOATS, ALL_INTEGERS, HOST_DTYPES, MIB, assert_all_same, assert_same, launching
 
 import phalanx as px
+from checks import ALL_FLOATS, ALL_INTEGERS, HOST_DTYPES, MIB, assert_all_same, assert_same, launching
 from phalanx.random import Generator
 
 MASK = 0xFFFFFFFF
