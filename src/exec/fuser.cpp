@@ -282,7 +282,10 @@ class Attempt {
     --open_reductions_;
     if (value.over == kernel::Group::Column) {
       if (after_pass_[static_cast<std::size_t>(value.args[0])] && !loops_.allows_passes()) {
-        for (const Node* earlier : passes_) store_first(*earlier);
+        for (const Node* earlier : passes_) {
+          // A complex reduction comes once for each part, so it may be this one, or the only result.
+          if (earlier != &node && (outputs_ > 1 || !is_root(*earlier))) store_first(*earlier);
+        }
       }
       passes_.push_back(&node);
     }

@@ -193,6 +193,16 @@ def test_reductions_of_nothing_and_of_much(device):
     assert px.prod(px.full(1003, 1j)).item() == -1j
 
 
+@pytest.mark.parametrize(
+    "expression",
+    ["xp.mean((z - xp.mean(z)) * z)", "xp.mean(xp.conj(z) - xp.mean(z - xp.mean(z) / 2))"],
+)
+def test_reductions_that_feed_each_other_over_one_long_row(device, expression):
+    host = complex_normal(100_000) + (1 + 2j)
+    expected = eval(expression, {"z": host.astype("complex128"), "xp": np})
+    assert_close(eval(expression, {"z": px.asarray(host), "xp": px}), expected, scale=4)
+
+
 def test_complex_work_fuses(device):
     host = complex_normal((50, 40))
     z, wide = px.asarray(host), host.astype("complex128")
