@@ -352,19 +352,19 @@ def zeros(shape: _Integers, *, dtype: _DType | None = None, device: _Device | No
 def ones(shape: _Integers, *, dtype: _DType | None = None, device: _Device | None = None) -> Array: ...
 def empty(shape: _Integers, *, dtype: _DType | None = None, device: _Device | None = None) -> Array: ...
 def full(
-    shape: _Integers, fill_value: _Number, *, dtype: _DType | None = None, device: _Device | None = None
+    shape: _Integers, fill_value: _Operand, *, dtype: _DType | None = None, device: _Device | None = None
 ) -> Array: ...
 def zeros_like(x: Array, /, *, dtype: _DType | None = None, device: _Device | None = None) -> Array: ...
 def ones_like(x: Array, /, *, dtype: _DType | None = None, device: _Device | None = None) -> Array: ...
 def empty_like(x: Array, /, *, dtype: _DType | None = None, device: _Device | None = None) -> Array: ...
 def full_like(
-    x: Array, /, fill_value: _Number, *, dtype: _DType | None = None, device: _Device | None = None
+    x: Array, /, fill_value: _Operand, *, dtype: _DType | None = None, device: _Device | None = None
 ) -> Array: ...
 def arange(
-    start: _Real,
+    start: _Real | Array,
     /,
-    stop: _Real | None = None,
-    step: _Real = 1,
+    stop: _Real | Array | None = None,
+    step: _Real | Array = 1,
     *,
     dtype: _DType | None = None,
     device: _Device | None = None,

@@ -60,31 +60,46 @@ void def_like(nb::module_& module, const char* name,
       nb::arg());
 }
 
+// The standard asks only for numbers, but SciPy fills with arrays, as NumPy lets it.
+Array spread(const Array& value, const Shape& shape, std::optional<DType> dtype,
+             std::optional<Device> device) {
+  return without_gil([&] { return copy(broadcast_to(asarray(value, dtype, device), shape)); });
+}
+
 Array full_of(nb::handle shape, nb::handle value, nb::handle dtype, nb::handle device) {
   const std::optional<DType> type = to_optional_dtype(dtype, "full");
+  if (const Array* array = as_array(value))
+    return spread(*array, to_shape(shape, "full"), type, to_optional_device(device, "full"));
   return full(to_shape(shape, "full"), to_scalar(value, type, "full"), type,
               to_optional_device(device, "full"));
 }
 
 Array full_like_of(const Array& x, nb::handle value, nb::handle dtype, nb::handle device) {
   const DType type = to_optional_dtype(dtype, "full_like").value_or(x.dtype());
-  return full_like(x, to_scalar(value, type, "full_like"), type, to_optional_device(device, "full_like"));
+  const Device on = to_optional_device(device, "full_like").value_or(x.device());
+  if (const Array* array = as_array(value)) return spread(*array, x.shape(), type, on);
+  return full_like(x, to_scalar(value, type, "full_like"), type, on);
+}
+
+/// A number, or an array of one element, which it waits for.
+Scalar to_bound(nb::handle value, std::optional<DType> dtype, const char* op) {
+  const Array* x = as_array(value);
+  return x != nullptr && x->size() == 1 ? without_gil([&] { return x->item(); })
+                                        : to_scalar(value, dtype, op);
 }
 
 Array arange_of(nb::handle start, nb::handle stop, nb::handle step, nb::handle dtype, nb::handle device) {
   const std::optional<DType> type = to_optional_dtype(dtype, "arange");
-  const auto number = [&](nb::handle value) { return to_scalar(value, type, "arange"); };
+  const auto number = [&](nb::handle value) { return to_bound(value, type, "arange"); };
   return arange(number(start), stop.is_none() ? std::nullopt : std::optional(number(stop)), number(step),
                 type, to_optional_device(device, "arange"));
 }
 
-/// Also takes an array of one element, and whatever else has a `__float__`.
+/// Also takes whatever has a `__float__`.
 Scalar to_end(nb::handle value) {
-  if (const Array* x = as_array(value); x != nullptr && x->size() == 1)
-    return without_gil([&] { return x->item(); });
-  if (const auto number = as_scalar(value, true, "linspace")) return *number;
-  if (double number = 0; nb::try_cast(value, number)) return number;
-  throw TypeError("linspace: expected a number, got " + type_of(value));
+  const bool is_number = as_array(value) != nullptr || as_scalar(value, true, "linspace");
+  if (double number = 0; !is_number && nb::try_cast(value, number)) return number;
+  return to_bound(value, DType::Float64, "linspace");
 }
 
 Array linspace_of(nb::handle start, nb::handle stop, std::int64_t num, nb::handle dtype_argument,

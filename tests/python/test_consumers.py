@@ -51,6 +51,7 @@ SCIPY_CALLS = {
     "stats.trim_mean": lambda f, x: f(x, 0.1),
     "integrate.trapezoid": lambda f, x: f(x, axis=0),
     "integrate.cumulative_trapezoid": lambda f, x: f(x, axis=0),
+    "optimize.elementwise.find_root": lambda f, x: f(lambda t: t**3 - 2, (0 * x[0], 2 + abs(x[0]))).x,
     "cluster.vq.whiten": lambda f, x: f(x),
     "fft.rfft": lambda f, x: f(x, axis=0),
     "fft.fftshift": lambda f, x: f(x),

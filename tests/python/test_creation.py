@@ -237,3 +237,13 @@ def test_the_ends_of_linspace(device):
     for call in (lambda: px.linspace(0, 1j, 2, dtype=px.float32), lambda: px.linspace("0", 1, 2)):
         with pytest.raises(px.TypeError):
             call()
+
+
+def test_arrays_as_fill_values_and_bounds(device):
+    three = px.asarray(3, dtype=px.int32)
+    filled = px.full((2, 2), three)
+    filled[0] = 0
+    assert_same(filled, np.array([[0, 0], [3, 3]], "int32"))
+    assert_same(px.full_like(px.zeros((2, 2)), px.arange(2, device="cpu")), np.array([[0, 1]] * 2, "float32"))
+    assert_same(px.arange(three), np.arange(3))
+    assert px.zeros(three).shape == px.zeros((three,)).shape == (3,)
