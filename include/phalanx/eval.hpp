@@ -13,7 +13,7 @@ namespace phalanx {
 /// Starts the pending work of `arrays`, and does not wait. After an error they stay pending.
 void eval(const std::vector<Array>& arrays);
 
-template <std::same_as<Array>... Arrays>
+template <std::derived_from<Array>... Arrays>
 void eval(const Arrays&... arrays) {
   eval(std::vector<Array>{arrays...});
 }
@@ -25,7 +25,7 @@ void synchronize(std::optional<Device> device = {});
 /// Text for people: the kernels that `eval` would launch, what each fuses, and the bytes that it moves.
 [[nodiscard]] std::string explain(const std::vector<Array>& arrays);
 
-template <std::same_as<Array>... Arrays>
+template <std::derived_from<Array>... Arrays>
 [[nodiscard]] std::string explain(const Arrays&... arrays) {
   return explain(std::vector<Array>{arrays...});
 }

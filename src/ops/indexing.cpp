@@ -132,7 +132,7 @@ Array scatter_add(const Array& x, const Array& indices, const Operand& values, i
   // Halves are rounded once, and no device has to add atomically to less than a word.
   const DType wide = core::widened(x.dtype());
   exec::Input input = ops::as_input(values, x.dtype());
-  input = {wide, input.array, core::encode(core::decode(input.bits, x.dtype()), wide)};
+  if (wide != x.dtype()) input = {wide, input.array, core::encode(core::decode(input.bits, x.dtype()), wide)};
   if (core::element_count(shape) == 0) return copy(x);
   return astype(exec::scatter_add(astype(x, wide, false), as_signed(indices), input, along, shape), x.dtype(),
                 false);

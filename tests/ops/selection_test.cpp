@@ -22,6 +22,7 @@ TEST_F(Selections, AreMadeOnlyByArrays) {
   EXPECT_THAT(ints(x[{i, i}] + 1), ElementsAre(5, 1));
   EXPECT_THAT(ints(x[{ellipsis, i}][0]), ElementsAre(1, 0));
   EXPECT_THAT(ints(x[x > 3]), ElementsAre(4, 5));
+  EXPECT_THAT(explain(x[{i, i}]), ::testing::HasSubstr("1 kernel"));
 }
 
 TEST_F(Selections, WriteThroughInTheirOwnExpression) {

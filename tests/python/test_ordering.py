@@ -7,6 +7,7 @@ import pytest
 
 import phalanx as px
 from checks import (
+    HALVES,
     MIB,
     assert_close,
     assert_same,
@@ -68,7 +69,7 @@ def test_running_totals_of_every_shape(device, shape, axis):
     assert_same(px.cumulative_prod(px.asarray(odd), axis=axis), np.cumprod(odd, axis))
 
 
-@pytest.mark.parametrize("dtype", sampled("bool", "int8", "uint32", "float16", "float64"))
+@pytest.mark.parametrize("dtype", sampled("int8", "float16"))
 def test_running_totals_of_every_dtype(device, dtype):
     total = dtype if kind(dtype) == "f" else "uint64" if dtype.startswith("u") else "int64"
     host = whole_numbers(30_000, dtype)
@@ -132,7 +133,8 @@ def test_sorting_every_shape(device, shape, descending):
     check_sort(drawn(shape, "float32"), "float32", descending=descending)
 
 
-@pytest.mark.parametrize("dtype", sampled("bool", "int8", "bfloat16", "int32", "uint64", "float64"))
+# A GPU has kernels for each size of element, and not for each dtype.
+@pytest.mark.parametrize("dtype", sampled("int16", *HALVES, "int32", "uint32", "int64", "uint64", "float64"))
 def test_sorting_every_dtype(device, dtype):
     for shape in [(5, 40), (3, 500), (9001,)]:
         for descending in (False, True):

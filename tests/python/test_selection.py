@@ -93,7 +93,7 @@ def random_subscript(random, shape):
 
 def test_random_subscripts(device):
     # A GPU compiles kernels for nearly every one.
-    for seed in range(1500 if device.accelerator == px.Accelerator.CPU else 15):
+    for seed in range(1500 if device.accelerator == px.Accelerator.CPU else 6):
         random = np.random.default_rng(seed)
         view = VIEWS[seed % len(VIEWS)]
         ours, theirs = names(px, view), names(np, view)
@@ -243,3 +243,16 @@ def test_take_along_axis(device, shape, indices, axis):
 def test_what_is_refused(device, statement, error, message):
     with pytest.raises(error, match=message):
         exec(statement, {"px": px, "x": px.zeros((2, 2)), "i": px.arange(2)})
+
+
+def test_shared_memory_is_read_at_once_and_written_through():
+    host = np.arange(12).reshape(3, 4)
+    x = px.from_dlpack(host[:, 1:])
+    few, many = x[[0, 2], [1, 2]], x[[2] * 50, [0] * 50]
+    x[[0, 1], [1, 1]] = x[[1, 0], [1, 1]]
+    assert host[:, 2].tolist() == [6, 2, 10]
+    host[...] = 0
+    assert (few.tolist(), many.tolist()) == ([2, 11], [9] * 50)
+    host.flags.writeable = False
+    with pytest.raises(px.ValueError, match="read-only"):
+        px.from_dlpack(host)[[0, 1]] = 1

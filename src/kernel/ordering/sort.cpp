@@ -38,12 +38,14 @@ class SortWriter {
     Term count;
   };
 
-  /// One tile of a long row, in one pass.
+  /// One tile of a long row, in one pass. The last one is moved back to end with the row, so all can be read
+  /// whole, and its first slots are skipped.
   struct Pass {
-    Tile tile;
     Term tiles;
     Term number;
     Term row_base;
+    Term start;
+    Term skipped;
     Term shift;
   };
 
@@ -59,17 +61,20 @@ class SortWriter {
     const Term shift = f_.parameter(key_.dtype());
     const Term number = f_.group() % tiles;
     const Term row_base = (f_.group() / tiles).cast(DType::Int64) * length_.cast(DType::Int64);
-    const Tile tile{moved(row_base, number * size_), min(length_ - (number * size_), size_)};
-    return {tile, tiles, number, row_base, shift & (shift.width() - 1)};
+    const Term start = min(number * size_, length_ - size_);
+    return {tiles, number, row_base, start, (number * size_) - start, shift & (shift.width() - 1)};
   }
 
-  /// Slots past the end repeat the last element.
-  std::vector<Term> read_striped(int buffer, Term base, Term count) {
-    return for_items(items_,
-                     [&](int i) { return f_.load(buffer, moved(base, min(f_.striped(i), count - 1))); });
+  std::vector<Term> read_tile(int buffer, Term row_base, const Pass& p) {
+    const Term own = moved(moved(row_base, p.start), f_.thread());
+    return for_items(items_, [&](int i) { return f_.load(buffer, own + (i * kThreads)); });
   }
 
-  Term byte_of(Term element, Term shift) { return ((key_(element) >> shift) & 0xFF).cast(DType::Int32); }
+  /// Of the element in a thread's striped slot. Skipped slots get 0, and so stay first.
+  Term byte_of(const Pass& p, Term element, int item) {
+    const Term byte = ((key_(element) >> p.shift) & 0xFF).cast(DType::Int32);
+    return where(p.skipped - f_.thread() > item * kThreads, 0, byte);
+  }
 
   void write_value(Term at, Term element) { f_.store(values_, at, element.cast(variant_.bits)); }
   void write_position(Term at, Term position) {
@@ -103,7 +108,9 @@ class SortWriter {
     const Term row_bits = f_.parameter(DType::Int32);
     const int elements = f_.shared(key_.dtype(), size_);
     const TileRanker ranker(f_, items_, variant_.subgroup_size);
-    const std::vector<Term> loaded = read_striped(x_, first_ + tile.base, tile.count);
+    const std::vector<Term> loaded = for_items(items_, [&](int i) {
+      return f_.load(x_, moved(first_ + tile.base, min(f_.striped(i), tile.count - 1)));
+    });
     for (int i = 0; i < items_; ++i) {
       f_.store(elements, f_.striped(i), loaded[i].cast(key_.dtype()));
       f_.store(ranker.tags, f_.striped(i), f_.striped(i).cast(DType::UInt32));
@@ -111,11 +118,10 @@ class SortWriter {
     f_.barrier();
 
     const auto retag = [&](const std::function<Term(Term slot)>& bits) {
-      const std::vector<Term> tags = for_items(items_, [&](int i) {
-        const Term slot = TileRanker::slot(f_.load(ranker.tags, f_.blocked(i, items_)));
-        return TileRanker::tag(where(slot < tile.count, bits(slot), -1), slot);
+      f_.loop(f_.blocked(0, items_), f_.blocked(items_, items_), 1, [&](Term place) {
+        const Term slot = TileRanker::slot(f_.load(ranker.tags, place));
+        f_.store(ranker.tags, place, TileRanker::tag(where(slot < tile.count, bits(slot), -1), slot));
       });
-      for (int i = 0; i < items_; ++i) f_.store(ranker.tags, f_.blocked(i, items_), tags[i]);
     };
     const int key_bits = 8 * static_cast<int>(itemsize(variant_.bits));
     const int step = std::min(key_bits, TileRanker::kTagBits);
@@ -138,15 +144,12 @@ class SortWriter {
   void count() {
     const int counts = f_.output(DType::UInt32);
     const Pass p = pass();
-    // The one more takes the slots past the end.
-    const int bins = f_.shared(DType::UInt32, kByteValues + 1);
-    const std::vector<Term> loaded = read_striped(x_, first_ + p.tile.base, p.tile.count);
-    f_.store(bins, f_.thread(), f_.constant(DType::UInt32, 0));
+    const int bins = f_.shared(DType::UInt32, kByteValues);
+    // Skipped slots count as zeros, which are taken off again.
+    f_.store(bins, f_.thread(), where(f_.thread() == 0, -p.skipped, 0).cast(DType::UInt32));
     f_.barrier();
-    for (int i = 0; i < items_; ++i) {
-      f_.add(bins, where(f_.striped(i) < p.tile.count, byte_of(loaded[i], p.shift), kByteValues),
-             f_.constant(DType::UInt32, 1));
-    }
+    const std::vector<Term> loaded = read_tile(x_, first_ + p.row_base, p);
+    for (int i = 0; i < items_; ++i) f_.add(bins, byte_of(p, loaded[i], i), f_.constant(DType::UInt32, 1));
     f_.barrier();
     f_.store(counts, f_.global(), f_.load(bins, f_.thread()));
   }
@@ -160,7 +163,7 @@ class SortWriter {
     };
     const Term earlier = where(p.number > 0, end_of(max(p.number - 1, 0)), 0);
     const Term own = end_of(p.number) - earlier;
-    return scan({end_of(p.tiles - 1) - own}).before[0] + earlier;
+    return scan({end_of(p.tiles - 1) - own}).before[0] + earlier - p.skipped.cast(DType::UInt32);
   }
 
   // Sorted in the tile first, elements with one byte are written side by side.
@@ -171,43 +174,31 @@ class SortWriter {
     const int elements = f_.shared(key_.dtype(), size_);
     const int offsets = f_.shared(DType::UInt32, kByteValues);
     const TileRanker ranker(f_, items_, variant_.subgroup_size);
-    const auto inside = [&](int i) { return f_.striped(i) < p.tile.count; };
 
-    const std::vector<Term> loaded = read_striped(x_, first_ + p.tile.base, p.tile.count);
+    const std::vector<Term> loaded = read_tile(x_, first_ + p.row_base, p);
+    for (int i = 0; i < items_; ++i) f_.store(elements, f_.striped(i), loaded[i].cast(key_.dtype()));
+    for (int i = 0; i < items_; ++i)
+      f_.store(ranker.tags, f_.striped(i), TileRanker::tag(byte_of(p, loaded[i], i), f_.striped(i)));
     f_.store(offsets, f_.thread(), byte_offset(p, ends, ranker.scan));
-    for (int i = 0; i < items_; ++i) {
-      f_.store(elements, f_.striped(i), loaded[i].cast(key_.dtype()));
-      f_.store(ranker.tags, f_.striped(i),
-               TileRanker::tag(where(inside(i), byte_of(loaded[i], p.shift), 0xFF), f_.striped(i)));
-    }
-    f_.barrier();
     ranker.sort(f_.integer(8 / TileRanker::kDigitBits));
 
-    // These arrive while the values are written.
-    const std::vector<Term> carried =
-        old_positions >= 0 ? read_striped(old_positions, p.tile.base, p.tile.count) : std::vector<Term>();
-    const std::vector<Term> tags =
-        for_items(items_, [&](int i) { return f_.load(ranker.tags, f_.striped(i)); });
-    const auto place = [&](int i) {
-      return moved(p.row_base,
-                   f_.load(offsets, TileRanker::bits(tags[i])) + f_.striped(i).cast(DType::UInt32));
-    };
-    for (int i = 0; i < items_; ++i) {
-      const Term at = place(i);
-      const Term element = f_.load(elements, TileRanker::slot(tags[i]));
-      f_.when(inside(i), [&] {
-        write_value(at, element);
-        if (carried.empty()) write_position(at, (p.number * size_) + TileRanker::slot(tags[i]));
+    const auto for_places = [&](const std::function<void(Term at, Term slot)>& write) {
+      f_.loop(p.skipped + f_.thread(), f_.integer(size_), kThreads, [&](Term place) {
+        const Term tag = f_.load(ranker.tags, place);
+        write(moved(p.row_base, f_.load(offsets, TileRanker::bits(tag)) + place.cast(DType::UInt32)),
+              TileRanker::slot(tag));
       });
-    }
-    if (carried.empty()) return;
-    for (int i = 0; i < items_; ++i) f_.store(ranker.tags, f_.striped(i), carried[i]);
+    };
+    for_places([&](Term at, Term slot) {
+      write_value(at, f_.load(elements, slot));
+      if (old_positions < 0) write_position(at, p.start + slot);
+    });
+    if (old_positions < 0) return;
+    const std::vector<Term> carried = read_tile(old_positions, p.row_base, p);
     f_.barrier();
-    for (int i = 0; i < items_; ++i) {
-      const Term at = place(i);
-      const Term position = f_.load(ranker.tags, TileRanker::slot(tags[i]));
-      f_.when(inside(i), [&] { write_position(at, position); });
-    }
+    for (int i = 0; i < items_; ++i) f_.store(elements, f_.striped(i), carried[i].cast(key_.dtype()));
+    f_.barrier();
+    for_places([&](Term at, Term slot) { write_position(at, f_.load(elements, slot)); });
   }
 
   static constexpr std::array kNames{"sort_by_comparing", "sort_tiles", "count_bytes", "spread_bytes"};

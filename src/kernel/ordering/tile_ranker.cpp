@@ -1,5 +1,7 @@
 #include "kernel/ordering/tile_ranker.hpp"
 
+#include <bit>
+
 namespace phalanx::kernel::ordering {
 
 void TileRanker::sort(Term digits) const {
@@ -12,13 +14,19 @@ void TileRanker::sort(Term digits) const {
 void TileRanker::sort_by(Term shift) const {
   Frame& f = frame_;
   constexpr int kLowDigits = kCounterWords - 1;
+  constexpr int kThreadBits = std::countr_zero(unsigned{kThreads});
   const auto word = [&](Term tag) {
-    return (((tag >> (shift + kTagBits)) & (kLowDigits - 1)).cast(DType::Int32) * kThreads) + f.thread();
+    return ((tag >> (shift + (kTagBits - kThreadBits))) & ((kLowDigits - 1) << kThreadBits))
+               .cast(DType::Int32) |
+           f.thread();
   };
   const auto half = [&](Term tag) { return (tag >> (shift + (kTagBits - 1))) & 16; };
+  const auto read_own = [&] {
+    return for_items(items_, [&](int i) { return f.load(tags, f.blocked(i, items_)); });
+  };
   const Term zero = f.constant(DType::UInt32, 0);
 
-  const std::vector<Term> own = for_items(items_, [&](int i) { return f.load(tags, f.blocked(i, items_)); });
+  std::vector<Term> own = read_own();
   for (int i = 0; i < kCounterWords; ++i) f.store(counters_, f.striped(i), zero);
   const std::vector<Term> earlier = for_items(items_, [&](int i) {
     const Term count = f.load(counters_, word(own[i]));
@@ -33,6 +41,9 @@ void TileRanker::sort_by(Term shift) const {
   const auto [before, total] = scan({sums.back()});
   for (int i = 0; i < kCounterWords; ++i)
     f.store(counters_, f.blocked(i, kCounterWords), before[0] + (total[0] << 16) + sums[i]);
+  // Kept through the scan, these and all that is made from them would double the registers that a thread
+  // needs.
+  own = read_own();
   f.barrier();
 
   const std::vector<Term> ranks = for_items(items_, [&](int i) {
