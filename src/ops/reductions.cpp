@@ -1,8 +1,7 @@
 #include <phalanx/reductions.hpp>
 
-#include <algorithm>
-
 #include <fmt/format.h>
+#include <phalanx/constants.hpp>
 #include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
@@ -78,7 +77,7 @@ Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepd
   const Array squares =
       squared_size(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
   return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
-         std::max(rows.count() - correction, 0.0);
+         (rows.count() > correction ? rows.count() - correction : nan);
 }
 
 }  // namespace

@@ -198,3 +198,9 @@ def test_special_cases_of_complex_reductions(device):
     for name in EXTREMES:
         with pytest.raises(px.TypeError, match=f"{name}.*complex64"):
             getattr(px, name)(x[:1])
+
+
+@pytest.mark.parametrize("correction", [2, 2.5])
+def test_a_spread_with_no_degree_of_freedom_is_nan(device, correction):
+    for spread in (px.var, px.std):
+        assert np.isnan(spread(px.asarray([1.0, 2.0]), correction=correction).item())
