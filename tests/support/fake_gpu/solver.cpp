@@ -157,12 +157,13 @@ struct Typed {
                          int batch) {
     if (!is_job(job) || settings == nullptr || m > backend::kLargestBatched) return kBadValue;
     const signed char columns = job == codes().with_vectors ? 'A' : 'N';
-    std::vector<T> vh(static_cast<std::size_t>(n * n));
+    std::vector<T> vh(static_cast<std::size_t>(std::int64_t{n} * n));
     for (int i = 0; i < batch; ++i) {
-      const int status = svd(handle, columns, columns, m, n, static_cast<T*>(a) + (i * m * n), lda,
-                             static_cast<std::byte*>(values) + (static_cast<std::size_t>(i * n) * kRealBytes),
-                             static_cast<T*>(u) + (i * m * m), ldu, vh.data(), ldv, work, length, nullptr,
-                             static_cast<int*>(info) + i);
+      const int status =
+          svd(handle, columns, columns, m, n, static_cast<T*>(a) + (i * m * n), lda,
+              static_cast<std::byte*>(values) + (static_cast<std::size_t>(std::int64_t{i} * n) * kRealBytes),
+              static_cast<T*>(u) + (i * m * m), ldu, vh.data(), ldv, work, length, nullptr,
+              static_cast<int*>(info) + i);
       if (status != 0) return status;
       for (int j = 0; j < n * n; ++j) {
         T& element = static_cast<T*>(v)[(i * n * n) + j] =
