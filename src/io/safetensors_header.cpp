@@ -157,7 +157,7 @@ class Reader final : public nlohmann::json_sax<Json> {
   std::vector<Listed> tensors_;
 };
 
-/// In the order of their data, each with as many bytes as its shape needs.
+/// Each has as many bytes as its shape needs.
 std::vector<Listed> parse(const core::InputFile& file, const std::string& text) {
   // The JSON parser would take it for the end.
   if (text.find('\0') != std::string::npos) throw FormatError(file.path(), "its header has a null character");
@@ -172,10 +172,16 @@ std::vector<Listed> parse(const core::InputFile& file, const std::string& text) 
                                                tensor.title(), to_string(*tensor.dtype),
                                                to_string(*tensor.shape), bytes, to_string(offsets)));
   }
-  std::ranges::sort(tensors, {}, [](const Listed& tensor) {
-    return std::pair((*tensor.offsets)[0], (*tensor.offsets)[1]);
-  });
   return tensors;
+}
+
+std::vector<const Listed*> in_order_of_data(const std::vector<Listed>& tensors) {
+  std::vector<const Listed*> order;
+  for (const Listed& tensor : tensors) order.push_back(&tensor);
+  std::ranges::sort(order, {}, [](const Listed* tensor) {
+    return std::pair((*tensor->offsets)[0], (*tensor->offsets)[1]);
+  });
+  return order;
 }
 
 }  // namespace
@@ -197,19 +203,20 @@ std::vector<TensorEntry> read_safetensors_header(const core::InputFile& file) {
   const std::int64_t available = file.size() - start;
   std::vector<TensorEntry> entries;
   std::int64_t end = 0;
-  for (Listed& tensor : parse(file, read_text(file, kLengthBytes, start - kLengthBytes))) {
-    const Shape& offsets = *tensor.offsets;
+  const std::vector<Listed> tensors = parse(file, read_text(file, kLengthBytes, start - kLengthBytes));
+  for (const Listed* tensor : in_order_of_data(tensors)) {
+    const Shape& offsets = *tensor->offsets;
     if (offsets[0] != end) {
       throw fail(fmt::format(
           "{} starts at {}, and the data before it ends at {}; tensors may not overlap or leave gaps",
-          tensor.title(), offsets[0], end));
+          tensor->title(), offsets[0], end));
     }
     end = offsets[1];
     if (end > available) {
-      throw fail(fmt::format("it is truncated: {} ends at {}, and it has {} bytes of data", tensor.title(),
+      throw fail(fmt::format("it is truncated: {} ends at {}, and it has {} bytes of data", tensor->title(),
                              end, available));
     }
-    entries.push_back({std::move(tensor.name), *tensor.dtype, *tensor.shape, start + offsets[0]});
+    entries.push_back({tensor->name, *tensor->dtype, *tensor->shape, start + offsets[0]});
   }
   if (end != available) throw fail(fmt::format("it has {} bytes after its last tensor", available - end));
   return entries;
