@@ -166,8 +166,8 @@ struct Typed {
               static_cast<int*>(info) + i);
       if (status != 0) return status;
       for (int j = 0; j < n * n; ++j) {
-        T& element = static_cast<T*>(v)[(i * n * n) + j] =
-            vh[static_cast<std::size_t>((j % n * n) + (j / n))];
+        const int mirrored = (j % n * n) + (j / n);
+        T& element = static_cast<T*>(v)[(i * n * n) + j] = vh[static_cast<std::size_t>(mirrored)];
         if constexpr (sizeof(T) > kRealBytes) element = std::conj(element);
       }
     }
