@@ -68,6 +68,22 @@ def test_functions_match_the_stub():
             assert_same_parameters(getattr(px, name), node)
 
 
+def test_transforms_and_the_generator_match_their_stubs():
+    stubs = {
+        name: declarations(ast.parse((PACKAGE / f"{name}.pyi").read_text()).body)
+        for name in ("fft", "random")
+    }
+    for owner, stub in [
+        (px.fft, stubs["fft"]),
+        (px.random, stubs["random"]),
+        (px.random.Generator, declarations(stubs["random"]["Generator"].body)),
+    ]:
+        assert public(vars(owner)) == public(stub)
+        for name, node in stub.items():
+            if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+                assert_same_parameters(getattr(owner, name), node)
+
+
 @pytest.mark.parametrize("name", [*sorted(set(CLASSES) - set(ERRORS)), *KERNELS_STUB])
 def test_classes_match_the_stub(name):
     module, stub = (px, STUB) if name in STUB else (px.kernels, KERNELS_STUB)
