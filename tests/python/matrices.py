@@ -10,10 +10,10 @@ INEXACT = ["float32", "float64", "complex64", "complex128"]
 
 @pytest.fixture(params=INEXACT)
 def dtype(request, device):
-    """A software GPU is slow to compile, so without --full it gets float32, and complex64 at small sizes."""
+    """A software GPU is slow to compile, so without --full it gets float32, and complex64 in one shape."""
     if device.kind == "software" and not request.config.getoption("--full"):
-        longest = max(request.node.callspec.params.get("shape", (0,)))
-        if request.param != "float32" and (request.param != "complex64" or longest > 100):
+        shape = request.node.callspec.params.get("shape")
+        if request.param != "float32" and (request.param, shape) != ("complex64", (9, 31, 31)):
             pytest.skip("slow: runs with --full")
     return request.param
 

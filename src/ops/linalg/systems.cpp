@@ -27,11 +27,9 @@ Array first_of(const Array& faults) {
   return where(first == none, 0, first);
 }
 
-/// The factors of the transposes, since a row-major matrix is copied to its column-major transpose at full
-/// speed.
-struct TransposedLu {
-  explicit TransposedLu(const Stack& stack)
-      : lu(working_copy(matrix_transpose(stack.matrices()))), pivoting(factor_lu(stack.op(), lu)) {}
+struct Factored {
+  explicit Factored(const Stack& stack)
+      : lu(working_copy(stack.matrices())), pivoting(factor_lu(stack.op(), lu)) {}
 
   Array lu;
   Pivoting pivoting;
@@ -51,7 +49,7 @@ struct Determinant {
 };
 
 Determinant determinant_of(const Stack& stack) {
-  const auto [lu, pivoting] = TransposedLu(stack);
+  const auto [lu, pivoting] = Factored(stack);
   const Array swaps = sum(pivoting.pivots != ordinals(pivoting.pivots), -1, false, DType::Int32);
   const Determinant result{copy(diagonal(lu)), (swaps & 1) == 1};
   eval(result.diagonal, result.odd);
@@ -88,10 +86,9 @@ Array cholesky(const Array& x, bool upper) {
 
 LuResult lu_factor(const Array& x) {
   const Stack stack("lu_factor", x);
-  const Array lu = working_copy(stack.matrices());
-  const auto [pivots, info] = factor_lu(stack.op(), lu);
-  stack.check(info, kSingular);
-  return {stack.restore(lu), stack.restore(pivots)};
+  const auto [lu, pivoting] = Factored(stack);
+  stack.check(pivoting.info, kSingular);
+  return {stack.restore(lu), stack.restore(pivoting.pivots)};
 }
 
 Array lu_solve(const Array& lu, const Array& pivots, const Array& b, bool adjoint) {
@@ -108,9 +105,9 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, bool adjoin
 Array solve(const Array& a, const Array& b) {
   check_square("solve", a);
   const System system("solve", a, b);
-  const auto [lu, pivoting] = TransposedLu(system.left());
+  const auto [lu, pivoting] = Factored(system.left());
   const Array x = working_copy(system.sides());
-  substitute_lu("solve", system.spread(lu), system.spread(pivoting.pivots), x, true);
+  substitute_lu("solve", system.spread(lu), system.spread(pivoting.pivots), x, false);
   system.left().check(pivoting.info, kSingular);
   return system.restore(x);
 }
@@ -128,9 +125,9 @@ Array solve_triangular(const Array& a, const Array& b, bool upper, bool unitrian
 Array inv(const Array& x) {
   check_square("inv", x);
   const Stack stack("inv", x);
-  const auto [lu, pivoting] = TransposedLu(stack);
+  const auto [lu, pivoting] = Factored(stack);
   const Array inverse = identities(lu, rows(lu), rows(lu));
-  substitute_lu(stack.op(), lu, pivoting.pivots, inverse, true);
+  substitute_lu(stack.op(), lu, pivoting.pivots, inverse, false);
   stack.check(pivoting.info, kSingular);
   return stack.restore(inverse);
 }
