@@ -26,7 +26,7 @@ struct Domain {
   std::vector<int> axes;
   Shape lengths;
 
-  void add(std::string_view op, Kind kind, const Array& x, int axis, std::optional<std::int64_t> n) {
+  void add(std::string_view op, Kind kind, const Array& x, int axis, const std::optional<std::int64_t>& n) {
     const std::size_t position = core::normalize_axis(op, axis, x.shape().size());
     const std::int64_t extent = x.shape()[position];
     axes.push_back(static_cast<int>(position));
@@ -136,7 +136,8 @@ Array over_axes(std::string_view op, Kind kind, const Array& x, const std::optio
   (void)core::axis_mask(op, list, x.shape().size());
   Domain domain;
   for (std::size_t i = 0; i < list.size(); ++i) {
-    const auto n = s && (*s)[i] != -1 ? std::optional((*s)[i]) : std::nullopt;
+    std::optional<std::int64_t> n;
+    if (s && (*s)[i] != -1) n = (*s)[i];
     domain.add(op, i + 1 == list.size() ? kind : Kind::Forward, x, list[i], n);
   }
   return run(op, kind, x, domain, norm, false);
