@@ -57,7 +57,8 @@ const char* common_spelling(Op op) {
     case Op::Abs: return "fabs({0})";
     case Op::Sign: return "{0} != {0} ? {0} : {T}(({0} > 0) - ({0} < 0))";
     case Op::Round: return "rint({0})";
-    case Op::SignBit: return "copysign({T}(1), {0}) < 0";
+    case Op::SignBit: return "sign_bit({0})";
+    case Op::Hypot: return "hypotenuse({0}, {1})";
     case Op::IsNan: return "{0} != {0}";
     case Op::FloorDivide: return "float_quotient({0}, {1})";
     case Op::Remainder: return "float_remainder({0}, {1})";

@@ -27,31 +27,35 @@ FN unsigned bits(unsigned a) { return a; }
 FN u64 bits(i64 a) { return a; }
 FN u64 bits(u64 a) { return a; }
 FN float widen(bf16 a) { return __uint_as_float(unsigned(a) << 16); }
+FN bool sign_bit(float a) { return reinterpret<int>(a) < 0; }
+FN bool sign_bit(double a) { return reinterpret<i64>(a) < 0; }
 FN bf16 round_by_bits(float a) {
   const unsigned b = __float_as_uint(a);
-  return bf16(a != a ? 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16);
+  return bf16(a != a ? b >> 16 | 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16);
 }
 )";
 
-// NVIDIA's conversions to integers saturate, but do not all give 0 for NaN.
+// NVIDIA's conversions to integers saturate, but do not all give 0 for NaN. Those of halves may drop the
+// sign of a NaN.
 constexpr std::string_view kCuda = R"ptx(#define shuffle(a, lane) __shfl_sync(~0u, a, lane)
 #define shuffle_xor(a, mask) __shfl_xor_sync(~0u, a, mask)
+FN u16 signed_as(u16 half, float a) { return (half & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000); }
 FN float widen(f16 a) {
   const u16 b = u16(a);
   float r;
   asm("cvt.f32.f16 %0, %1;" : "=f"(r) : "h"(b));
-  return r;
+  return copysign(r, __uint_as_float(unsigned(b) << 16));
 }
 FN f16 round_to_f16(float a) {
   u16 r;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(a));
-  return f16(r);
+  return f16(signed_as(r, a));
 }
 FN bf16 round_to_bf16(float a) {
 #if __CUDA_ARCH__ >= 800
   u16 r;
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(r) : "f"(a));
-  return bf16(r);
+  return bf16(signed_as(r, a));
 #else
   return round_by_bits(a);
 #endif
@@ -87,6 +91,7 @@ SATURATE(i64, i64(1ull << 63), i64(~0ull >> 1))
 SATURATE(u64, 0ull, ~0ull)
 )";
 
+// NVIDIA's hypot of the largest double and a small one is infinite.
 constexpr std::string_view kArithmetic = R"(template <class T> FN T int_quotient(T a, T b) {
   if (b == 0) return 0;
   if (b == -1) return -bits(a);
@@ -107,6 +112,10 @@ template <class T> FN T float_remainder(T a, T b) {
   const T r = fmod(a, b);
   if (r == 0) return copysign(T(0), b);
   return (r < 0) != (b < 0) ? r + b : r;
+}
+template <class T> FN T hypotenuse(T a, T b) {
+  const T x = fabs(a), y = fabs(b), negligible = T(0x1p-27);
+  return y <= x * negligible ? x : x <= y * negligible ? y : hypot(x, y);
 }
 template <class T> FN T float_quotient(T a, T b) {
   if (b == 0 || isinf(a) || isinf(b)) return a / b;

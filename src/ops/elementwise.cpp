@@ -207,11 +207,16 @@ Widened widen(std::string_view name, const Operand& a, const Operand& b) {
 /// The neighbour of a half is not that of the float32 that it is computed as.
 Array next_half(const Array& from, const Array& to, DType half) {
   const bool is_short = half == DType::Float16;
+  // Small values are scaled up, so that no gap is subnormal, which a device may flush.
+  const Array scale = where(abs(from) < 1, 0x1p32, 1.0);
+  const Array start = from * scale;
   // Five eighths to five quarters of the gap above `from`, so that the sum rounds to a neighbour, also where
   // the gap below is half as wide.
-  const Array gap = maximum(abs(from) * (is_short ? 0x1.4p-11 : 0x1.4p-8), is_short ? 0x1p-24 : 0x1p-133);
+  const Array gap = maximum(abs(start) * (is_short ? 0x1.4p-11 : 0x1.4p-8),
+                            is_short ? Operand(0x1p-24 * scale) : Operand(0x1p-101));
   const double largest = is_short ? 0x1.ffcp15 : 0x1.fep127;
-  const Array next = where(isinf(from), copysign(largest, from), from + copysign(gap, to - from));
+  const Array next =
+      where(isinf(from), copysign(largest, from), (start + where(to > from, gap, -gap)) / scale);
   const Array signed_next = where(next == 0, copysign(0, from), next);
   return astype(where((from == to) | isnan(to), to, signed_next), half, false);
 }

@@ -146,8 +146,8 @@ def test_nextafter(device, dtype):
 @pytest.mark.parametrize("dtype", HALVES)
 def test_nextafter_steps_through_every_half(device, dtype):
     ladder = np.unique(every_half(dtype)[~np.isnan(every_half(dtype))])
-    # The steps between the smallest bfloat16 values are subnormal, also as float32.
-    steady = ~may_flush(np.diff(ladder.astype("float64")), "float32")
+    # The smallest bfloat16 values are subnormal, also as float32.
+    steady = ~(may_flush(ladder[:-1]) | may_flush(ladder[1:]))
     low, high = ladder[:-1][steady], ladder[1:][steady]
     assert_same(px.nextafter(to_px(low, dtype), math.inf), high, dtype)
     assert_same(px.nextafter(to_px(high, dtype), -math.inf), low, dtype)
