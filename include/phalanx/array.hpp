@@ -86,9 +86,10 @@ class Array {
   /// A copy of the elements that masks and integer arrays select, as in NumPy: `x[x > 0]`, `x[{rows,
   /// Slice{}}]`. A mask waits for the device. A position out of range is an IndexError when the result is
   /// read.
-  [[nodiscard]] Selection operator[](const std::vector<Selector>& subscript) const;
   [[nodiscard]] Selection operator[](const Array& selector) const;
-  // A template gives way where both lists fit.
+  // As templates, these give way where a list of Index fits too.
+  template <class = void>
+  [[nodiscard]] Selection operator[](const std::vector<Selector>& subscript) const;
   template <class = void>
   [[nodiscard]] Selection operator[](std::initializer_list<Selector> subscript) const;
 
@@ -206,8 +207,13 @@ class Selection : public Array {
 };
 
 template <class>
+Selection Array::operator[](const std::vector<Selector>& subscript) const {
+  return {*this, subscript};
+}
+
+template <class>
 Selection Array::operator[](std::initializer_list<Selector> subscript) const {
-  return (*this)[std::vector<Selector>(subscript)];
+  return {*this, subscript};
 }
 
 /// The values, dtype and device as text. The middle of a large array is left out, and is not read.

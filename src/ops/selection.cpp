@@ -164,8 +164,6 @@ class Subscript {
 
 }  // namespace
 
-Selection Array::operator[](const std::vector<Selector>& subscript) const { return {*this, subscript}; }
-
 Selection Array::operator[](const Array& selector) const { return {*this, {selector}}; }
 
 void Array::assign(const std::vector<Selector>& subscript, const Operand& value) const {

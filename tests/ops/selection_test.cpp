@@ -25,6 +25,15 @@ TEST_F(Selections, AreMadeOnlyByArrays) {
   EXPECT_THAT(explain(x[{i, i}]), ::testing::HasSubstr("1 kernel"));
 }
 
+TEST_F(Selections, LeaveEveryListOfPlainEntriesAView) {
+  const std::vector<Index> entries{1, 2};
+  static_assert(std::same_as<decltype(x[{entries.begin(), entries.end()}]), Array>);
+  static_assert(std::same_as<decltype(x[{{Slice{}, 2}}]), Array>);
+  x[{entries.begin(), entries.end()}] = 9;
+  EXPECT_THAT(ints(x[{{Slice{}, 2}}]), ElementsAre(2, 9));
+  EXPECT_THAT(ints(x[std::vector<Selector>{i, 2}]), ElementsAre(9, 2));
+}
+
 TEST_F(Selections, WriteThroughInTheirOwnExpression) {
   x[x > 3] = 0;
   x[{i, 0}] += 10;
