@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "core/dtypes.hpp"
 #include "host.hpp"
 
 namespace phalanx::python {
@@ -49,11 +50,14 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
                    nb::str(dtype).c_str());
 }
 
-std::vector<Selector> parse(const Array& x, nb::handle key) {
+/// To write, an integer array without axes is read as a plain integer: it may be on any device, and the
+/// values need no copy.
+std::vector<Selector> parse(const Array& x, nb::handle key, bool to_write) {
   std::vector<Selector> subscript;
   const auto append = [&](nb::handle entry) {
     const std::optional<Array> array = index_array(entry, x);
-    subscript.push_back(array ? Selector(*array) : Selector(basic_entry(entry)));
+    const bool is_basic = !array || (to_write && array->ndim() == 0 && core::is_integer(array->dtype()));
+    subscript.push_back(is_basic ? Selector(basic_entry(entry)) : Selector(*array));
   };
   if (nb::isinstance<nb::tuple>(key)) {
     for (const nb::handle entry : nb::borrow<nb::tuple>(key)) append(entry);
@@ -66,7 +70,7 @@ std::vector<Selector> parse(const Array& x, nb::handle key) {
 }  // namespace
 
 Array read_subscript(const Array& x, nb::handle key) {
-  const std::vector<Selector> subscript = parse(x, key);
+  const std::vector<Selector> subscript = parse(x, key, false);
   // A view takes less time than handing over the GIL.
   std::vector<Index> basic;
   for (const Selector& entry : subscript) {
@@ -77,7 +81,7 @@ Array read_subscript(const Array& x, nb::handle key) {
 }
 
 void write_subscript(const Array& x, nb::handle key, nb::handle value) {
-  const std::vector<Selector> subscript = parse(x, key);
+  const std::vector<Selector> subscript = parse(x, key, true);
   const bool on_host =
       PySequence_Check(value.ptr()) != 0 && as_array(value) == nullptr && is_host_array(value);
   const Operand operand =

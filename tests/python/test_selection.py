@@ -256,3 +256,12 @@ def test_shared_memory_is_read_at_once_and_written_through():
     host.flags.writeable = False
     with pytest.raises(px.ValueError, match="read-only"):
         px.from_dlpack(host)[[0, 1]] = 1
+
+
+def test_assigning_at_an_integer_array_without_axes_is_as_at_an_integer(device, memory):
+    x = px.zeros((2, 1 << 18))
+    px.eval(x)
+    memory.empty_cache()
+    memory.set_budget(memory.stats().reserved_bytes + (1 << 19))
+    x[px.asarray(1, device="cpu")] = x[0] + 3
+    assert x[:, -1].tolist() == [0, 3]
