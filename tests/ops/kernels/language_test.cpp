@@ -277,9 +277,14 @@ TEST_P(OnEachDevice, FunctionsAreThoseOfArrays) {
     const Array out = filled({std::ssize(expected)}, 0, dtype_of<T>);
     tabulating<T>(functions).launch(32, out, put(a), put(b));
     const std::vector<T> got = out.to_vector<T>();
-    for (std::size_t i = 0; i < got.size(); ++i)
-      ASSERT_NEAR(got[i], expected[i], 1e-6 * std::abs(expected[i]))
-          << "function " << i / 32 << " at " << i % 32;
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      SCOPED_TRACE(::testing::Message() << "function " << i / 32 << " at " << i % 32);
+      if (std::isinf(expected[i])) {
+        ASSERT_EQ(got[i], expected[i]);
+      } else {
+        ASSERT_NEAR(got[i], expected[i], 1e-6 * std::abs(expected[i]));
+      }
+    }
   };
   check(float{}, real_functions, (arange(0.0, 32) - 15) / 4, (arange(0.0, 32) * 5 % 13 + 1) / 4);
   check(std::int8_t{}, integer_functions, astype(arange(32) * 8 - 128, DType::Int8),
