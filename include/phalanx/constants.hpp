@@ -4,11 +4,12 @@
 #include <limits>
 #include <numbers>
 
-namespace phalanx {
+// Set apart, so that `using namespace phalanx` leaves C's `nan` and a program's own `pi` usable.
+namespace phalanx::constants {
 
 inline constexpr double e = std::numbers::e;
 inline constexpr double pi = std::numbers::pi;
 inline constexpr double inf = std::numeric_limits<double>::infinity();
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
-}  // namespace phalanx
+}  // namespace phalanx::constants

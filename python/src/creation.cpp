@@ -164,10 +164,10 @@ void bind_creation(nb::module_& module) {
       "astype", astype_of, nb::arg(), nb::arg(), nb::kw_only(), "copy"_a = true, "device"_a = nb::none(),
       "Casts. A float that an integer dtype cannot hold saturates, and NaN gives 0; an integer wraps.");
 
-  module.attr("e") = e;
-  module.attr("pi") = pi;
-  module.attr("inf") = inf;
-  module.attr("nan") = nan;
+  module.attr("e") = constants::e;
+  module.attr("pi") = constants::pi;
+  module.attr("inf") = constants::inf;
+  module.attr("nan") = constants::nan;
   module.attr("newaxis") = nb::none();
 }
 

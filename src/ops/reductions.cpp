@@ -77,7 +77,7 @@ Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepd
   const Array squares =
       squared_size(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
   return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
-         (rows.count() > correction ? rows.count() - correction : nan);
+         (rows.count() > correction ? rows.count() - correction : constants::nan);
 }
 
 }  // namespace

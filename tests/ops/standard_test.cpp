@@ -1,4 +1,5 @@
 // The C++ spellings of the standard's functions, where they differ from Python's.
+#include <cmath>
 #include <complex>
 #include <cstdint>
 #include <limits>
@@ -44,9 +45,9 @@ TEST_F(CppStandard, DiffTakesNumbersAsBorders) {
 
 TEST_F(CppStandard, AsarrayOfAnArraySharesUnlessItMustCopy) {
   const px::Array x = px::zeros({2});
-  px::asarray(x)[0] = px::pi;
-  px::asarray(x, DType::Float64)[1] = px::e;
-  EXPECT_THAT(x.to_vector<float>(), ElementsAre(static_cast<float>(px::pi), 0));
+  px::asarray(x)[0] = px::constants::pi;
+  px::asarray(x, DType::Float64)[1] = px::constants::e;
+  EXPECT_THAT(x.to_vector<float>(), ElementsAre(static_cast<float>(px::constants::pi), 0));
   EXPECT_THROW((void)px::asarray(x, DType::Float64, {}, false), px::ValueError);
 }
 
@@ -57,6 +58,11 @@ TEST_F(CppStandard, Inspection) {
   EXPECT_EQ(px::iinfo(DType::Int64).min, std::numeric_limits<std::int64_t>::min());
   EXPECT_EQ(px::inspection::capabilities().max_dimensions, px::kMaxRank);
   EXPECT_EQ(px::inspection::dtypes().size(), 13U);
+}
+
+TEST_F(CppStandard, ConstantsDoNotClashWithThoseOfAProgram) {
+  using namespace phalanx;
+  EXPECT_TRUE(isnan(full({}, nan(""))).item<bool>());
 }
 
 }  // namespace
