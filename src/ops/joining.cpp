@@ -17,7 +17,8 @@ Array join(const std::string& op, const std::vector<Array>& arrays, int axis) {
   if (arrays.empty()) throw ValueError(fmt::format("{}: there are no arrays to join", op));
   const Array& first = arrays[0];
   const std::size_t along = core::normalize_axis(op, axis, first.shape().size());
-  DType dtype = first.dtype();
+  // From the highest kind, since a float holds integers that have no dtype in common.
+  DType dtype = std::ranges::max(arrays, {}, [](const Array& x) { return core::kind_of(x.dtype()); }).dtype();
   Shape shape = first.shape();
   shape[along] = 0;
   for (const Array& array : arrays) {

@@ -1,5 +1,7 @@
 """Subscripts, the functions that give views, and joins."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -126,3 +128,10 @@ def test_bad_arguments(device, call, error):
     with pytest.raises(error) as caught:
         eval(call, {"px": px, "x": px.zeros(SHAPE)})
     assert isinstance(caught.value, px.Error)
+
+
+def test_the_dtype_of_joined_arrays_does_not_depend_on_their_order(device):
+    for dtypes in itertools.permutations([px.int8, px.uint64, px.float32]):
+        parts = [px.ones(1, dtype=dtype) for dtype in dtypes]
+        assert_same(px.concat(parts), np.ones(3, "float32"))
+        assert px.stack(parts).dtype == px.float32
