@@ -27,22 +27,24 @@ Scalar scalar(Exact number) {
   return number < 0 ? Scalar(static_cast<std::int64_t>(number)) : Scalar(static_cast<std::uint64_t>(number));
 }
 
-/// `first + i * step` for each `i` below `count`, in float64.
+/// `(first + i * step) * scale` for each `i` below `count`, in float64.
 struct Line {
   std::int64_t count;
   double first;
   double step;
   std::optional<double> last = std::nullopt;  ///< Takes the place of the last value.
   bool floors = false;
+  double scale = 1;
 
   [[nodiscard]] double at(std::int64_t i) const {
-    const double value = last && i == count - 1 ? *last : (static_cast<double>(i) * step) + first;
+    const double value = last && i == count - 1 ? *last : ((static_cast<double>(i) * step) + first) * scale;
     return floors ? std::floor(value) : value;
   }
 
   [[nodiscard]] Array on_device(Device device) const {
     const Array index = exec::iota(device, count);
     Array values = (astype(index, DType::Float64) * step) + first;
+    if (scale != 1) values = values * scale;
     if (last) values = where(index == count - 1, *last, values);
     return floors ? floor(values) : values;
   }
@@ -113,8 +115,13 @@ Array arange(Scalar start, std::optional<Scalar> stop, Scalar step, std::optiona
 Array linspace(double start, double stop, std::int64_t num, bool endpoint, DType dtype,
                std::optional<Device> device) {
   const double steps = static_cast<double>(num) - (endpoint ? 1 : 0);
-  const Line line{num, start, steps > 0 ? (stop - start) / steps : 0.0,
-                  endpoint && num > 1 ? std::optional(stop) : std::nullopt, core::is_integer(dtype)};
+  const double scale = std::isinf(stop - start) ? 2 : 1;  // Half of any distance fits float64.
+  const Line line{num,
+                  start / scale,
+                  steps > 0 ? ((stop / scale) - (start / scale)) / steps : 0.0,
+                  endpoint && num > 1 ? std::optional(stop) : std::nullopt,
+                  core::is_integer(dtype),
+                  scale};
   return draw("linspace", line, dtype, ops::or_default(device));
 }
 

@@ -239,6 +239,18 @@ def test_the_ends_of_linspace(device):
             call()
 
 
+def test_linspace_between_ends_too_far_apart_for_float64(device):
+    end = 2.0**1023
+    assert px.linspace(-end, end, 3).tolist() == [-np.inf, 0, np.inf]
+    if px.can_cast(px.zeros(1), px.float64):
+        assert px.linspace(end, -end, 4, dtype=px.float64, endpoint=False).tolist() == [
+            end,
+            end / 2,
+            0,
+            -end / 2,
+        ]
+
+
 def test_arrays_as_fill_values_and_bounds(device):
     three = px.asarray(3, dtype=px.int32)
     filled = px.full((2, 2), three)
