@@ -53,3 +53,7 @@ def test_each_routine_gives_the_right_values(fake):
     command += [folder / "test_linalg.py", folder / "test_products.py"]
     result = subprocess.run(command, env=os.environ | fake, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout
+
+
+def test_a_huge_stack_of_empty_matrices_takes_no_memory(device):
+    assert px.linalg.cholesky(px.zeros((2**40, 0, 0))).shape == (2**40, 0, 0)

@@ -104,6 +104,7 @@ Array Stack::round(const Array& result) const {
 }
 
 void Stack::check(const Array& info, std::string_view fault) const {
+  if (matrices_.size() == 0) return;
   const std::vector<int> codes = info.to_vector<int>();
   const auto found = std::ranges::find_if(codes, [](int code) { return code != 0; });
   if (found == codes.end()) return;
