@@ -8,6 +8,7 @@
 namespace phalanx::kernel {
 namespace {
 
+// A conversion to or from a half may drop the sign of a NaN, which `signed_as` puts back.
 constexpr std::string_view kTypes = R"(typedef signed char i8;
 typedef short i16;
 typedef long long i64;
@@ -29,22 +30,22 @@ FN u64 bits(u64 a) { return a; }
 FN float widen(bf16 a) { return __uint_as_float(unsigned(a) << 16); }
 FN bool sign_bit(float a) { return reinterpret<int>(a) < 0; }
 FN bool sign_bit(double a) { return reinterpret<i64>(a) < 0; }
+FN u16 signed_as(u16 half, float a) { return (half & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000); }
+FN float signed_as(float a, f16 half) { return copysign(a, __uint_as_float(unsigned(half) << 16)); }
 FN bf16 round_by_bits(float a) {
   const unsigned b = __float_as_uint(a);
   return bf16(a != a ? b >> 16 | 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16);
 }
 )";
 
-// NVIDIA's conversions to integers saturate, but do not all give 0 for NaN. Those of halves may drop the
-// sign of a NaN.
+// NVIDIA's conversions to integers saturate, but do not all give 0 for NaN.
 constexpr std::string_view kCuda = R"ptx(#define shuffle(a, lane) __shfl_sync(~0u, a, lane)
 #define shuffle_xor(a, mask) __shfl_xor_sync(~0u, a, mask)
-FN u16 signed_as(u16 half, float a) { return (half & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000); }
 FN float widen(f16 a) {
   const u16 b = u16(a);
   float r;
   asm("cvt.f32.f16 %0, %1;" : "=f"(r) : "h"(b));
-  return copysign(r, __uint_as_float(unsigned(b) << 16));
+  return signed_as(r, a);
 }
 FN f16 round_to_f16(float a) {
   u16 r;
@@ -73,12 +74,12 @@ SATURATE(u64, ull_rz)
 // its compiler joins a multiply or a divide with the rounding to float16, and the result can differ.
 constexpr std::string_view kHip = R"(#define shuffle __shfl
 #define shuffle_xor __shfl_xor
-FN float widen(f16 a) { return float(reinterpret<_Float16>(a)); }
+FN float widen(f16 a) { return signed_as(float(reinterpret<_Float16>(a)), a); }
 FN f16 round_to_f16(float a) {
 #ifdef __AMDGCN__
   asm("" : "+v"(a));
 #endif
-  return reinterpret<f16>(_Float16(a));
+  return f16(signed_as(reinterpret<u16>(_Float16(a)), a));
 }
 FN bf16 round_to_bf16(float a) { return round_by_bits(a); }
 #define SATURATE(T, low, high)                                           \
