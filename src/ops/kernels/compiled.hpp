@@ -22,7 +22,7 @@ class Compiled {
   ~Compiled() {
     for (auto& [key, kernel] : kernels_) {
       // A static kernel may outlive its driver.
-      if (core::is_exiting()) {
+      if (core::is_exiting() && !key.first->traits.host_memory) {
         (void)kernel.release();
         continue;
       }
