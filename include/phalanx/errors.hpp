@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include <phalanx/device.hpp>
 #include <phalanx/dtype.hpp>
@@ -96,13 +98,28 @@ struct OutOfMemory : GpuError {
   std::size_t free_bytes;
 };
 
-/// The budget refused a request before the driver was asked.
+/// An array that holds memory, with the shape in which it was made. A complex one counts as its parts.
+struct LiveArray {
+  Shape shape;
+  DType dtype;
+  std::size_t bytes;
+};
+
+/// The budget refused a request before the driver was asked. `note` is added to the message.
 struct BudgetExceeded : GpuError {
-  BudgetExceeded(Device device, std::size_t requested_bytes, std::size_t budget_bytes,
-                 std::size_t used_bytes);
+  BudgetExceeded(Device device, std::size_t requested_bytes, std::size_t budget_bytes, std::size_t used_bytes,
+                 std::vector<LiveArray> largest_arrays = {}, const std::string& note = {});
   std::size_t requested_bytes;
   std::size_t budget_bytes;
   std::size_t used_bytes;
+  std::vector<LiveArray> largest_arrays;  ///< At most five, the largest first.
+};
+
+/// A hook or another callback of a MemoryGuard threw `cause`.
+struct CallbackFailed : GpuError {
+  CallbackFailed(std::string callback, std::exception_ptr cause);
+  std::string callback;  ///< The hook's name, "on_pressure" or "CheckpointAndFail".
+  std::exception_ptr cause;
 };
 
 struct ShapeMismatch : GpuError {
@@ -146,6 +163,8 @@ struct InvalidState : GpuError {
 /// This device cannot do the operation on this dtype.
 struct Unsupported : GpuError {
   Unsupported(std::string op, DType dtype, Device device);
+  /// For what is not a matter of the dtype, which is then uint8.
+  Unsupported(std::string op, Device device, const std::string& reason);
   std::string op;
   DType dtype;
   Device device;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <phalanx/array.hpp>
+#include <phalanx/capture.hpp>
 #include <phalanx/constants.hpp>
 #include <phalanx/creation.hpp>
 #include <phalanx/device.hpp>

@@ -4,9 +4,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "backend/kernels.hpp"
 #include "core/system.hpp"
@@ -16,9 +19,21 @@
 namespace phalanx::backend {
 
 class Fft;
+class HostLink;
 class Interop;
 class Ordering;
+class Paging;
 class Solver;
+
+/// Starts the same work on the same memory at each call. Only the call needs the device's lock. It may be
+/// dropped while the work runs.
+using Work = std::function<void()>;
+
+/// So many bytes into an allocation.
+struct Place {
+  Handle memory = nullptr;
+  std::size_t offset = 0;
+};
 
 /// `c = a b` for each of `batch` pairs. `c` is dense and row-major. Offsets and strides count elements.
 struct Gemm {
@@ -90,11 +105,22 @@ class Backend {
   virtual void upload(Handle to, std::size_t offset, std::span<const std::byte> from) = 0;
   virtual void download(std::span<std::byte> to, Handle from, std::size_t offset) = 0;
 
+  /// Between two allocations, in order with other work. Offsets and the length are multiples of kCopyUnit.
+  virtual void copy(Place to, Place from, std::size_t bytes) = 0;
+  static constexpr std::size_t kCopyUnit = 4;
+
   /// The span by which to split `plan`, or 0.
   [[nodiscard]] virtual std::int64_t choose_span(const kernel::Plan& plan) const = 0;
   /// Starts a finished plan on one allocation for each binding. If this throws, nothing was written, unless
   /// it was cancelled.
   virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
+  /// As `run`, for later, with as much as possible done now.
+  [[nodiscard]] virtual Work bind(kernel::Plan plan, std::vector<Handle> bindings) {
+    return [this, plan = std::move(plan), bindings = std::move(bindings)] { run(plan, bindings); };
+  }
+  /// One native graph of `steps`, which outlive it, and none of which is started now. They only launch
+  /// kernels, multiply and copy. Empty if the device has no graphs.
+  [[nodiscard]] virtual Work as_graph(std::span<const Work> /*steps*/) { return {}; }
 
   /// Null if there is none for this dtype.
   [[nodiscard]] virtual Blas* blas(DType dtype) = 0;
@@ -103,6 +129,8 @@ class Backend {
   [[nodiscard]] virtual Fft* fft() { return nullptr; }
   [[nodiscard]] virtual Interop* interop() { return nullptr; }
   [[nodiscard]] virtual Ordering* ordering() { return nullptr; }
+  [[nodiscard]] virtual Paging* paging() { return nullptr; }
+  [[nodiscard]] virtual HostLink* host_link() { return nullptr; }
 
   /// Throws CompileFailed, here or at a launch.
   [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;

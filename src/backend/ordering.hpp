@@ -3,7 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <span>
+#include <vector>
 
 #include "backend/kernels.hpp"
 #include "core/layout.hpp"
@@ -78,14 +79,15 @@ class Ordering {
                             ///< values.
     std::int64_t longest_sort;
   };
-  /// Gives memory that lasts until the call returns.
-  using Workspace = std::function<Handle(std::size_t bytes)>;
 
   virtual ~Ordering() = default;
   [[nodiscard]] virtual Abilities abilities() const = 0;
 
-  virtual void scan(const Scan& scan, const Workspace& workspace) = 0;
-  virtual void sort(const Sort& sort, const Workspace& workspace) = 0;
+  /// The bytes of each allocation that the call needs as a workspace.
+  [[nodiscard]] virtual std::vector<std::size_t> workspaces(const Scan& scan) = 0;
+  [[nodiscard]] virtual std::vector<std::size_t> workspaces(const Sort& sort) = 0;
+  virtual void scan(const Scan& scan, std::span<const Handle> workspaces) = 0;
+  virtual void sort(const Sort& sort, std::span<const Handle> workspaces) = 0;
   virtual void search(const Search& search) = 0;
   virtual void scatter(const Scatter& scatter) = 0;
 

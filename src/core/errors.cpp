@@ -19,6 +19,26 @@ std::string list_reasons(const std::map<Accelerator, std::string>& reasons) {
   return text;
 }
 
+std::string list_arrays(const std::vector<LiveArray>& arrays) {
+  std::string text;
+  for (const LiveArray& array : arrays) {
+    text += fmt::format("{}{} {}, {}", text.empty() ? ". The largest live arrays: " : "; ",
+                        to_string(array.dtype), to_string(array.shape), format_size(array.bytes));
+  }
+  return text;
+}
+
+std::string describe(const std::exception_ptr& cause) {
+  try {
+    if (cause) std::rethrow_exception(cause);
+  } catch (const std::exception& error) {
+    return std::string(": ") + error.what();
+  } catch (...) {
+    return {};
+  }
+  return {};
+}
+
 }  // namespace
 
 FormatError::FormatError(std::string path, std::string cause)
@@ -60,14 +80,22 @@ OutOfMemory::OutOfMemory(Device device, std::size_t requested_bytes, std::size_t
       free_bytes(free_bytes) {}
 
 BudgetExceeded::BudgetExceeded(Device device, std::size_t requested_bytes, std::size_t budget_bytes,
-                               std::size_t used_bytes)
+                               std::size_t used_bytes, std::vector<LiveArray> largest_arrays,
+                               const std::string& note)
     : GpuError(fmt::format("{}: {} more would pass the memory budget of {}, with {} in use; free arrays or "
-                           "raise the budget",
+                           "raise the budget{}{}",
                            to_string(device), format_size(requested_bytes), format_size(budget_bytes),
-                           format_size(used_bytes))),
+                           format_size(used_bytes), note.empty() ? "" : ". " + note,
+                           list_arrays(largest_arrays))),
       requested_bytes(requested_bytes),
       budget_bytes(budget_bytes),
-      used_bytes(used_bytes) {}
+      used_bytes(used_bytes),
+      largest_arrays(std::move(largest_arrays)) {}
+
+CallbackFailed::CallbackFailed(std::string callback, std::exception_ptr cause)
+    : GpuError(fmt::format("the memory callback \"{}\" failed{}", callback, describe(cause))),
+      callback(std::move(callback)),
+      cause(std::move(cause)) {}
 
 ShapeMismatch::ShapeMismatch(std::string op, const std::string& problem, Shape expected, Shape got)
     : GpuError(fmt::format("{}: {}: {} and {}", op, problem, to_string(expected), to_string(got))),
@@ -94,6 +122,12 @@ Unsupported::Unsupported(std::string op, DType dtype, Device device)
     : GpuError(fmt::format("{}: {} cannot do this on {}", op, to_string(device), to_string(dtype))),
       op(std::move(op)),
       dtype(dtype),
+      device(device) {}
+
+Unsupported::Unsupported(std::string op, Device device, const std::string& reason)
+    : GpuError(fmt::format("{}: {} cannot do this: {}", op, to_string(device), reason)),
+      op(std::move(op)),
+      dtype(DType::UInt8),
       device(device) {}
 
 }  // namespace phalanx
