@@ -27,6 +27,8 @@
                                                                          void*))                            \
   X(download,           cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync,       (void*, Address, std::size_t,       \
                                                                          void*))                            \
+  X(copy,               cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync,       (Address, Address, std::size_t,     \
+                                                                         void*))                            \
   X(stream_create,      cuStreamCreate,       hipStreamCreateWithFlags, (void**, unsigned))                 \
   X(stream_query,       cuStreamQuery,        hipStreamQuery,           (void*))                            \
   X(stream_synchronize, cuStreamSynchronize,  hipStreamSynchronize,     (void*))                            \

@@ -1,5 +1,7 @@
 #include "backend/cuda_hip/cuda_backend.hpp"
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include <fmt/format.h>
@@ -81,17 +83,28 @@ class VendorBackend final : public GpuBackend {
     }
   }
 
-  // If the caller's memory happens to be pinned, the copy reads it later. So this waits too.
+  // The driver takes pageable memory at once. But the caller's may happen to be pinned, and would be read
+  // later. So this waits, unless the bytes fit on the stack.
   void upload(Handle to, std::size_t offset, std::span<const std::byte> from) override {
     const Current current = queue_.enter();
-    queue_.call(driver_.upload, address_in(to, offset), from.data(), from.size(), queue_.stream());
-    queue_.call(driver_.stream_synchronize, queue_.stream());
+    std::array<std::byte, 512> pageable{};
+    const bool is_small = from.size() <= pageable.size();
+    if (is_small) std::ranges::copy(from, pageable.begin());
+    queue_.call(driver_.upload, address_in(to, offset), is_small ? pageable.data() : from.data(), from.size(),
+                queue_.stream());
+    if (!is_small) queue_.call(driver_.stream_synchronize, queue_.stream());
   }
 
   void download(std::span<std::byte> to, Handle from, std::size_t offset) override {
     const Current current = queue_.enter();
     queue_.call(driver_.download, to.data(), address_in(from, offset), to.size(), queue_.stream());
     queue_.call(driver_.stream_synchronize, queue_.stream());
+  }
+
+  void copy(Place to, Place from, std::size_t bytes) override {
+    const Current current = queue_.enter();
+    queue_.call(driver_.copy, address_in(to.memory, to.offset), address_in(from.memory, from.offset), bytes,
+                queue_.stream());
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {

@@ -81,7 +81,7 @@ int note_wait(std::intptr_t waiting, std::intptr_t awaited) {
   return 0;
 }
 
-int copy(void* to, const void* from, Address on_device, std::size_t bytes, void* stream) {
+int transfer(void* to, const void* from, Address on_device, std::size_t bytes, void* stream) {
   if (!is_current(stream)) return kNoContext;
   if (!is_allocated(on_device, bytes)) return kInvalidValue;
   std::memcpy(to, from, bytes);
@@ -152,10 +152,13 @@ struct Served {
     return which == kHomeDevice && is_allocated(address, 1) ? give(static_cast<int*>(to), 0) : kInvalidValue;
   }
   static int upload(Address to, const void* from, std::size_t bytes, void* stream) {
-    return copy(reinterpret_cast<void*>(to), from, to, bytes, stream);
+    return transfer(reinterpret_cast<void*>(to), from, to, bytes, stream);
   }
   static int download(void* to, Address from, std::size_t bytes, void* stream) {
-    return copy(to, reinterpret_cast<void*>(from), from, bytes, stream);
+    return transfer(to, reinterpret_cast<void*>(from), from, bytes, stream);
+  }
+  static int copy(Address to, Address from, std::size_t bytes, void* stream) {
+    return is_allocated(from, bytes) ? upload(to, reinterpret_cast<void*>(from), bytes, stream) : kInvalidValue;
   }
 
   static int stream_create(void** to, unsigned /*flags*/) {
