@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "backend/plain_host_link.hpp"
 #include "backend/portable_blas.hpp"
 #include "backend/portable_ordering.hpp"
 
@@ -24,6 +25,11 @@ Blas* GpuBackend::blas(DType dtype) {
 Ordering* GpuBackend::ordering() {
   if (!ordering_) ordering_ = portable_ordering(*this, shape_);
   return ordering_.get();
+}
+
+HostLink* GpuBackend::host_link() {
+  if (!plain_link_) plain_link_ = plain_host_link(*this);
+  return plain_link_.get();
 }
 
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {

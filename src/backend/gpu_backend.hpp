@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/backend.hpp"
+#include "backend/host_link.hpp"
 #include "backend/ordering.hpp"
 #include "kernel/lower.hpp"
 
@@ -19,6 +20,8 @@ class GpuBackend : public Backend {
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
   [[nodiscard]] Ordering* ordering() final;
+  /// Copies with `upload` and `download`.
+  [[nodiscard]] HostLink* host_link() override;
 
  protected:
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
@@ -36,6 +39,7 @@ class GpuBackend : public Backend {
   kernel::GpuShape shape_;
   std::unique_ptr<Blas> portable_blas_;
   std::unique_ptr<Ordering> ordering_;
+  std::unique_ptr<HostLink> plain_link_;
   std::unordered_map<std::string, Cached> kernels_;
 };
 

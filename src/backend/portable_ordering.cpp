@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <variant>
@@ -38,6 +39,8 @@ std::size_t bytes(std::int64_t count, DType dtype) {
 }
 std::int64_t bit_width(std::int64_t number) { return std::bit_width(static_cast<std::uint64_t>(number)); }
 
+int sort_passes(const Sort& s) { return static_cast<int>(itemsize(s.dtype)); }
+
 Parameters with_order(Parameters before, const KeyOrder& order, const Parameters& after) {
   for (const core::Bits bits : {order.sign, order.flip, order.largest})
     before.push_back(static_cast<std::int64_t>(bits));
@@ -55,42 +58,58 @@ class PortableOrdering final : public Ordering {
             .longest_sort = std::numeric_limits<std::int32_t>::max()};
   }
 
-  void scan(const Scan& s, const Workspace& workspace) override {
-    using Step = ScanVariant::Step;
-    const auto variant = [&](Step step) {
-      return ScanVariant{step, s.reduction, s.from, s.to, s.parts, shape_.subgroup_size};
-    };
-    const bool rows = s.inner == 1;
-    const std::int64_t step = rows ? variant(Step::Rows).items() * kThreads : kColumnBatch;
-    if (rows && s.length <= step) {
-      const std::int64_t together = step / s.length;
-      return launch(variant(Step::ShortRows), ceil_div(s.outer, together), {s.x.memory, s.out},
-                    {s.x.first, s.outer * s.length, s.length, together * s.length});
-    }
-    const std::int64_t span = step * steps_in_span(s.outer * s.inner, ceil_div(s.length, step), rows);
-    const auto run = [&](Step which, std::int64_t parts, const std::vector<Handle>& buffers) {
-      const std::int64_t spans = s.outer * parts * s.inner;
-      Parameters parameters{s.x.first, s.length, span, parts};
-      if (!rows) parameters.insert(parameters.end(), {s.inner, spans});
-      launch(variant(which), rows ? spans : ceil_div(spans, kThreads), buffers, parameters);
-    };
-    const std::int64_t carried = ceil_div(s.length, span) - 1;
-    const DType wide = core::widened(s.to);
-    const std::size_t room = bytes(std::max<std::int64_t>(s.outer * carried * s.inner, 1) * s.parts, wide);
-    const Handle carries = workspace(room);
-    if (carried > 0) {
-      const Handle totals = workspace(room);
-      run(rows ? Step::RowTotals : Step::ColumnTotals, carried, {s.x.memory, totals});
-      scan({s.reduction, wide, wide, s.parts, s.outer, carried, s.inner, {totals}, carries}, workspace);
-    }
-    run(rows ? Step::Rows : Step::Columns, carried + 1, {s.x.memory, s.out, carries});
+  // Each level takes its carries, and if it has several spans, their totals and what the next level takes.
+  std::vector<std::size_t> workspaces(const Scan& s) override {
+    if (has_short_rows(s)) return {};
+    const Scan next = scan_of_totals(s);
+    const std::size_t room =
+        bytes(std::max<std::int64_t>(next.outer * next.length * next.inner, 1) * next.parts, next.to);
+    if (next.length == 0) return {room};
+    std::vector<std::size_t> sizes = workspaces(next);
+    sizes.insert(sizes.begin(), 2, room);
+    return sizes;
   }
 
-  void sort(const Sort& s, const Workspace& workspace) override {
-    const DType bits = bits_of(s.dtype);
-    SortVariant variant{SortVariant::Step::Tile, bits, sort_items(bits, shared_bytes_), shape_.subgroup_size};
-    if (s.length > std::int64_t{variant.items} * kThreads) return sort_in_passes(s, variant, workspace);
-    if (s.length <= kLongestCompared) variant = {SortVariant::Step::Compare, bits, 1, 1};
+  void scan(const Scan& s, std::span<const Handle> workspaces) override {
+    using Step = ScanVariant::Step;
+    if (has_short_rows(s)) {
+      const std::int64_t together = scan_step(s) / s.length;
+      return launch(scan_variant(s, Step::ShortRows), ceil_div(s.outer, together), {s.x.memory, s.out},
+                    {s.x.first, s.outer * s.length, s.length, together * s.length});
+    }
+    const bool rows = s.inner == 1;
+    const auto run = [&](Step which, std::int64_t parts, const std::vector<Handle>& buffers) {
+      const std::int64_t spans = s.outer * parts * s.inner;
+      Parameters parameters{s.x.first, s.length, scan_span(s), parts};
+      if (!rows) parameters.insert(parameters.end(), {s.inner, spans});
+      launch(scan_variant(s, which), rows ? spans : ceil_div(spans, kThreads), buffers, parameters);
+    };
+    Scan next = scan_of_totals(s);
+    next.out = workspaces[0];
+    if (next.length > 0) {
+      next.x = {workspaces[1]};
+      run(rows ? Step::RowTotals : Step::ColumnTotals, next.length, {s.x.memory, next.x.memory});
+      scan(next, workspaces.subspan(2));
+    }
+    run(rows ? Step::Rows : Step::Columns, next.length + 1, {s.x.memory, s.out, next.out});
+  }
+
+  // In the order in which `sort_in_passes` takes them.
+  std::vector<std::size_t> workspaces(const Sort& s) override {
+    if (sort_tiles(s) == 1) return {};
+    std::vector<std::size_t> sizes(2, bytes(s.rows * sort_tiles(s) * kThreads, DType::UInt32));
+    if (sort_passes(s) > 1) {
+      sizes.push_back(bytes(s.rows * s.length, s.dtype));
+      if (s.positions != nullptr) sizes.push_back(bytes(s.rows * s.length, DType::UInt32));
+    }
+    std::ranges::copy(workspaces(scan_of_counts(s)), std::back_inserter(sizes));
+    return sizes;
+  }
+
+  void sort(const Sort& s, std::span<const Handle> workspaces) override {
+    if (sort_tiles(s) > 1) return sort_in_passes(s, workspaces);
+    SortVariant variant = tile_variant(s);
+    if (s.length <= kLongestCompared) variant = {SortVariant::Step::Compare, variant.bits, 1, 1};
     const std::int64_t together = std::min(std::int64_t{variant.items} * kThreads / s.length, s.rows);
     Parameters sizes{s.length, s.rows * s.length, together * s.length};
     if (variant.step == SortVariant::Step::Tile) sizes.push_back(bit_width(together - 1));
@@ -153,19 +172,54 @@ class PortableOrdering final : public Ordering {
     return std::clamp(ceil_div(lines * steps, spans), rows ? 1 : kFewSteps, kMostSteps);
   }
 
-  void sort_in_passes(const Sort& s, SortVariant variant, const Workspace& workspace) {
+  [[nodiscard]] ScanVariant scan_variant(const Scan& s, ScanVariant::Step step) const {
+    return {step, s.reduction, s.from, s.to, s.parts, shape_.subgroup_size};
+  }
+
+  /// The elements of a line that a group takes at a time.
+  [[nodiscard]] std::int64_t scan_step(const Scan& s) const {
+    return s.inner == 1 ? scan_variant(s, ScanVariant::Step::Rows).items() * kThreads : kColumnBatch;
+  }
+
+  [[nodiscard]] bool has_short_rows(const Scan& s) const { return s.inner == 1 && s.length <= scan_step(s); }
+
+  [[nodiscard]] std::int64_t scan_span(const Scan& s) const {
+    const std::int64_t step = scan_step(s);
+    return step * steps_in_span(s.outer * s.inner, ceil_div(s.length, step), s.inner == 1);
+  }
+
+  /// Gives what each span but the first starts from. It has no memory yet, and its length may be zero.
+  [[nodiscard]] Scan scan_of_totals(const Scan& s) const {
+    const DType wide = core::widened(s.to);
+    return {s.reduction, wide, wide, s.parts, s.outer, ceil_div(s.length, scan_span(s)) - 1, s.inner, {}};
+  }
+
+  [[nodiscard]] SortVariant tile_variant(const Sort& s) const {
+    const DType bits = bits_of(s.dtype);
+    return {SortVariant::Step::Tile, bits, sort_items(bits, shared_bytes_), shape_.subgroup_size};
+  }
+
+  /// Of one row.
+  [[nodiscard]] std::int64_t sort_tiles(const Sort& s) const {
+    return ceil_div(s.length, std::int64_t{tile_variant(s).items} * kThreads);
+  }
+
+  [[nodiscard]] Scan scan_of_counts(const Sort& s, Handle counts = nullptr, Handle ends = nullptr) const {
+    constexpr DType kCount = DType::UInt32;
+    return {core::Reduction::Sum, kCount, kCount, 1, s.rows, sort_tiles(s), kThreads, {counts}, ends};
+  }
+
+  void sort_in_passes(const Sort& s, std::span<const Handle> workspaces) {
     using Positions = SortVariant::Positions;
-    const auto passes = static_cast<int>(itemsize(s.dtype));
-    const std::int64_t tiles = ceil_div(s.length, std::int64_t{variant.items} * kThreads);
-    const std::int64_t size = s.rows * s.length;
-    const Handle counts = workspace(bytes(s.rows * tiles * kThreads, DType::UInt32));
-    const Handle ends = workspace(bytes(s.rows * tiles * kThreads, DType::UInt32));
+    SortVariant variant = tile_variant(s);
+    const int passes = sort_passes(s);
+    const std::int64_t tiles = sort_tiles(s);
+    std::size_t taken = 0;
+    const Handle counts = workspaces[taken++];
+    const Handle ends = workspaces[taken++];
     // Passes alternate between the results and these.
-    const Handle spare_values = passes > 1 ? workspace(bytes(size, s.dtype)) : nullptr;
-    const Handle spare_positions =
-        passes > 1 && s.positions != nullptr ? workspace(bytes(size, DType::UInt32)) : nullptr;
-    // Each pass asks for the same pieces, to scan its counts.
-    std::vector<Handle> pieces;
+    const Handle spare_values = passes > 1 ? workspaces[taken++] : nullptr;
+    const Handle spare_positions = passes > 1 && s.positions != nullptr ? workspaces[taken++] : nullptr;
 
     Elements from = s.x;
     Handle old_positions = nullptr;
@@ -174,12 +228,7 @@ class PortableOrdering final : public Ordering {
           with_order({from.first}, {s.dtype, s.descending}, {s.length, tiles, 8L * pass});
       launch(SortVariant{SortVariant::Step::Count, variant.bits, variant.items, 1}, s.rows * tiles,
              {from.memory, counts}, parameters);
-      std::size_t used = 0;
-      scan({core::Reduction::Sum, DType::UInt32, DType::UInt32, 1, s.rows, tiles, kThreads, {counts}, ends},
-           [&](std::size_t room) {
-             if (used == pieces.size()) pieces.push_back(workspace(room));
-             return pieces[used++];
-           });
+      scan(scan_of_counts(s, counts, ends), workspaces.subspan(taken));
       const bool to_results = (passes - pass) % 2 == 1;
       const Handle values = to_results ? s.values : spare_values;
       const Handle positions = to_results ? s.positions : spare_positions;

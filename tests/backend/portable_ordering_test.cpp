@@ -48,6 +48,13 @@ class PortableOrdering : public ::testing::TestWithParam<int> {
 
   Handle allocate(std::size_t bytes) { return &memories.emplace_back(bytes, std::byte{1}); }
 
+  template <class Call>
+  std::vector<Handle> workspaces(const Call& call) {
+    std::vector<Handle> handles;
+    for (const std::size_t bytes : ordering->workspaces(call)) handles.push_back(allocate(bytes));
+    return handles;
+  }
+
   template <class T>
   backend::Elements put(const std::vector<T>& values, std::int64_t first = kFirst) {
     const Handle memory = allocate((first + values.size()) * sizeof(T));
@@ -70,11 +77,13 @@ class PortableOrdering : public ::testing::TestWithParam<int> {
   }
 
   template <class T>
-  void check_sort(std::int64_t rows, std::int64_t length, bool descending) {
+  void check_sort(std::int64_t rows, std::int64_t length, bool descending, int rounds = 1) {
     const std::vector<T> x = numbers<T>(rows * length, -1000, 1000);
     const Handle values = allocate(x.size() * sizeof(T));
     const Handle positions = allocate(x.size() * sizeof(std::int64_t));
-    ordering->sort({dtype_of<T>, descending, rows, length, put(x), values, positions}, workspace);
+    const backend::Sort sort{dtype_of<T>, descending, rows, length, put(x), values, positions};
+    const std::vector<Handle> room = workspaces(sort);
+    for (int round = 0; round < rounds; ++round) ordering->sort(sort, room);
     Longs order(x.size());
     std::vector<T> sorted;
     for (std::int64_t at = 0; at < std::ssize(x); at += length) {
@@ -92,7 +101,6 @@ class PortableOrdering : public ::testing::TestWithParam<int> {
   SimulatedGpu gpu{shape, {.shared_bytes = std::size_t{GetParam() < 32 ? 32U : 48U} << 10U}};
   const std::unique_ptr<backend::Ordering> ordering = backend::portable_ordering(gpu, shape);
   std::deque<Memory> memories;
-  const backend::Ordering::Workspace workspace = [this](std::size_t bytes) { return allocate(bytes); };
   std::mt19937 random{1};
 };
 
@@ -113,8 +121,9 @@ TEST_P(PortableOrdering, Scans) {
         totals[i] = reduction == core::Reduction::Sum ? totals[i - inner] + x[i] : totals[i - inner] * x[i];
       }
       const Handle out = allocate(x.size() * sizeof(std::uint32_t));
-      ordering->scan({reduction, DType::UInt8, DType::UInt32, 1, sizes[0], length, inner, put(x), out},
-                     workspace);
+      const backend::Scan scan{reduction, DType::UInt8, DType::UInt32, 1,  sizes[0],
+                               length,    inner,        put(x),        out};
+      ordering->scan(scan, workspaces(scan));
       EXPECT_EQ(get<std::uint32_t>(out), totals) << to_string(sizes);
     }
   }
@@ -125,6 +134,11 @@ TEST_P(PortableOrdering, Sorts) {
   check_sort<std::int16_t>(70, 67, false);
   check_sort<std::int64_t>(1, 1500, true);
   check_sort<float>(2, 4400, false);
+}
+
+TEST_P(PortableOrdering, SortsAgainInTheSameWorkspaces) {
+  check_sort<std::int8_t>(1, 9000, false, 2);
+  check_sort<std::int16_t>(1, 9000, true, 2);
 }
 
 TEST_P(PortableOrdering, ListsWhatIsTrue) {

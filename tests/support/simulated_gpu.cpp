@@ -1,6 +1,7 @@
 #include "support/simulated_gpu.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <phalanx/errors.hpp>
 
@@ -53,6 +54,16 @@ void SimulatedGpu::upload(backend::Handle to, std::size_t offset, std::span<cons
 
 void SimulatedGpu::download(std::span<std::byte> to, backend::Handle from, std::size_t offset) {
   std::copy_n(static_cast<Memory*>(from)->data() + offset, to.size(), to.data());
+}
+
+void SimulatedGpu::copy(backend::Place to, backend::Place from, std::size_t bytes) {
+  auto& target = *static_cast<Memory*>(to.memory);
+  const auto& source = *static_cast<const Memory*>(from.memory);
+  if (&target == &source) throw std::logic_error("a copy within one allocation");
+  if ((to.offset | from.offset | bytes) % kCopyUnit != 0) throw std::logic_error("a misaligned copy");
+  if (to.offset + bytes > target.size() || from.offset + bytes > source.size())
+    throw std::logic_error("a copy out of bounds");
+  std::copy_n(source.data() + from.offset, bytes, target.data() + to.offset);
 }
 
 std::unique_ptr<backend::Kernel> SimulatedGpu::compile(const kernel::ir::Program& program) {

@@ -24,6 +24,7 @@ class SimulatedGpu final : public backend::GpuBackend {
   void free(backend::Handle memory) noexcept override;
   void upload(backend::Handle to, std::size_t offset, std::span<const std::byte> from) override;
   void download(std::span<std::byte> to, backend::Handle from, std::size_t offset) override;
+  void copy(backend::Place to, backend::Place from, std::size_t bytes) override;
   std::unique_ptr<backend::Kernel> compile(const kernel::ir::Program& program) override;
   std::unique_ptr<backend::Event> record() override { return nullptr; }
 

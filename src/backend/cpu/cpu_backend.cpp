@@ -24,6 +24,8 @@ constexpr std::size_t kHugePage = 2 << 20;
 /// The system promises memory that it does not have, and kills the process later. So larger requests are
 /// checked.
 constexpr std::size_t kCheckedBytes = 64 << 20;
+/// The bytes of a copy that are worth handing to another thread.
+constexpr std::size_t kCopyGrain = 1 << 20;
 
 class CpuBackend final : public Backend {
  public:
@@ -53,6 +55,16 @@ class CpuBackend final : public Backend {
 
   void download(std::span<std::byte> to, Handle from, std::size_t offset) override {
     std::memcpy(to.data(), static_cast<const std::byte*>(from) + offset, to.size());
+  }
+
+  void copy(Place to, Place from, std::size_t bytes) override {
+    std::byte* target = static_cast<std::byte*>(to.memory) + to.offset;
+    const std::byte* source = static_cast<const std::byte*>(from.memory) + from.offset;
+    if (bytes <= kCopyGrain) return void(std::memcpy(target, source, bytes));
+    workers_.share(static_cast<std::int64_t>(bytes), kCopyGrain,
+                   [=](int, std::int64_t first, std::int64_t end) {
+                     std::memcpy(target + first, source + first, static_cast<std::size_t>(end - first));
+                   });
   }
 
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const override {

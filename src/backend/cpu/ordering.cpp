@@ -119,7 +119,10 @@ class NativeOrdering final : public Ordering {
     return {.scan_casts = false, .scatter_in_order = true, .longest_sort = core::kMaxElements};
   }
 
-  void scan(const Scan& s, const Workspace& /*workspace*/) override {
+  std::vector<std::size_t> workspaces(const Scan& /*scan*/) override { return {}; }
+  std::vector<std::size_t> workspaces(const Sort& s) override { return sort_workspaces(s, workers_); }
+
+  void scan(const Scan& s, std::span<const Handle> /*workspaces*/) override {
     using Complex = std::complex<double>;
     const bool wide = itemsize(s.to) == 8;
     if (s.parts == 2)
@@ -129,7 +132,9 @@ class NativeOrdering final : public Ordering {
     return wide ? scan_as<std::uint64_t>(s, workers_) : scan_as<std::uint32_t>(s, workers_);
   }
 
-  void sort(const Sort& s, const Workspace& workspace) override { radix_sort(s, workspace, workers_); }
+  void sort(const Sort& s, std::span<const Handle> workspaces) override {
+    radix_sort(s, workspaces, workers_);
+  }
 
   void search(const Search& s) override {
     core::dispatch_size(itemsize(s.dtype), [&]<class Bits>(Bits) { search_as<Bits>(s, workers_); });

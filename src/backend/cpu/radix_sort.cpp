@@ -90,12 +90,20 @@ void sort_by_bytes(const Bits* x, std::int64_t length, const KeyOrder& order, Ro
   }
 }
 
+std::int64_t row_grain(const Sort& s) { return core::ceil_div(kSortGrain, s.length); }
+
+/// Threads share each row if that keeps more of them busy. With 1, each takes whole rows.
+int pieces_of_row(const Sort& s, const Workers& workers) {
+  const int pieces = workers.wanted(s.length, kSortGrain);
+  return pieces > workers.wanted(s.rows, row_grain(s)) ? pieces : 1;
+}
+
 template <class Bits>
-void sort_rows(const Sort& s, const Ordering::Workspace& workspace, Workers& workers) {
+void sort_rows(const Sort& s, std::span<const Handle> workspaces, Workers& workers) {
   const KeyOrder order(s.dtype, s.descending);
   const Bits* x = static_cast<const Bits*>(s.x.memory) + s.x.first;
   const Row<Bits> out{static_cast<Bits*>(s.values), static_cast<std::int64_t*>(s.positions)};
-  const std::int64_t grain = core::ceil_div(kSortGrain, s.length);
+  const std::int64_t grain = row_grain(s);
   if (s.length <= kLongestCompared) {
     return workers.share(s.rows, grain, [&](int, std::int64_t first, std::int64_t end) {
       for (std::int64_t at = first * s.length; at < end * s.length; at += s.length)
@@ -103,13 +111,10 @@ void sort_rows(const Sort& s, const Ordering::Workspace& workspace, Workers& wor
     });
   }
 
-  const int pieces = workers.wanted(s.length, kSortGrain);
-  const int threads = workers.wanted(s.rows, grain);
-  const auto room = static_cast<std::size_t>(s.length * (pieces > threads ? 1 : threads));
-  const Row<Bits> spare{
-      static_cast<Bits*>(workspace(room * sizeof(Bits))),
-      static_cast<std::int64_t*>(s.positions != nullptr ? workspace(room * sizeof(std::int64_t)) : nullptr)};
-  if (pieces <= threads) {
+  const Row<Bits> spare{static_cast<Bits*>(workspaces[0]),
+                        static_cast<std::int64_t*>(s.positions != nullptr ? workspaces[1] : nullptr)};
+  const int pieces = pieces_of_row(s, workers);
+  if (pieces == 1) {
     return workers.share(s.rows, grain, [&](int thread, std::int64_t first, std::int64_t end) {
       std::array<Counts, 1> counts;
       for (std::int64_t at = first * s.length; at < end * s.length; at += s.length) {
@@ -130,9 +135,18 @@ void sort_rows(const Sort& s, const Ordering::Workspace& workspace, Workers& wor
 
 }  // namespace
 
-void radix_sort(const Sort& sort, const Ordering::Workspace& workspace, Workers& workers) {
+std::vector<std::size_t> sort_workspaces(const Sort& sort, const Workers& workers) {
+  if (sort.length <= kLongestCompared) return {};
+  const int rows_at_once = pieces_of_row(sort, workers) > 1 ? 1 : workers.wanted(sort.rows, row_grain(sort));
+  const auto room = static_cast<std::size_t>(sort.length * rows_at_once);
+  std::vector<std::size_t> sizes{room * itemsize(sort.dtype)};
+  if (sort.positions != nullptr) sizes.push_back(room * sizeof(std::int64_t));
+  return sizes;
+}
+
+void radix_sort(const Sort& sort, std::span<const Handle> workspaces, Workers& workers) {
   core::dispatch_size(itemsize(sort.dtype),
-                      [&]<class Bits>(Bits) { sort_rows<Bits>(sort, workspace, workers); });
+                      [&]<class Bits>(Bits) { sort_rows<Bits>(sort, workspaces, workers); });
 }
 
 }  // namespace phalanx::backend::cpu

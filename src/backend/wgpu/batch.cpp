@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kRoomBytes = 256 << 10;
 /// No device asks for more.
 constexpr std::int64_t kUniformAlignment = 256;
-constexpr int kMostDispatches = 64;
+constexpr int kMostCommands = 64;
 /// So many iterations keep the device busy for longer than a submission takes.
 constexpr double kBusyWork = 1 << 22;
 /// Drivers reset a device whose submission takes seconds.
@@ -38,11 +38,14 @@ Object Batch::new_encoder() const {
   return {api().create_encoder(connection_.handle, nullptr), {api().release_encoder}};
 }
 
-Binding Batch::pass(std::span<const std::byte> parameters) {
-  // This is the last moment at which a launch may be cancelled.
+void Batch::wait_for_room() {
   // A software driver would wait for the earlier submission inside the next, deaf to Ctrl-C.
   const std::uint64_t ahead = connection_.adapter.info.kind == DeviceKind::Software ? 0 : kMostInFlight;
   if (connection_.submitted() > ahead) connection_.wait(connection_.submitted() - ahead);
+}
+
+Binding Batch::pass(std::span<const std::byte> parameters) {
+  wait_for_room();
   const auto bytes = static_cast<std::size_t>(core::round_up(std::ssize(parameters), kUniformAlignment));
   if (unsent_.size() + bytes > kRoomBytes) flush();
   const std::size_t offset = unsent_.size();
@@ -67,10 +70,8 @@ Object Batch::bind(const Pipeline& pipeline, std::span<const Binding> bindings) 
 }
 
 void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups) {
-  if (!encoder_) {
-    encoder_ = new_encoder();
-    pass_ = {api().begin_pass(encoder_.get(), nullptr), {api().release_pass}};
-  }
+  if (!encoder_) encoder_ = new_encoder();
+  if (!pass_) pass_ = {api().begin_pass(encoder_.get(), nullptr), {api().release_pass}};
   api().set_pipeline(pass_.get(), pipeline.pipeline.get());
   if (group) api().set_group(pass_.get(), 0, group.get(), 0, nullptr);
   api().dispatch(pass_.get(), groups[0], groups[1], groups[2]);
@@ -79,11 +80,24 @@ void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std
 void Batch::dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
                      double work) {
   record(pipeline, group, groups);
+  gathered(work);
+}
+
+void Batch::copy(const Binding& to, const Binding& from) {
+  const auto lock = hold();
+  wait_for_room();
+  if (!encoder_) encoder_ = new_encoder();
+  end_pass();
+  api().copy(encoder_.get(), from.buffer, from.offset, to.buffer, to.offset, from.bytes);
+  gathered(static_cast<double>(from.bytes) / sizeof(float));
+}
+
+void Batch::gathered(double work) {
   work_ += work;
   fresh_ = true;
-  if (++dispatches_ >= kMostDispatches || work_ >= kMostWork || (work_ >= kBusyWork && !has_backlog())) {
+  if (++commands_ >= kMostCommands || work_ >= kMostWork || (work_ >= kBusyWork && !has_backlog())) {
     flush();
-  } else if (dispatches_ == 1) {
+  } else if (commands_ == 1) {
     reminder_.arm();
   }
 }
@@ -110,13 +124,17 @@ std::optional<std::string> Batch::try_dispatch(const Pipeline& pipeline, const O
   return connection_.try_submit(close());
 }
 
+void Batch::end_pass() {
+  if (pass_) api().end_pass(pass_.get());
+  pass_.reset();
+}
+
 // A write to the queue takes effect after the earlier submissions, so one buffer serves them all.
 Object Batch::close() {
-  api().end_pass(pass_.get());
-  pass_.reset();
+  end_pass();
   if (!unsent_.empty()) api().write(connection_.queue, parameters_.get(), 0, unsent_.data(), unsent_.size());
   unsent_.clear();
-  dispatches_ = 0;
+  commands_ = 0;
   work_ = 0;
   return std::move(encoder_);
 }

@@ -1,4 +1,4 @@
-// Gathers dispatches, since a submission costs as much as many of them.
+// Gathers dispatches and copies, since a submission costs as much as many of them.
 #pragma once
 
 #include <array>
@@ -24,7 +24,7 @@ struct Binding {
   std::size_t bytes;
 };
 
-/// What is gathered starts by itself soon after the last dispatch, once the device has room for it.
+/// What is gathered starts by itself soon after the last command, once the device has room for it.
 class Batch {
  public:
   /// The most in one dispatch.
@@ -45,6 +45,8 @@ class Batch {
   /// gathered.
   [[nodiscard]] std::optional<std::string> try_dispatch(const Pipeline& pipeline, const Object& group,
                                                         std::array<std::uint32_t, 3> groups);
+  /// Gathers a copy of whole words to the start of `to`, in another buffer.
+  void copy(const Binding& to, const Binding& from);
   /// Starts all that has been gathered.
   void flush();
   /// From now on, nothing starts by itself.
@@ -54,6 +56,11 @@ class Batch {
 
  private:
   void record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups);
+  /// Bounds the submissions in flight. This is the last moment at which work may be cancelled.
+  void wait_for_room();
+  /// Counts a command that was just recorded, and submits if that is due.
+  void gathered(double work);
+  void end_pass();
   /// Ends the recording, and gives it.
   Object close();
   /// Whether the device has enough to go on with.
@@ -67,9 +74,9 @@ class Batch {
   std::vector<std::byte> unsent_;  ///< What `parameters_` will hold.
   Object encoder_;
   Object pass_;
-  int dispatches_ = 0;
+  int commands_ = 0;
   double work_ = 0;
-  bool fresh_ = false;  ///< There has been a dispatch since the reminder last looked.
+  bool fresh_ = false;  ///< There has been a command since the reminder last looked.
   core::Reminder reminder_;
 };
 

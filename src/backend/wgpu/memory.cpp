@@ -59,6 +59,16 @@ void Transfers::download(std::span<std::byte> to, const Allocation& from, std::s
   }
 }
 
+void Transfers::copy(const Allocation& to, std::size_t to_offset, const Allocation& from,
+                     std::size_t from_offset, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const Binding target = to.first_part(to_offset + done, bytes - done);
+    const Binding source = from.first_part(from_offset + done, target.bytes);
+    batch_.copy(target, source);
+    done += source.bytes;
+  }
+}
+
 void Transfers::read(std::span<std::byte> to, const Binding& from, std::size_t skip) {
   const Object encoder = batch_.new_encoder();
   api().copy(encoder.get(), from.buffer, from.offset, staging_.get(), 0, from.bytes);

@@ -1,4 +1,4 @@
-// Allocations on a wgpu device, and copies between them and the host.
+// Allocations on a wgpu device, and copies from and to them.
 #pragma once
 
 #include <cstddef>
@@ -32,7 +32,11 @@ class Transfers {
   /// Loses the device if a kernel has reported a loop that was cut short.
   void download(std::span<std::byte> to, const Allocation& from, std::size_t offset);
 
-  /// Where kernels report that.
+  /// Offsets and the length are whole words.
+  void copy(const Allocation& to, std::size_t to_offset, const Allocation& from, std::size_t from_offset,
+            std::size_t bytes);
+
+  /// Where kernels report a loop that was cut short.
   [[nodiscard]] Binding loop_flag() const { return {loop_flag_.get(), 0, kWord}; }
 
  private:

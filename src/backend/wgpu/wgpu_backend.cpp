@@ -90,6 +90,11 @@ class WgpuBackend final : public GpuBackend {
     transfers_.download(to, *static_cast<Allocation*>(from), offset);
   }
 
+  void copy(Place to, Place from, std::size_t bytes) override {
+    transfers_.copy(*static_cast<Allocation*>(to.memory), to.offset, *static_cast<Allocation*>(from.memory),
+                    from.offset, bytes);
+  }
+
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
     const auto forget = [](Launcher* launcher) { launcher->plan = nullptr; };
     const std::unique_ptr<Launcher, decltype(forget)> guard(&launcher_);
