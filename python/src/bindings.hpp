@@ -14,6 +14,7 @@ using namespace nb::literals;
 
 // Whatever these add to `module` without a leading underscore is a public name of `phalanx`.
 void bind_dtypes(nb::module_& module);
+void bind_memory(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_errors(nb::module_& module);
 void bind_array(nb::module_& module);
@@ -23,6 +24,7 @@ void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);
 void bind_manipulation(nb::module_& module);
 void bind_evaluation(nb::module_& module);
+void bind_capture(nb::module_& module);
 void bind_ordering(nb::module_& module);
 void bind_exchange(nb::module_& module);
 

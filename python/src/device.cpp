@@ -2,7 +2,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <cstdint>
 #include <deque>
 
 #include "bindings.hpp"
@@ -14,38 +13,6 @@ namespace {
 
 // One for each `with device:` that this thread is in.
 thread_local std::deque<DeviceScope> open_scopes;
-
-void bind_memory(nb::module_& module) {
-  nb::class_<MemoryStats>(module, "MemoryStats", "A device's memory at one moment.", nb::is_final())
-      .def_ro("used_bytes", &MemoryStats::used_bytes, "In live arrays and running work.")
-      .def_ro("reserved_bytes", &MemoryStats::reserved_bytes, "Held from the driver: used and cached.")
-      .def_ro("peak_bytes", &MemoryStats::peak_bytes, "The most that was reserved.")
-      .def_ro("budget_bytes", &MemoryStats::budget_bytes, "0 when there is none.")
-      .def_ro("device_free_bytes", &MemoryStats::device_free_bytes)
-      .def_ro("device_total_bytes", &MemoryStats::device_total_bytes)
-      .def_ro("allocations", &MemoryStats::allocations, "Requests served, from the cache or the driver.")
-      .def_ro("oom_recoveries", &MemoryStats::oom_recoveries)
-      .def("__repr__", fields_repr);
-
-  nb::class_<MemoryGuard>(module, "MemoryGuard", "Controls the memory of one device.", nb::is_final())
-      .def(
-          "set_budget",
-          [](const MemoryGuard& self, nb::handle bytes) {
-            const Scalar count = to_scalar(bytes, std::nullopt, "set_budget");
-            if (!count.is_integer()) throw TypeError("set_budget: expected an int, got " + type_of(bytes));
-            if (count.as<double>() < 0) {
-              throw ValueError(
-                  fmt::format("set_budget: {} is negative; 0 is no budget", count.as<std::int64_t>()));
-            }
-            without_gil([&] { self.set_budget(count.as<std::size_t>()); });
-          },
-          "bytes"_a, "Bounds reserved_bytes; 0 is no bound.")
-      .def("stats", &MemoryGuard::stats, nb::call_guard<ReleaseGil>())
-      .def("reset_peak", &MemoryGuard::reset_peak, nb::call_guard<ReleaseGil>(),
-           "Lowers peak_bytes to reserved_bytes.")
-      .def("empty_cache", &MemoryGuard::empty_cache, nb::call_guard<ReleaseGil>(),
-           "Gives all cached blocks back to the driver.");
-}
 
 void bind_device(nb::module_& module) {
   nb::class_<Counters>(module, "Counters", "What one device has done in this process.", nb::is_final())
@@ -94,7 +61,6 @@ void bind_devices(nb::module_& module) {
       .value("METAL", Accelerator::Metal)
       .value("CPU", Accelerator::Cpu);
   spell_as_text(accelerator, parse_accelerator);
-  bind_memory(module);
   bind_device(module);
 
   module.def("accelerators", accelerators, "The accelerators in this build. Starts no driver.");

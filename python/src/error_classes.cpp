@@ -82,7 +82,15 @@ void bind_size_errors(nb::module_& module, nb::handle gpu_error) {
                                fields["requested_bytes"] = e.requested_bytes;
                                fields["budget_bytes"] = e.budget_bytes;
                                fields["used_bytes"] = e.used_bytes;
+                               nb::list largest;
+                               for (const LiveArray& x : e.largest_arrays)
+                                 largest.append(nb::make_tuple(x.shape, x.dtype, x.bytes));
+                               fields["largest_arrays"] = largest;
                              });
+  bind_error<CallbackFailed>(
+      module, "CallbackFailed", "A callback of a MemoryGuard raised the error that is the cause of this one.",
+      {gpu_error},
+      [](const CallbackFailed& e, nb::dict& fields) { fields["callback"] = lossy_text(e.callback); });
   const nb::handle shape_mismatch =
       bind_error<ShapeMismatch>(module, "ShapeMismatch", "Shapes do not fit.", {gpu_error, PyExc_ValueError},
                                 [](const ShapeMismatch& e, nb::dict& fields) {

@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "callback.hpp"
+
 namespace phalanx::python {
 namespace {
 
@@ -23,8 +25,27 @@ std::list<ErrorClass>& error_classes() {
   return classes;
 }
 
+/// What a Python callback raised, if that is why `error` was thrown.
+nb::object cause_of(const Error& error) {
+  const auto* failed = dynamic_cast<const CallbackFailed*>(&error);
+  if (failed == nullptr || !failed->cause) return {};
+  try {
+    std::rethrow_exception(failed->cause);
+  } catch (const CallbackError& cause) {
+    return nb::borrow(cause.exception());
+  } catch (...) {
+    return {};
+  }
+}
+
 void raise(const Error& error) noexcept {
   try {
+    nb::object cause = cause_of(error);
+    // Ctrl-C and sys.exit must get past `except Exception`.
+    if (cause.is_valid() && !nb::isinstance(cause, PyExc_Exception)) {
+      PyErr_SetObject(cause.type().ptr(), cause.ptr());
+      return;
+    }
     nb::handle closest;
     nb::dict fields;
     for (const ErrorClass& candidate : error_classes()) {
@@ -36,6 +57,7 @@ void raise(const Error& error) noexcept {
     // OSError keeps `errno` in a slot, which setattr fills, while pickle saves only the dict.
     for (const auto [name, value] : fields) nb::setattr(exception, name, value);
     exception.attr("__dict__").attr("update")(fields);
+    if (cause.is_valid()) PyException_SetCause(exception.ptr(), cause.release().ptr());
     PyErr_SetObject(closest.ptr(), exception.ptr());
   } catch (nb::python_error& failure) {
     failure.restore();

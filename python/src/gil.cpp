@@ -2,46 +2,64 @@
 
 #include <unistd.h>
 
+#include <chrono>
+#include <optional>
+#include <thread>
+
 #include "core/interrupt.hpp"
 
 namespace phalanx::python {
 namespace {
 
-// Before 3.14, Python ends a thread that asks for the GIL during shutdown by unwinding its stack, which
-// aborts at the first noexcept frame. Park the thread, as later versions do.
 void take_gil(PyThreadState* state) noexcept {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    while (true) pause();
-  }
+  park_at_shutdown([state] { PyEval_RestoreThread(state); });
 }
 
-void run_signal_handlers() {
-  if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+// PyGILState_Check says yes to every thread once the interpreter is gone.
+bool has_gil(const PyThreadState* state) {
+  return state != nullptr && state == _PyThreadState_UncheckedGet();
 }
 
 void check_signals() {
-  PyThreadState* state = PyGILState_GetThisThreadState();
-  if (state == nullptr) return;
-  if (PyGILState_Check() != 0) {
-    run_signal_handlers();
-    return;
-  }
-  take_gil(state);
-  try {
-    run_signal_handlers();
-  } catch (...) {
-    PyEval_SaveThread();
-    throw;
-  }
-  PyEval_SaveThread();
+  if (PyGILState_GetThisThreadState() == nullptr) return;
+  if (const HoldGil held; held && PyErr_CheckSignals() != 0) throw nanobind::python_error();
+}
+
+void sleep_without_gil(std::chrono::milliseconds time) {
+  std::optional<ReleaseGil> released;
+  if (has_gil(PyGILState_GetThisThreadState())) released.emplace();
+  std::this_thread::sleep_for(time);
 }
 
 }  // namespace
 
 ReleaseGil::~ReleaseGil() { take_gil(state_); }
 
-void let_signals_end_waits() { core::set_interrupt_check(check_signals); }
+HoldGil::HoldGil() {
+  PyThreadState* state = PyGILState_GetThisThreadState();
+  if (has_gil(state)) {
+    way_ = Way::HadIt;
+  } else if (state != nullptr) {
+    take_gil(state);
+    way_ = Way::TookIt;
+  } else if (Py_IsInitialized() != 0) {
+    park_at_shutdown(PyGILState_Ensure);
+    way_ = Way::MadeState;
+  }
+}
+
+HoldGil::~HoldGil() {
+  if (way_ == Way::TookIt) PyEval_SaveThread();
+  if (way_ == Way::MadeState) PyGILState_Release(PyGILState_UNLOCKED);
+}
+
+void park() {
+  while (true) pause();
+}
+
+void cooperate_in_waits() {
+  core::set_interrupt_check(check_signals);
+  core::set_sleep(sleep_without_gil);
+}
 
 }  // namespace phalanx::python

@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
 #include <utility>
 
 namespace phalanx::python {
@@ -27,7 +28,39 @@ auto without_gil(Work&& work) {
   return std::forward<Work>(work)();
 }
 
-/// Makes the library's waits run Python's signal handlers, and throw what those raise as `nb::python_error`.
-void let_signals_end_waits();
+/// Has the GIL while it lives, whether or not the thread had it before. It is false, and has nothing, once
+/// the interpreter is gone.
+class HoldGil {
+ public:
+  HoldGil();
+  ~HoldGil();
+  HoldGil(const HoldGil&) = delete;
+  HoldGil& operator=(const HoldGil&) = delete;
+
+  explicit operator bool() const { return way_ != Way::Refused; }
+
+ private:
+  enum class Way : std::uint8_t { Refused, HadIt, TookIt, MadeState };
+
+  Way way_ = Way::Refused;
+};
+
+[[noreturn]] void park();
+
+/// Returns `call()`, a call of Python's C interface. Before 3.14, Python ends a thread that asks for the GIL
+/// during shutdown by unwinding its stack, which aborts at the first frame that is noexcept or catches
+/// everything. This parks the thread, as later versions do.
+template <class Call>
+auto park_at_shutdown(const Call& call) noexcept {
+  try {
+    return call();
+  } catch (...) {
+    park();
+  }
+}
+
+/// Makes the library's waits let other threads run, run Python's signal handlers, and throw what those raise
+/// as `nb::python_error`.
+void cooperate_in_waits();
 
 }  // namespace phalanx::python

@@ -19,6 +19,7 @@ void bind_as(const char* public_name, nb::module_& module, void (*bind)(nb::modu
 
 void bind_core(nb::module_& module) {
   bind_dtypes(module);
+  bind_memory(module);
   bind_devices(module);
   bind_errors(module);
   bind_array(module);
@@ -29,6 +30,7 @@ void bind_core(nb::module_& module) {
   bind_products(module);
   bind_manipulation(module);
   bind_evaluation(module);
+  bind_capture(module);
   bind_ordering(module);
   bind_exchange(module);
 }
@@ -45,7 +47,7 @@ NB_MODULE(_core, module) {
   namespace python = phalanx::python;
   // The dtypes and the error classes are kept for the life of the process on purpose.
   nanobind::set_leak_warnings(false);
-  python::let_signals_end_waits();
+  python::cooperate_in_waits();
   module.attr("__version__") = PHALANX_VERSION;
   python::bind_as("phalanx", module, python::bind_core);
   python::bind_submodule(module, "dist", python::bind_dist);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "capture.hpp"
 #include "core/dtypes.hpp"
 #include "host.hpp"
 
@@ -51,12 +52,13 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
 }
 
 /// To write, an integer array without axes is read as a plain integer: it may be on any device, and the
-/// values need no copy.
+/// values need no copy. A capture cannot read it.
 std::vector<Selector> parse(const Array& x, nb::handle key, bool to_write) {
+  const bool may_read = to_write && !is_capturing();
   std::vector<Selector> subscript;
   const auto append = [&](nb::handle entry) {
     const std::optional<Array> array = index_array(entry, x);
-    const bool is_basic = !array || (to_write && array->ndim() == 0 && core::is_integer(array->dtype()));
+    const bool is_basic = !array || (may_read && array->ndim() == 0 && core::is_integer(array->dtype()));
     subscript.push_back(is_basic ? Selector(basic_entry(entry)) : Selector(*array));
   };
   if (nb::isinstance<nb::tuple>(key)) {

@@ -1,0 +1,55 @@
+#include "callback.hpp"
+
+#include <fmt/format.h>
+
+#include "text.hpp"
+
+namespace phalanx::python {
+namespace {
+
+SharedObject share(nb::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* last) {
+            if (const HoldGil held; held) park_at_shutdown([last] { Py_DECREF(last); });
+          }};
+}
+
+std::string one_line(nb::handle exception) {
+  const std::string name = printable(exception.type().attr("__name__"));
+  try {
+    const std::string text = printable(exception);
+    return text.empty() ? name : fmt::format("{}: {}", name, text.substr(0, text.find('\n')));
+  } catch (const nb::python_error&) {
+    return name;
+  }
+}
+
+}  // namespace
+
+void check_callable(nb::handle value, const char* op) {
+  if (PyCallable_Check(value.ptr()) == 0)
+    throw TypeError(fmt::format("{}: expected a function, got {}", op, type_of(value)));
+}
+
+nb::object call_from_library(nb::handle function, const nb::tuple& arguments) {
+  PyObject* result = park_at_shutdown([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+CallbackError::CallbackError(nb::handle exception)
+    : exception_(share(exception)), text_(one_line(exception)) {}
+
+Callback::Callback(nb::handle function, const char* op) : function_(share(function)) {
+  check_callable(function, op);
+}
+
+void Callback::call(const nb::tuple& arguments) const {
+  try {
+    // What it gives is dropped at once, since it may be the array that a hook has just popped.
+    (void)call_from_library(function_.get(), arguments);
+  } catch (const nb::python_error& error) {
+    throw CallbackError(error.value());
+  }
+}
+
+}  // namespace phalanx::python
