@@ -33,6 +33,17 @@ HostLink* GpuBackend::host_link() {
 }
 
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {
+  const Launch launch = prepare(plan);
+  launch.kernel->launch(launch.groups, bindings, launch.parameters);
+}
+
+Work GpuBackend::bind(kernel::Plan plan, std::vector<Handle> bindings) {
+  return [launch = prepare(plan), bindings = std::move(bindings)] {
+    launch.kernel->launch(launch.groups, bindings, launch.parameters);
+  };
+}
+
+GpuBackend::Launch GpuBackend::prepare(const kernel::Plan& plan) {
   const kernel::Schedule schedule = kernel::choose_schedule(plan, shape_);
   std::string key = kernel::kernel_key(plan, schedule);
   auto found = kernels_.find(key);
@@ -46,7 +57,7 @@ void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings)
   parameters.reserve(found->second.arguments.size());
   for (const kernel::Argument& argument : found->second.arguments)
     parameters.push_back(argument(plan, geometry));
-  found->second.kernel->launch(geometry.groups, bindings, parameters);
+  return {found->second.kernel.get(), geometry.groups, std::move(parameters)};
 }
 
 }  // namespace phalanx::backend

@@ -18,15 +18,25 @@ class GpuBackend : public Backend {
  public:
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override;
+  [[nodiscard]] Work bind(kernel::Plan plan, std::vector<Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
   [[nodiscard]] Ordering* ordering() final;
   /// Copies with `upload` and `download`.
   [[nodiscard]] HostLink* host_link() override;
 
  protected:
+  /// How a plan is launched. The kernel lasts as long as the backend.
+  struct Launch {
+    Kernel* kernel;
+    std::int64_t groups;
+    std::vector<core::Bits> parameters;
+  };
+
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
 
   [[nodiscard]] const kernel::GpuShape& shape() const { return shape_; }
+  /// Compiles the kernel if it is new.
+  [[nodiscard]] Launch prepare(const kernel::Plan& plan);
   /// The vendor's library for real and complex floats, or null.
   [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 

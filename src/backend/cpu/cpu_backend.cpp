@@ -1,13 +1,12 @@
 #include "backend/cpu/cpu_backend.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
 
 #include "backend/cpu/group_kernel.hpp"
+#include "backend/cpu/host_pages.hpp"
 #include "backend/cpu/interpreter.hpp"
 #include "backend/cpu/lapack.hpp"
 #include "backend/cpu/openblas.hpp"
@@ -20,10 +19,6 @@
 namespace phalanx::backend::cpu {
 namespace {
 
-constexpr std::size_t kHugePage = 2 << 20;
-/// The system promises memory that it does not have, and kills the process later. So larger requests are
-/// checked.
-constexpr std::size_t kCheckedBytes = 64 << 20;
 /// The bytes of a copy that are worth handing to another thread.
 constexpr std::size_t kCopyGrain = 1 << 20;
 
@@ -36,17 +31,7 @@ class CpuBackend final : public Backend {
   }
   core::MemoryInfo memory_info() override { return core::host_memory(); }
 
-  Handle allocate(std::size_t bytes) override {
-    if (bytes >= kCheckedBytes && bytes > core::host_memory().free_bytes) return nullptr;
-    const bool huge = bytes >= 2 * kHugePage;
-    void* memory = nullptr;
-    if (posix_memalign(&memory, huge ? kHugePage : 64, bytes) != 0) return nullptr;
-#ifdef MADV_HUGEPAGE
-    if (huge) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
-    return memory;
-  }
-
+  Handle allocate(std::size_t bytes) override { return allocate_block(bytes); }
   void free(Handle memory) noexcept override { std::free(memory); }
 
   void upload(Handle to, std::size_t offset, std::span<const std::byte> from) override {
@@ -72,20 +57,13 @@ class CpuBackend final : public Backend {
   }
 
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
-    const Script script(plan);
-    // Scattered additions collide, and go in the order given.
-    const std::int64_t grain =
-        plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
-    const int threads = workers_.wanted(script.tasks, grain);
-    const core::SignalWatch watch(script.tasks > kLongWork / script.task_cost);
-    std::vector<Interpreter> interpreters;
-    interpreters.reserve(static_cast<std::size_t>(threads));
-    for (int i = 0; i < threads; ++i)
-      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)], watch.signalled());
-    workers_.share(script.tasks, grain, [&](int thread, std::int64_t first, std::int64_t end) {
-      interpreters[static_cast<std::size_t>(thread)].run(first, end);
-    });
-    watch.check();
+    interpret(Script(plan), bindings);
+  }
+
+  Work bind(kernel::Plan plan, std::vector<Handle> bindings) override {
+    auto kept = std::make_shared<const kernel::Plan>(std::move(plan));
+    return
+        [this, kept, script = Script(*kept), bindings = std::move(bindings)] { interpret(script, bindings); };
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
@@ -110,14 +88,36 @@ class CpuBackend final : public Backend {
 
   Ordering* ordering() override { return ordering_.get(); }
 
+  Paging* paging() override {
+    if (!paging_) paging_ = host_paging();
+    return paging_->get();
+  }
+
   std::unique_ptr<Event> record() override { return nullptr; }
 
  private:
+  void interpret(const Script& script, std::span<const Handle> bindings) {
+    // Scattered additions collide, and go in the order given.
+    const std::int64_t grain =
+        script.plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
+    const int threads = workers_.wanted(script.tasks, grain);
+    const core::SignalWatch watch(script.tasks > kLongWork / script.task_cost);
+    std::vector<Interpreter> interpreters;
+    interpreters.reserve(static_cast<std::size_t>(threads));
+    for (int i = 0; i < threads; ++i)
+      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)], watch.signalled());
+    workers_.share(script.tasks, grain, [&](int thread, std::int64_t first, std::int64_t end) {
+      interpreters[static_cast<std::size_t>(thread)].run(first, end);
+    });
+    watch.check();
+  }
+
   Workers workers_;
   std::vector<Scratch> scratch_;
   std::optional<std::unique_ptr<Blas>> blas_;
   std::optional<std::unique_ptr<Solver>> solver_;
   std::optional<std::unique_ptr<Fft>> fft_;
+  std::optional<std::unique_ptr<Paging>> paging_;
   std::unique_ptr<Ordering> ordering_ = native_ordering(workers_);
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <map>
+#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
@@ -54,17 +56,17 @@ bool has(const Adapter& adapter, std::uint32_t feature) {
   return std::ranges::count(adapter.features, feature) != 0;
 }
 
-Adapter describe(void* handle, const AdapterInfo& info, bool as_metal) {
+/// `twins` counts the earlier adapters of the same make.
+Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal) {
   Adapter adapter;
   adapter.handle = handle;
   adapter.exit_hangs_after_fork = info.vendor_id == kNvidia;
   const DeviceKind kind = info.type == kDiscrete   ? DeviceKind::Discrete
                           : info.type == kSoftware ? DeviceKind::Software
                                                    : DeviceKind::Integrated;
-  const std::size_t own_memory =
-      kind == DeviceKind::Discrete ? vulkan_memory(info.vendor_id, info.device_id) : 0;
+  if (kind == DeviceKind::Discrete) adapter.heap = VulkanHeap::find(info.vendor_id, info.device_id, twins);
   adapter.info = {kind, std::string(info.device.view()),
-                  own_memory != 0 ? own_memory : core::host_memory().total_bytes};
+                  adapter.heap ? adapter.heap->total_bytes() : core::host_memory().total_bytes};
 
   // Float16 serves only users' own WGSL.
   adapter.features = {kInt64, kSubgroups, kFloat16};
@@ -147,10 +149,11 @@ Adapters find(Accelerator accelerator) {
   if (instance == nullptr) return found;
   std::vector<void*> handles(api().list_adapters(instance, nullptr, nullptr));
   if (!handles.empty()) api().list_adapters(instance, nullptr, handles.data());
+  std::map<std::pair<U32, U32>, int> seen;
   for (void* handle : handles) {
     AdapterInfo info;
     if (api().adapter_info(handle, &info) != kSuccess) continue;
-    Adapter adapter = describe(handle, info, as_metal);
+    Adapter adapter = describe(handle, info, seen[{info.vendor_id, info.device_id}]++, as_metal);
     api().free_adapter_info(info);
     if (adapter.exit_hangs_after_fork) core::skip_exit_handlers_after_fork();
     if (const char* lack = what_it_lacks(adapter)) {

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "backend/registry.hpp"
 #include "backend/wgpu/api.hpp"
+#include "backend/wgpu/vulkan_memory.hpp"
 #include "kernel/portable/portable.hpp"
 #include "kernel/schedule.hpp"
 #include "kernel/wgsl_source.hpp"
@@ -16,6 +18,7 @@ namespace phalanx::backend::wgpu {
 struct Adapter {
   void* handle = nullptr;
   DeviceInfo info{};
+  std::optional<VulkanHeap> heap;       ///< Of a discrete card.
   std::vector<std::uint32_t> features;  ///< Those to ask for.
   Limits limits;                        ///< Likewise.
   kernel::GpuShape shape{};
@@ -33,8 +36,5 @@ struct Adapters {
 
 /// Of Vulkan or Metal. The first call starts the driver. Throws core::LibraryError. Thread-safe.
 [[nodiscard]] const Adapters& adapters(Accelerator accelerator);
-
-/// The largest heap of the Vulkan device with these PCI numbers, or 0. wgpu does not tell.
-[[nodiscard]] std::size_t vulkan_memory(std::uint32_t vendor_id, std::uint32_t device_id);
 
 }  // namespace phalanx::backend::wgpu

@@ -44,9 +44,14 @@ void Batch::wait_for_room() {
   if (connection_.submitted() > ahead) connection_.wait(connection_.submitted() - ahead);
 }
 
+Binding Batch::parameter_slot(std::size_t bytes) const {
+  return {parameters_.get(), 0,
+          static_cast<std::size_t>(core::round_up(static_cast<std::int64_t>(bytes), kUniformAlignment))};
+}
+
 Binding Batch::pass(std::span<const std::byte> parameters) {
   wait_for_room();
-  const auto bytes = static_cast<std::size_t>(core::round_up(std::ssize(parameters), kUniformAlignment));
+  const std::size_t bytes = parameter_slot(parameters.size()).bytes;
   if (unsent_.size() + bytes > kRoomBytes) flush();
   const std::size_t offset = unsent_.size();
   unsent_.insert(unsent_.end(), parameters.begin(), parameters.end());
@@ -69,18 +74,21 @@ Object Batch::bind(const Pipeline& pipeline, std::span<const Binding> bindings) 
   return {api().create_group(connection_.handle, &descriptor), {api().release_group}};
 }
 
-void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups) {
+void Batch::record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
+                   std::span<const std::uint32_t> dynamic_offsets) {
   if (!encoder_) encoder_ = new_encoder();
   if (!pass_) pass_ = {api().begin_pass(encoder_.get(), nullptr), {api().release_pass}};
   api().set_pipeline(pass_.get(), pipeline.pipeline.get());
-  if (group) api().set_group(pass_.get(), 0, group.get(), 0, nullptr);
+  if (group) api().set_group(pass_.get(), 0, group.get(), dynamic_offsets.size(), dynamic_offsets.data());
   api().dispatch(pass_.get(), groups[0], groups[1], groups[2]);
 }
 
-void Batch::dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
-                     double work) {
-  record(pipeline, group, groups);
-  gathered(work);
+void Batch::start(const Dispatch& dispatch) {
+  const auto lock = hold();
+  const Binding parameters = pass(std::as_bytes(std::span(dispatch.parameters)));
+  record(*dispatch.pipeline, dispatch.group, dispatch.groups,
+         std::array{static_cast<std::uint32_t>(parameters.offset)});
+  gathered(dispatch.work);
 }
 
 void Batch::copy(const Binding& to, const Binding& from) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -24,6 +25,15 @@ struct Binding {
   std::size_t bytes;
 };
 
+/// A launch of a program in the IR, which may be started any number of times. It keeps its buffers alive.
+struct Dispatch {
+  const Pipeline* pipeline;
+  Object group;  ///< It has `Batch::parameter_slot` at a dynamic offset.
+  std::vector<std::uint64_t> parameters;
+  std::array<std::uint32_t, 3> groups;
+  double work;  ///< The iterations in all threads.
+};
+
 /// What is gathered starts by itself soon after the last command, once the device has room for it.
 class Batch {
  public:
@@ -32,15 +42,15 @@ class Batch {
 
   explicit Batch(Connection& connection);
 
-  /// A launch holds this from `pass` to its dispatch.
+  /// A launch holds this from `pass` to `try_dispatch`.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> hold();
   /// Copies the parameters of the next dispatch to the device.
   [[nodiscard]] Binding pass(std::span<const std::byte> parameters);
   /// Binds each in the place of its position. If wgpu refuses, the connection has the error.
   [[nodiscard]] Object bind(const Pipeline& pipeline, std::span<const Binding> bindings);
-  /// `work` counts iterations in all threads.
-  void dispatch(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
-                double work);
+  /// Where a Dispatch binds so many bytes of parameters.
+  [[nodiscard]] Binding parameter_slot(std::size_t bytes) const;
+  void start(const Dispatch& dispatch);
   /// For work that wgpu may refuse: submits it, or else gives the reason. Nothing else may have been
   /// gathered.
   [[nodiscard]] std::optional<std::string> try_dispatch(const Pipeline& pipeline, const Object& group,
@@ -55,7 +65,8 @@ class Batch {
   [[nodiscard]] Object new_encoder() const;
 
  private:
-  void record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups);
+  void record(const Pipeline& pipeline, const Object& group, std::array<std::uint32_t, 3> groups,
+              std::span<const std::uint32_t> dynamic_offsets = {});
   /// Bounds the submissions in flight. This is the last moment at which work may be cancelled.
   void wait_for_room();
   /// Counts a command that was just recorded, and submits if that is due.

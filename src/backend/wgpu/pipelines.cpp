@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <map>
 #include <utility>
 
 #include <fmt/format.h>
@@ -11,6 +10,7 @@
 
 #include "core/shapes.hpp"
 #include "core/text.hpp"
+#include "core/trace.hpp"
 
 namespace phalanx::backend::wgpu {
 namespace {
@@ -68,102 +68,6 @@ core::Range reach(const kernel::Plan& plan, int binding) {
   }
   return used.value_or(core::Range{0, 0});
 }
-
-class ProgramKernel final : public Kernel {
- public:
-  ProgramKernel(const Launcher& launcher, kernel::ir::Program program)
-      : launcher_(launcher),
-        adapter_(launcher.connection.adapter),
-        program_(std::move(program)),
-        loops_(std::ranges::any_of(program_.instructions, [](const auto& in) {
-          return in.opens_block() && in.code != kernel::ir::Code::If;
-        })) {}
-
-  void launch(std::int64_t groups, std::span<const Handle> buffers,
-              std::span<const core::Bits> parameters) override {
-    std::vector<int> parts;
-    std::vector<Binding> bindings;
-    for (const Handle buffer : buffers) {
-      const auto& memory = *static_cast<const Allocation*>(buffer);
-      parts.push_back(bind_parts(memory, static_cast<int>(parts.size()), bindings));
-    }
-    auto variant = variants_.find(parts);
-    if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
-
-    std::vector<core::Bits> values(parameters.begin(), parameters.end());
-    values.insert(values.end(), {0, static_cast<core::Bits>(groups)});
-    const auto lock = launcher_.batch.hold();
-    bindings.push_back(launcher_.batch.pass(std::as_bytes(std::span(values))));
-    if (adapter_.dialect.loops_are_rationed) bindings.push_back(launcher_.transfers.loop_flag());
-    const Object group = launcher_.batch.bind(variant->second, bindings);
-    launcher_.connection.check("wgpuDeviceCreateBindGroup");
-    const std::int64_t rows = core::ceil_div(groups, std::min(adapter_.limits.groups_by_axis, 65535U));
-    launcher_.batch.dispatch(
-        variant->second, group,
-        {static_cast<std::uint32_t>(core::ceil_div(groups, rows)), static_cast<std::uint32_t>(rows), 1},
-        work(groups));
-  }
-
- private:
-  /// Adds the parts that the launch may use, as `split_buffers` takes them, and gives its number for them.
-  int bind_parts(const Allocation& memory, int buffer, std::vector<Binding>& bindings) const {
-    std::size_t first = 0;
-    std::size_t count = memory.parts.size();
-    if (count > 1 && launcher_.plan != nullptr) {
-      const core::Range used = reach(*launcher_.plan, buffer);
-      const std::size_t length =
-          memory.part_bytes / itemsize(program_.buffers[static_cast<std::size_t>(buffer)].dtype);
-      first = static_cast<std::size_t>(used.first) / length;
-      count = (static_cast<std::size_t>(used.last) / length) + 1 - first;
-    }
-    const std::size_t base = bindings.size();
-    bindings.resize(base + count);
-    for (std::size_t part = first; part < first + count; ++part) {
-      const std::size_t at = part * memory.part_bytes;
-      bindings[base + (part % count)] = memory.first_part(at, memory.bytes - at);
-    }
-    return memory.parts.size() == 1 ? 0 : static_cast<int>(count);
-  }
-
-  /// The iterations in all threads. Only a plan tells how long its loops are.
-  [[nodiscard]] double work(std::int64_t groups) const {
-    if (launcher_.plan == nullptr)
-      return loops_ ? HUGE_VAL : static_cast<double>(groups) * program_.group_size;
-    double iterations = 1;
-    for (const kernel::Axis& axis : launcher_.plan->axes) iterations *= static_cast<double>(axis.extent);
-    return iterations;
-  }
-
-  [[nodiscard]] Pipeline compile(const std::vector<int>& parts, std::size_t slots) const {
-    if (std::cmp_greater(slots, adapter_.traits.binding_slots)) {
-      throw Unsupported(
-          fmt::format("{}, whose arrays take {} bindings of up to {} where a kernel has {}", program_.name,
-                      slots, core::format_size(adapter_.traits.slot_bytes), adapter_.traits.binding_slots),
-          program_.buffers[0].dtype, launcher_.connection.device);
-    }
-    if ((program_.parameters.size() + 2) * sizeof(core::Bits) > Batch::kParameterBytes)
-      throw CompileFailed(program_.name, "it has too many scalar arguments");
-    const kernel::ir::Program portable =
-        kernel::portable::make_portable(program_, launcher_.abilities, parts);
-    const std::string source = kernel::wgsl_source(portable, adapter_.dialect);
-    // Programs in the IR keep inside their buffers by themselves.
-    Shader shader{program_.name, kernel::kWgslEntry, source, false, {}};
-    const auto add = [&](std::uint32_t type) {
-      shader.bindings.push_back(
-          {.binding = static_cast<std::uint32_t>(shader.bindings.size()), .type = type});
-    };
-    for (std::size_t i = 0; i < slots; ++i) add(portable.buffers[i].written ? kWrittenBinding : kReadBinding);
-    add(kUniformBinding);
-    if (adapter_.dialect.loops_are_rationed) add(kWrittenBinding);
-    return build(launcher_, shader);
-  }
-
-  const Launcher& launcher_;
-  const Adapter& adapter_;
-  kernel::ir::Program program_;
-  bool loops_;
-  std::map<std::vector<int>, Pipeline> variants_;
-};
 
 class WgslKernel final : public SourceKernel {
  public:
@@ -240,12 +144,98 @@ class WgslKernel final : public SourceKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Launcher& launcher, const kernel::ir::Program& program) {
-  return std::make_unique<ProgramKernel>(launcher, program);
+ProgramKernel::ProgramKernel(const Launcher& launcher, kernel::ir::Program program)
+    : launcher_(launcher),
+      adapter_(launcher.connection.adapter),
+      program_(std::move(program)),
+      loops_(std::ranges::any_of(program_.instructions, [](const auto& in) {
+        return in.opens_block() && in.code != kernel::ir::Code::If;
+      })) {}
+
+void ProgramKernel::launch(std::int64_t groups, std::span<const Handle> buffers,
+                           std::span<const core::Bits> parameters) {
+  launcher_.batch.start(prepare(groups, buffers, parameters, nullptr));
+}
+
+Dispatch ProgramKernel::prepare(std::int64_t groups, std::span<const Handle> buffers,
+                                std::span<const core::Bits> parameters, const kernel::Plan* plan) {
+  std::vector<int> parts;
+  std::vector<Binding> bindings;
+  for (const Handle buffer : buffers) {
+    const auto& memory = *static_cast<const Allocation*>(buffer);
+    parts.push_back(bind_parts(memory, static_cast<int>(parts.size()), plan, bindings));
+  }
+  auto variant = variants_.find(parts);
+  if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
+
+  std::vector<core::Bits> values(parameters.begin(), parameters.end());
+  values.insert(values.end(), {0, static_cast<core::Bits>(groups)});
+  bindings.push_back(launcher_.batch.parameter_slot(std::span(values).size_bytes()));
+  if (adapter_.dialect.loops_are_rationed) bindings.push_back(launcher_.transfers.loop_flag());
+  Object group = launcher_.batch.bind(variant->second, bindings);
+  launcher_.connection.check("wgpuDeviceCreateBindGroup");
+  const std::int64_t rows = core::ceil_div(groups, std::min(adapter_.limits.groups_by_axis, 65535U));
+  return {&variant->second,
+          std::move(group),
+          std::move(values),
+          {static_cast<std::uint32_t>(core::ceil_div(groups, rows)), static_cast<std::uint32_t>(rows), 1},
+          work(groups, plan)};
+}
+
+int ProgramKernel::bind_parts(const Allocation& memory, int buffer, const kernel::Plan* plan,
+                              std::vector<Binding>& bindings) const {
+  std::size_t first = 0;
+  std::size_t count = memory.parts.size();
+  if (count > 1 && plan != nullptr) {
+    const core::Range used = reach(*plan, buffer);
+    const std::size_t length =
+        memory.part_bytes / itemsize(program_.buffers[static_cast<std::size_t>(buffer)].dtype);
+    first = static_cast<std::size_t>(used.first) / length;
+    count = (static_cast<std::size_t>(used.last) / length) + 1 - first;
+  }
+  const std::size_t base = bindings.size();
+  bindings.resize(base + count);
+  for (std::size_t part = first; part < first + count; ++part) {
+    const std::size_t at = part * memory.part_bytes;
+    bindings[base + (part % count)] = memory.first_part(at, memory.bytes - at);
+  }
+  return memory.parts.size() == 1 ? 0 : static_cast<int>(count);
+}
+
+double ProgramKernel::work(std::int64_t groups, const kernel::Plan* plan) const {
+  if (plan == nullptr) return loops_ ? HUGE_VAL : static_cast<double>(groups) * program_.group_size;
+  double iterations = 1;
+  for (const kernel::Axis& axis : plan->axes) iterations *= static_cast<double>(axis.extent);
+  return iterations;
+}
+
+Pipeline ProgramKernel::compile(const std::vector<int>& parts, std::size_t slots) const {
+  if (std::cmp_greater(slots, adapter_.traits.binding_slots)) {
+    throw Unsupported(
+        fmt::format("{}, whose arrays take {} bindings of up to {} where a kernel has {}", program_.name,
+                    slots, core::format_size(adapter_.traits.slot_bytes), adapter_.traits.binding_slots),
+        program_.buffers[0].dtype, launcher_.connection.device);
+  }
+  if ((program_.parameters.size() + 2) * sizeof(core::Bits) > Batch::kParameterBytes)
+    throw CompileFailed(program_.name, "it has too many scalar arguments");
+  const core::trace::Span span(core::trace::Kind::Compile, program_.name, launcher_.connection.device);
+  const kernel::ir::Program portable = kernel::portable::make_portable(program_, launcher_.abilities, parts);
+  const std::string source = kernel::wgsl_source(portable, adapter_.dialect);
+  // Programs in the IR keep inside their buffers by themselves.
+  Shader shader{program_.name, kernel::kWgslEntry, source, false, {}};
+  const auto add = [&](std::uint32_t type) {
+    shader.bindings.push_back({.binding = static_cast<std::uint32_t>(shader.bindings.size()), .type = type});
+  };
+  for (std::size_t i = 0; i < slots; ++i) add(portable.buffers[i].written ? kWrittenBinding : kReadBinding);
+  add(kUniformBinding);
+  shader.bindings.back().has_dynamic_offset = 1;
+  if (adapter_.dialect.loops_are_rationed) add(kWrittenBinding);
+  return build(launcher_, shader);
 }
 
 std::unique_ptr<SourceKernel> make_source_kernel(const Launcher& launcher, const std::string& name,
                                                  const std::string& source) {
+  const core::trace::Span span(core::trace::Kind::Compile, name, launcher.connection.device);
   return std::make_unique<WgslKernel>(launcher, name, source);
 }
 

@@ -17,6 +17,9 @@ namespace {
 
 /// Smaller requests are not worth asking the system how much memory is free.
 constexpr std::size_t kCheckedBytes = 64 << 20;
+/// wgpu cuts buffers from blocks of up to this size. So a smaller one may fit although a card has nothing
+/// free.
+constexpr std::size_t kLargestBlock = 256 << 20;
 
 class WgpuEvent final : public Event {
  public:
@@ -51,15 +54,17 @@ class WgpuBackend final : public GpuBackend {
 
   [[nodiscard]] Traits traits() const override { return adapter_.traits; }
 
-  // What other processes hold of a card's own memory is not known.
   core::MemoryInfo memory_info() override {
     if (adapter_.info.kind != DeviceKind::Discrete) return core::host_memory();
     const std::size_t total = adapter_.info.total_bytes;
-    return {total - std::min(held_, total), total};
+    const auto told = adapter_.heap ? adapter_.heap->free_bytes() : std::nullopt;
+    return {told.value_or(total - std::min(held_, total)), total};
   }
 
   Handle allocate(std::size_t bytes) override {
-    if (bytes >= kCheckedBytes && bytes > memory_info().free_bytes) return nullptr;
+    const bool checked =
+        adapter_.info.kind == DeviceKind::Discrete ? bytes > kLargestBlock : bytes >= kCheckedBytes;
+    if (checked && bytes > memory_info().free_bytes) return nullptr;
     auto memory = std::make_unique<Allocation>(Allocation{{}, adapter_.abilities.part_bytes, bytes});
     for (std::size_t at = 0; at < bytes; at += memory->part_bytes) {
       memory->parts.push_back(connection_.try_buffer(kStorageUsage | kSourceUsage | kTargetUsage,
@@ -96,14 +101,16 @@ class WgpuBackend final : public GpuBackend {
   }
 
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
-    const auto forget = [](Launcher* launcher) { launcher->plan = nullptr; };
-    const std::unique_ptr<Launcher, decltype(forget)> guard(&launcher_);
-    launcher_.plan = &plan;
-    GpuBackend::run(plan, bindings);
+    batch_.start(dispatch(plan, bindings));
+  }
+
+  Work bind(kernel::Plan plan, std::vector<Handle> bindings) override {
+    return
+        [this, ready = std::make_shared<const Dispatch>(dispatch(plan, bindings))] { batch_.start(*ready); };
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
-    return make_kernel(launcher_, program);
+    return std::make_unique<ProgramKernel>(launcher_, program);
   }
 
   std::unique_ptr<SourceKernel> compile_source(Language language, const std::string& name,
@@ -117,6 +124,12 @@ class WgpuBackend final : public GpuBackend {
   }
 
  private:
+  Dispatch dispatch(const kernel::Plan& plan, std::span<const Handle> bindings) {
+    const Launch launch = prepare(plan);
+    return static_cast<ProgramKernel*>(launch.kernel)
+        ->prepare(launch.groups, bindings, launch.parameters, &plan);
+  }
+
   /// Vulkan leaves open whether a multiply-add rounds once.
   bool driver_fuses() {
     kernel::ir::Builder b("fuses", 1);
@@ -126,8 +139,8 @@ class WgpuBackend final : public GpuBackend {
     Allocation memory{{}, sizeof(float), sizeof(float)};
     memory.parts.push_back(connection_.buffer(kStorageUsage | kSourceUsage, sizeof(float)));
     const std::array<Handle, 1> buffers{&memory};
-    make_kernel(launcher_, std::move(b).finish())
-        ->launch(1, buffers, std::array{core::to_bits(1 + 0x1p-12F), core::to_bits(-1 - 0x1p-11F)});
+    ProgramKernel(launcher_, std::move(b).finish())
+        .launch(1, buffers, std::array{core::to_bits(1 + 0x1p-12F), core::to_bits(-1 - 0x1p-11F)});
     float result = 0;
     transfers_.download(std::as_writable_bytes(std::span(&result, 1)), memory, 0);
     return result == 0x1p-24F;
