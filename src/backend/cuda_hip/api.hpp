@@ -22,6 +22,8 @@
   X(memory_info,        cuMemGetInfo_v2,      hipMemGetInfo,            (std::size_t*, std::size_t*))       \
   X(allocate,           cuMemAlloc_v2,        hipMalloc,                (Address*, std::size_t))            \
   X(free,               cuMemFree_v2,         hipFree,                  (Address))                          \
+  X(host_allocate,      cuMemHostAlloc,       hipHostMalloc,            (void**, std::size_t, unsigned))    \
+  X(host_free,          cuMemFreeHost,        hipHostFree,              (void*))                            \
   X(pointer_attribute,  cuPointerGetAttribute, hipPointerGetAttribute,  (void*, int, Address))              \
   X(upload,             cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync,       (Address, const void*, std::size_t, \
                                                                          void*))                            \
@@ -30,6 +32,7 @@
   X(copy,               cuMemcpyDtoDAsync_v2, hipMemcpyDtoDAsync,       (Address, Address, std::size_t,     \
                                                                          void*))                            \
   X(stream_create,      cuStreamCreate,       hipStreamCreateWithFlags, (void**, unsigned))                 \
+  X(stream_destroy,     cuStreamDestroy_v2,   hipStreamDestroy,         (void*))                            \
   X(stream_query,       cuStreamQuery,        hipStreamQuery,           (void*))                            \
   X(stream_synchronize, cuStreamSynchronize,  hipStreamSynchronize,     (void*))                            \
   X(stream_wait,        cuStreamWaitEvent,    hipStreamWaitEvent,       (void*, void*, unsigned))           \
@@ -37,7 +40,16 @@
   X(event_create,       cuEventCreate,        hipEventCreateWithFlags,  (void**, unsigned))                 \
   X(event_record,       cuEventRecord,        hipEventRecord,           (void*, void*))                     \
   X(event_query,        cuEventQuery,         hipEventQuery,            (void*))                            \
+  X(event_synchronize,  cuEventSynchronize,   hipEventSynchronize,      (void*))                            \
+  X(event_interval,     cuEventElapsedTime,   hipEventElapsedTime,      (float*, void*, void*))             \
   X(event_destroy,      cuEventDestroy_v2,    hipEventDestroy,          (void*))                            \
+  X(capture_begin,      cuStreamBeginCapture_v2, hipStreamBeginCapture, (void*, int))                       \
+  X(capture_end,        cuStreamEndCapture,   hipStreamEndCapture,      (void*, void**))                    \
+  X(graph_destroy,      cuGraphDestroy,       hipGraphDestroy,          (void*))                            \
+  X(graph_instantiate,  cuGraphInstantiateWithFlags, hipGraphInstantiateWithFlags,                          \
+                                                                        (void**, void*, std::uint64_t))     \
+  X(graph_launch,       cuGraphLaunch,        hipGraphLaunch,           (void*, void*))                     \
+  X(graph_unload,       cuGraphExecDestroy,   hipGraphExecDestroy,      (void*))                            \
   X(module_load,        cuModuleLoadData,     hipModuleLoadData,        (void**, const void*))              \
   X(module_unload,      cuModuleUnload,       hipModuleUnload,          (void*))                            \
   X(module_function,    cuModuleGetFunction,  hipModuleGetFunction,     (void**, void*, const char*))       \
@@ -65,7 +77,20 @@
   X(context_push,     cuCtxPushCurrent_v2,      (void*))                                       \
   X(context_pop,      cuCtxPopCurrent_v2,       (void**))                                      \
   X(module_load_with, cuModuleLoadDataEx,       (void**, const void*, unsigned, int*, void**)) \
-  X(function_set,     cuFuncSetAttribute,       (void*, int, int))
+  X(function_set,     cuFuncSetAttribute,       (void*, int, int))                             \
+  X(graph_upload,     cuGraphUpload,            (void*, void*))                                \
+  X(address_reserve,  cuMemAddressReserve,      (Address*, std::size_t, std::size_t, Address,  \
+                                                 std::uint64_t))                               \
+  X(page_size,        cuMemGetAllocationGranularity,                                           \
+                                                (std::size_t*, const PageProperties*, int))    \
+  X(page_create,      cuMemCreate,              (PhysicalPage*, std::size_t,                   \
+                                                 const PageProperties*, std::uint64_t))        \
+  X(page_release,     cuMemRelease,             (PhysicalPage))                                \
+  X(page_map,         cuMemMap,                 (Address, std::size_t, std::size_t,            \
+                                                 PhysicalPage, std::uint64_t))                 \
+  X(page_unmap,       cuMemUnmap,               (Address, std::size_t))                        \
+  X(page_access,      cuMemSetAccess,           (Address, std::size_t, const PageAccess*,      \
+                                                 std::size_t))
 
 // It came with CUDA 12.4, so it may be missing.
 #define PHALANX_NEWER_CUDA_FUNCTIONS(X)                                                   \
@@ -115,6 +140,8 @@
   X(kTimeout,      CUDA_ERROR_LAUNCH_TIMEOUT,               hipErrorLaunchTimeOut,                    702) \
   X(kAssertion,    CUDA_ERROR_ASSERT,                       hipErrorAssert,                           710) \
   X(kKernelFault,  CUDA_ERROR_LAUNCH_FAILED,                hipErrorLaunchFailure,                    719) \
+  X(kSpoilt,       CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,   hipErrorStreamCaptureInvalidated,         901) \
+  X(kRelaxed,      CU_STREAM_CAPTURE_MODE_RELAXED,          hipStreamCaptureModeRelaxed,              2)   \
   X(kNonBlocking,  CU_STREAM_NON_BLOCKING,                  hipStreamNonBlocking,                     1)   \
   X(kNoTiming,     CU_EVENT_DISABLE_TIMING,                 hipEventDisableTiming,                    2)   \
   X(kHomeDevice,   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,     HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL,     9)   \
@@ -126,6 +153,12 @@
   X(kStackFault,    CUDA_ERROR_HARDWARE_STACK_ERROR,                 714) \
   X(kMajor,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,    75)  \
   X(kMinor,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,    76)  \
+  X(kPinnedPage,    CU_MEM_ALLOCATION_TYPE_PINNED,                   1)   \
+  X(kOnDevice,      CU_MEM_LOCATION_TYPE_DEVICE,                     1)   \
+  X(kSmallestPage,  CU_MEM_ALLOC_GRANULARITY_MINIMUM,                0)   \
+  X(kReadAndWrite,  CU_MEM_ACCESS_FLAGS_PROT_READWRITE,              3)   \
+  X(kHasPaging,     CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, \
+                                                                     102) \
   X(kAllowedShared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)   \
   X(kLog,           CU_JIT_ERROR_LOG_BUFFER,                         5)   \
   X(kLogSize,       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,              6)
@@ -155,6 +188,30 @@ enum class Attribute : std::uint8_t {
 
 /// Of device memory. It is an integer in CUDA and a pointer in HIP, which are passed alike.
 enum class Address : std::uint64_t {};
+
+/// CUmemGenericAllocationHandle.
+enum class PhysicalPage : std::uint64_t {};
+
+/// CUmemLocation.
+struct PageLocation {
+  int type = 0;
+  int device = 0;
+};
+
+/// CUmemAllocationProp.
+struct PageProperties {
+  int type = 0;
+  int exports = 0;
+  PageLocation location;
+  void* windows_data = nullptr;
+  std::array<std::byte, 8> flags{};
+};
+
+/// CUmemAccessDesc.
+struct PageAccess {
+  PageLocation location;
+  int rights = 0;
+};
 
 /// hipDeviceProp_tR0600, which alone gives a device's architecture.
 struct alignas(8) HipProperties {

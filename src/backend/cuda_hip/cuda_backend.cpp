@@ -8,34 +8,21 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/cuda_hip/compiler.hpp"
+#include "backend/cuda_hip/events.hpp"
+#include "backend/cuda_hip/graphs.hpp"
 #include "backend/cuda_hip/launch.hpp"
+#include "backend/cuda_hip/spill_streams.hpp"
 #include "backend/cuda_hip/streams.hpp"
+#include "backend/cuda_hip/virtual_memory.hpp"
 #include "backend/fft.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/solver.hpp"
 #include "core/settings.hpp"
+#include "core/trace.hpp"
 #include "kernel/disk_cache.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {
-
-class StreamEvent final : public Event {
- public:
-  explicit StreamEvent(const Queue& queue) : queue_(queue) {
-    queue.call(queue.driver().event_create, &event_, unsigned{kNoTiming});
-  }
-  ~StreamEvent() override { queue_.driver().event_destroy(event_); }
-  StreamEvent(const StreamEvent&) = delete;
-  StreamEvent& operator=(const StreamEvent&) = delete;
-
-  void record() { queue_.call(queue_.driver().event_record, event_, queue_.stream()); }
-
-  [[nodiscard]] bool done() const override { return queue_.is_done(queue_.driver().event_query, event_); }
-
- private:
-  const Queue& queue_;
-  void* event_ = nullptr;
-};
 
 class VendorBackend final : public GpuBackend {
  public:
@@ -64,19 +51,13 @@ class VendorBackend final : public GpuBackend {
   Handle allocate(std::size_t bytes) override {
     const Current current = queue_.enter();
     Address memory{};
-    const int status = driver_.allocate(&memory, bytes);
-    if (status == kOutOfMemory) {
-      driver_.forget_failure();
-      return nullptr;
-    }
-    queue_.check(status, driver_.allocate.name);
-    return reinterpret_cast<Handle>(memory);
+    return queue_.fits(driver_.allocate, &memory, bytes) ? reinterpret_cast<Handle>(memory) : nullptr;
   }
 
   void free(Handle memory) noexcept override {
     try {
       const Current current = queue_.enter();
-      queue_.call(driver_.stream_synchronize, queue_.stream());
+      spill_.settle();
       queue_.call(driver_.free, address_in(memory, 0));
     } catch (const GpuError&) {
       // The process has forked or the device is lost, which its next use reports.
@@ -111,8 +92,9 @@ class VendorBackend final : public GpuBackend {
     driver_.refuse_fork();
     const Compiled compiled =
         build({program.name, kernel::cuda_source(program, driver_.vendor().dialect), {}});
-    return generated_kernel(queue_, modules_.load(program.name, compiled.image, kernel::cuda_entry(program)),
-                            program.group_size);
+    const Entry entry = modules_.load(program.name, compiled.image, kernel::cuda_entry(program));
+    timeline_.restart();
+    return generated_kernel(queue_, entry, program.group_size);
   }
 
   std::unique_ptr<SourceKernel> compile_source(Language language, const std::string& name,
@@ -121,6 +103,7 @@ class VendorBackend final : public GpuBackend {
     if (!is_ptx && language != driver_.vendor().language) return nullptr;
     driver_.refuse_fork();
     if (is_ptx) {
+      const core::trace::Span span(core::trace::Kind::Compile, name);
       const Entry entry = modules_.load_ptx(source, name);
       count_compile();
       return source_kernel(queue_, entry, name, parameters_of(queue_, entry.get()));
@@ -132,12 +115,18 @@ class VendorBackend final : public GpuBackend {
 
   std::unique_ptr<Event> record() override {
     const Current current = queue_.enter();
-    if (queue_.is_idle()) return nullptr;
-    auto event = std::make_unique<StreamEvent>(queue_);
-    event->record();
-    return event;
+    return queue_.is_idle() ? nullptr : record_event(queue_, queue_.stream());
   }
 
+  Work as_graph(std::span<const Work> steps) override { return graphs_.build(steps); }
+
+  Paging* paging() override {
+    if (!paging_) paging_ = virtual_memory(queue_, [this] { spill_.settle(); });
+    return paging_->get();
+  }
+
+  HostLink* host_link() override { return &spill_; }
+  Timeline* timeline() { return &timeline_; }
   Interop* interop() override { return &streams_; }
   Solver* solver() override { return loaded(solver_, driver_.vendor().solver); }
   Fft* fft() override { return loaded(fft_, driver_.vendor().fft); }
@@ -157,11 +146,18 @@ class VendorBackend final : public GpuBackend {
     return library->get();
   }
 
+  std::unique_ptr<Stamp> stamp(Timeline::Lane lane) {
+    if (queue_.is_diverted()) return nullptr;
+    const Current current = queue_.enter();
+    return record_stamp(queue_, spill_.stream_of(lane));
+  }
+
   Compiled build(const Unit& unit) {
     // An included file may change, and the key would not show it.
     const bool cached = unit.source.find("include") == std::string::npos;
     const std::string key = compiler_.key(unit);
     if (const auto found = cached ? cache_.find(key) : std::nullopt) return Compiled::unpack(*found);
+    const core::trace::Span span(core::trace::Kind::Compile, unit.name);
     Compiled compiled = compiler_.compile(unit);
     count_compile();
     if (cached) cache_.insert(key, compiled.pack());
@@ -172,9 +168,13 @@ class VendorBackend final : public GpuBackend {
   Compiler compiler_;
   Queue queue_;
   Streams streams_{queue_};
+  Timeline timeline_{[this](Timeline::Lane lane) { return stamp(lane); }};
+  SpillStreams spill_{queue_, timeline_};
   Traits traits_;
   Modules modules_;
+  Graphs graphs_{queue_, modules_};
   kernel::DiskCache cache_;
+  std::optional<std::unique_ptr<Paging>> paging_;
   std::optional<std::unique_ptr<Blas>> blas_;
   std::optional<std::unique_ptr<Solver>> solver_;
   std::optional<std::unique_ptr<Fft>> fft_;

@@ -16,7 +16,7 @@ class Hipblas final : public Blas {
   Hipblas(const Queue& queue, const HipblasApi& api) : queue_(queue), api_(api) {
     const Current current = queue.enter();
     call_blas(api_.create, &handle_);
-    call_blas(api_.set_stream, handle_, queue.stream());
+    call_blas(api_.set_stream, handle_, queue.main_stream());
     // With atomics, the last bits would change from run to run.
     call_blas(api_.set_atomics, handle_, kHipNoAtomics);
   }
@@ -32,11 +32,28 @@ class Hipblas final : public Blas {
 
   void multiply(const Gemm& gemm, Handle /*workspace*/, std::size_t /*workspace_bytes*/) override {
     const Current current = queue_.enter();
+    const Following following(*this);
     for (std::int64_t first = 0; first < gemm.batch; first += kMaxBatch)
       multiply_some(gemm, first, static_cast<int>(std::min(kMaxBatch, gemm.batch - first)));
   }
 
  private:
+  /// Lends the library the stream of a capture, which may not outlive that capture.
+  class Following {
+   public:
+    explicit Following(const Hipblas& blas) : blas_(blas) {
+      if (blas.queue_.is_diverted()) call_blas(blas.api_.set_stream, blas.handle_, blas.queue_.stream());
+    }
+    ~Following() {
+      if (blas_.queue_.is_diverted()) blas_.api_.set_stream(blas_.handle_, blas_.queue_.main_stream());
+    }
+    Following(const Following&) = delete;
+    Following& operator=(const Following&) = delete;
+
+   private:
+    const Hipblas& blas_;
+  };
+
   // The library is column-major, so it sees transposes. That of `a b` is their product in the other order.
   void multiply_some(const Gemm& g, std::int64_t first, int batch) const {
     struct Operand {

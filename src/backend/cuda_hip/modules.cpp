@@ -34,14 +34,23 @@ Entry Modules::load_ptx(const std::string& text, const std::string& symbol) {
   return adopt(module, symbol, symbol);
 }
 
+Entry Modules::adopt_graph(void* executable) {
+  return graphs_.emplace_back(executable, [](void* /*executable*/) {});
+}
+
 // Loading a module would wait for running kernels too, but could not be interrupted, and would make a lost
 // device look like a bad kernel.
 void Modules::prepare() {
+  // Unloading would spoil a capture, which has just done all this.
+  if (queue_.is_diverted()) return;
   const core::SignalWatch watch(!queue_.is_idle());
   while (!queue_.is_idle()) {
     watch.check();
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
+  std::erase_if(graphs_, [&](const Entry& graph) {
+    return graph.use_count() == 1 && queue_.driver().graph_unload(graph.get()) == 0;
+  });
   std::erase_if(loaded_, [&](const Loaded& loaded) {
     return loaded.entry.use_count() == 1 && queue_.driver().module_unload(loaded.module) == 0;
   });

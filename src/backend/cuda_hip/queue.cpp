@@ -5,6 +5,8 @@
 namespace phalanx::backend::cuda_hip {
 namespace {
 
+thread_local const Diversion* diversion = nullptr;
+
 bool is_fatal(int status) {
   return status == kBadMemory || status == kBadAddress || status == kTimeout || status == kAssertion ||
          (status >= kStackFault && status <= kKernelFault);
@@ -32,11 +34,22 @@ Current::~Current() {
   }
 }
 
+Diversion::Diversion(const Queue& queue, void* stream)
+    : queue_(queue), stream_(stream), lock_(queue.capture_mutex_) {
+  diversion = this;
+}
+
+Diversion::~Diversion() { diversion = nullptr; }
+
 Queue::Queue(const Driver& driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
   // The primary context is the one that other libraries in the process share.
   if (driver.context_retain) call(driver.context_retain, &context_, driver.device(ordinal));
   const Current current = enter();
-  call(driver.stream_create, &stream_, unsigned{kNonBlocking});
+  stream_ = create_stream();
+}
+
+void* Queue::stream() const {
+  return diversion != nullptr && &diversion->queue_ == this ? diversion->stream_ : stream_;
 }
 
 Current Queue::enter() const {
@@ -55,6 +68,17 @@ void Queue::check(int status, const char* call) const {
     description += "; the device is lost until the process ends";
   }
   throw DriverError(status, call, description);
+}
+
+void* Queue::create_stream() const {
+  void* made = nullptr;
+  call(driver_.stream_create, &made, unsigned{kNonBlocking});
+  return made;
+}
+
+void Queue::synchronize_all() const {
+  const std::scoped_lock lock(capture_mutex_);
+  call(driver_.synchronize);
 }
 
 bool Queue::is_done(const Function<int(void*)>& query, void* handle) const {

@@ -45,12 +45,12 @@ void Streams::order(Stream first, Stream next) {
 
 void Streams::finish() const {
   const Current current = queue_.enter();
-  queue_.call(queue_.driver().stream_synchronize, queue_.stream());
+  queue_.call(queue_.driver().stream_synchronize, queue_.main_stream());
 }
 
 void Streams::finish_all() const {
   const Current current = queue_.enter();
-  queue_.call(queue_.driver().synchronize);
+  queue_.synchronize_all();
 }
 
 }  // namespace phalanx::backend::cuda_hip

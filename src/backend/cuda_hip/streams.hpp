@@ -13,7 +13,7 @@ class Streams final : public Interop {
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
 
-  [[nodiscard]] Stream stream() const override { return queue_.stream(); }
+  [[nodiscard]] Stream stream() const override { return queue_.main_stream(); }
   [[nodiscard]] Stream dlpack_stream(std::intptr_t number) const override;
   [[nodiscard]] bool holds(const void* address) const override;
   void order(Stream first, Stream next) override;
