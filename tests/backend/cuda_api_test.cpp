@@ -35,6 +35,8 @@ TEST(CudaApi, FunctionsMatch) {
 }
 
 // The headers turn a plain name into that of its newest version, and an older one behaves differently.
+// But drivers before 12.8 have only the first version of this one, which serves for events that are done.
+#undef cuEventElapsedTime
 TEST(CudaApi, SymbolsAreTheCurrentVersions) {
 #define PHALANX_TEXT(symbol) #symbol
 #define PHALANX_ROW(name, symbol, ...) EXPECT_STREQ(#symbol, PHALANX_TEXT(symbol));
@@ -62,6 +64,17 @@ TEST(CudaApi, ConstantsMatch) {
   EXPECT_EQ(kHipNoAtomics, CUBLAS_ATOMICS_NOT_ALLOWED);
 }
 // clang-format on
+
+TEST(CudaApi, TheStructuresOfPagingMatch) {
+  EXPECT_EQ(sizeof(PageLocation), sizeof(CUmemLocation));
+  EXPECT_EQ(offsetof(PageLocation, device), offsetof(CUmemLocation, id));
+  EXPECT_EQ(sizeof(PageProperties), sizeof(CUmemAllocationProp));
+  EXPECT_EQ(offsetof(PageProperties, exports), offsetof(CUmemAllocationProp, requestedHandleTypes));
+  EXPECT_EQ(offsetof(PageProperties, location), offsetof(CUmemAllocationProp, location));
+  EXPECT_EQ(offsetof(PageProperties, flags), offsetof(CUmemAllocationProp, allocFlags));
+  EXPECT_EQ(sizeof(PageAccess), sizeof(CUmemAccessDesc));
+  EXPECT_EQ(offsetof(PageAccess, rights), offsetof(CUmemAccessDesc, flags));
+}
 
 }  // namespace
 }  // namespace phalanx::testing

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/cuda_hip/cuda_backend.hpp"
+#include "backend/interop.hpp"
 #include "core/settings.hpp"
 
 namespace phalanx::testing {
@@ -37,8 +38,8 @@ class Variables {
 class FakeDevice {
  public:
   explicit FakeDevice(const backend::cuda_hip::Vendor& chosen, const char* release = "") : vendor(chosen) {
-    for (const char* name :
-         {"PHALANX_CUDA_LIBRARY", "PHALANX_NVRTC_LIBRARY", "PHALANX_HIP_LIBRARY", "PHALANX_HIPRTC_LIBRARY"})
+    for (const char* name : {"PHALANX_CUDA_LIBRARY", "PHALANX_NVRTC_LIBRARY", "PHALANX_HIP_LIBRARY",
+                             "PHALANX_HIPRTC_LIBRARY", "PHALANX_CUBLASLT_LIBRARY", "PHALANX_HIPBLAS_LIBRARY"})
       variables.set(name, PHALANX_FAKE_GPU);
     variables.set("PHALANX_CACHE_DIR", "off");
     variables.set("FAKE_GPU_RELEASE", release);
@@ -49,7 +50,10 @@ class FakeDevice {
     for (const backend::Handle memory : allocations_) backend->free(memory);
   }
 
-  void reopen() { backend = backend::cuda_hip::open_on(*driver, 0); }
+  void reopen() {
+    if (backend) backend->interop()->finish();
+    backend = backend::cuda_hip::open_on(*driver, 0);
+  }
 
   template <class T>
   backend::Handle copy_in(const std::vector<T>& values) {
@@ -63,6 +67,25 @@ class FakeDevice {
     std::vector<T> values(count);
     backend->download(std::as_writable_bytes(std::span(values)), memory, 0);
     return values;
+  }
+
+  /// Calls one of the functions by which the fake tells its state.
+  template <class... Arguments>
+  static int ask(const char* symbol, Arguments... arguments) {
+    int (*function)(Arguments...) = nullptr;
+    core::Library({"PHALANX_CUDA_LIBRARY", {}, {}, {}}).bind(function, symbol);
+    return function(arguments...);
+  }
+
+  /// From now on only the `nth` call of a function of the driver gives `status`, or with 0, every call.
+  void fail(const char* symbol, int status, int nth = 0) {
+    heal();
+    variables.set("FAKE_GPU_FAIL",
+                  symbol + ("=" + std::to_string(status)) + (nth == 0 ? "" : "@" + std::to_string(nth)));
+  }
+  void heal() {
+    variables.set("FAKE_GPU_FAIL", "");
+    (void)driver->device(0);  // Only in a call does the fake notice.
   }
 
   Variables variables;

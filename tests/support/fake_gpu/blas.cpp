@@ -1,10 +1,12 @@
 // cuBLASLt, cuBLAS and hipBLAS, for products with alpha 1 and beta 0. All are column-major.
+#include <algorithm>
 #include <complex>
 #include <cstring>
 #include <map>
 #include <type_traits>
 
 #include "support/fake_gpu/fake.hpp"
+#include "support/fake_gpu/streams.hpp"
 #include "support/hip_on_cuda/cublas_api.hpp"
 
 namespace phalanx::testing::fake {
@@ -21,6 +23,12 @@ struct Matrix {
 
   T& at(std::int64_t batch, std::int64_t row, std::int64_t column) const {
     return data[(batch * stride) + (transposed ? (row * leading) + column : (column * leading) + row)];
+  }
+  [[nodiscard]] Access whole(std::int64_t batch, std::int64_t rows, std::int64_t columns) const {
+    const std::int64_t count =
+        batch * rows * columns == 0 ? 0 : &at(batch - 1, rows - 1, columns - 1) + 1 - data;
+    return {data, static_cast<std::size_t>(std::max<std::int64_t>(count, 0)) * sizeof(T),
+            !std::is_const_v<T>};
   }
   [[nodiscard]] bool holds(std::int64_t rows, std::int64_t columns) const {
     return leading >= (transposed ? columns : rows);
@@ -53,17 +61,19 @@ int multiply(void* stream, std::int64_t batch, std::int64_t m, std::int64_t n, s
   using Sum = std::conditional_t<std::is_floating_point_v<Factor<T>>, double, std::complex<double>>;
   const auto wide = [](auto x) { return Sum(static_cast<Factor<T>>(x)); };
   const auto factor = [&](const void* x) { return wide(*static_cast<const Factor<T>*>(x)); };
-  if (!is_current(stream) || factor(alpha) != 1.0 || factor(beta) != 0.0 || !a.holds(m, k) ||
-      !b.holds(k, n) || !c.holds(m, n))
+  if (factor(alpha) != 1.0 || factor(beta) != 0.0 || !a.holds(m, k) || !b.holds(k, n) || !c.holds(m, n))
     return kBadValue;
-  for (std::int64_t each = 0; each < batch * m * n; ++each) {
-    const std::int64_t pair = each / (m * n);
-    Sum sum = 0;
-    for (std::int64_t i = 0; i < k; ++i)
-      sum += wide(a.at(pair, each % m, i)) * wide(b.at(pair, i, each / m % n));
-    c.at(pair, each % m, each / m % n) = static_cast<T>(sum);
-  }
-  return 0;
+  const auto work = [=] {
+    for (std::int64_t each = 0; each < batch * m * n; ++each) {
+      const std::int64_t pair = each / (m * n);
+      Sum sum = 0;
+      for (std::int64_t i = 0; i < k; ++i)
+        sum += wide(a.at(pair, each % m, i)) * wide(b.at(pair, i, each / m % n));
+      c.at(pair, each % m, each / m % n) = static_cast<T>(sum);
+    }
+  };
+  const std::vector accesses{a.whole(batch, m, k), b.whole(batch, k, n), c.whole(batch, m, n)};
+  return enqueue(stream, accesses, work) == 0 ? 0 : kBadValue;
 }
 
 /// hipBLAS and cuBLAS. A handle holds its stream.

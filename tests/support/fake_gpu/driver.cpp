@@ -1,51 +1,33 @@
-// The CUDA driver and the HIP runtime. Work is done at once, but a stream says so only when asked twice.
+// The CUDA driver and the HIP runtime: their devices, modules and launches.
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
-#include <deque>
 #include <map>
-#include <utility>
 #include <vector>
 
 #include "support/fake_gpu/fake.hpp"
 #include "support/fake_gpu/machine.hpp"
+#include "support/fake_gpu/memory.hpp"
+#include "support/fake_gpu/streams.hpp"
 
 namespace phalanx::testing::fake {
 namespace {
 
-constexpr int kNoContext = 201;
 constexpr int kBadPtx = 218;
 constexpr int kNotFound = 500;
 
-struct Device {
-  int ordinal = 0;
-  bool busy = false;
-  void* recorded = nullptr;  ///< The stream in which its event was last recorded.
-};
-
-/// A device serves as its own context, stream and events.
-std::array<Device, 4> devices{{{0}, {1}, {2}, {3}}};
+/// The address of a device's ordinal serves as its context.
+std::array devices{0, 1, 2, 3};
 thread_local std::vector<void*> contexts;
 thread_local int hip_device = 0;
 
-std::map<Address, std::size_t> allocations;
-std::size_t used_bytes = 0;
 std::map<void*, int> allowed_shared;
 int loaded_modules = 0;
-/// Which stream was made to wait for which, oldest first. -1 stands for the host, or for all streams.
-std::deque<std::array<std::intptr_t, 2>> waits;
-
-Device* current() {
-  if (is_amd) return &devices.at(static_cast<std::size_t>(hip_device));
-  return contexts.empty() ? nullptr : static_cast<Device*>(contexts.back());
-}
+std::map<void*, void*> module_of;
 
 std::string architecture() { return setting("FAKE_GPU_ARCHITECTURE", is_amd ? "gfx90a" : "90"); }
-std::size_t total_bytes() {
-  return static_cast<std::size_t>(setting("FAKE_GPU_MEMORY", std::int64_t{4} << 30));
-}
 
 int attribute(Attribute which) {
   switch (which) {
@@ -68,27 +50,7 @@ int give(T* to, Value value) {
   return 0;
 }
 
-bool is_allocated(Address first, std::size_t bytes) {
-  const auto after = allocations.upper_bound(first);
-  if (after == allocations.begin()) return false;
-  const auto [start, size] = *std::prev(after);
-  return static_cast<std::size_t>(first) + bytes <= static_cast<std::size_t>(start) + size;
-}
-
-int note_wait(std::intptr_t waiting, std::intptr_t awaited) {
-  if (current() == nullptr) return kNoContext;
-  waits.push_back({waiting, awaited});
-  return 0;
-}
-
-int transfer(void* to, const void* from, Address on_device, std::size_t bytes, void* stream) {
-  if (!is_current(stream)) return kNoContext;
-  if (!is_allocated(on_device, bytes)) return kInvalidValue;
-  std::memcpy(to, from, bytes);
-  return 0;
-}
-
-struct Served {
+struct Served : MemoryFunctions, StreamFunctions {
   static int init(unsigned /*flags*/) { return setting("FAKE_GPU_DEVICES", 1) == 0 ? kNoDevice : 0; }
   static int version(int* to) { return give(to, setting("FAKE_GPU_RELEASE", is_amd ? 60'300'000 : 13'000)); }
   static int error_string(int /*status*/, const char** to) { return give(to, "a fake failure"); }
@@ -99,12 +61,12 @@ struct Served {
   static int device_name(char* to, int size, int /*device*/) {
     return std::snprintf(to, size, "Fake GPU") < 0;
   }
-  static int device_memory(std::size_t* to, int /*device*/) { return give(to, total_bytes()); }
   static int device_attribute(int* to, int code, int /*device*/) {
 #define PHALANX_ROW(name, nvidia_name, nvidia, amd_name, amd) \
   if (code == (is_amd ? (amd) : (nvidia))) return give(to, attribute(Attribute::name));
     PHALANX_DEVICE_ATTRIBUTES(PHALANX_ROW)
 #undef PHALANX_ROW
+    if (!is_amd && code == kHasPaging) return give(to, setting("FAKE_GPU_PAGING", 1));
     if (is_amd || (code != kMajor && code != kMinor)) return kInvalidValue;
     return give(to, code == kMajor ? std::stoi(architecture()) / 10 : std::stoi(architecture()) % 10);
   }
@@ -127,61 +89,8 @@ struct Served {
   static int current_device(int* to) { return give(to, hip_device); }
   static int set_device(int ordinal) { return give(&hip_device, ordinal); }
 
-  static int memory_info(std::size_t* free, std::size_t* total) {
-    return current() == nullptr ? kNoContext
-                                : give(free, total_bytes() - used_bytes) + give(total, total_bytes());
-  }
-  static int allocate(Address* to, std::size_t bytes) {
-    if (current() == nullptr) return kNoContext;
-    void* memory = nullptr;
-    if (bytes > total_bytes() - used_bytes || posix_memalign(&memory, 256, bytes) != 0) return kOutOfMemory;
-    std::memset(memory, 0xcd, std::min<std::size_t>(bytes, 4096));
-    used_bytes += bytes;
-    *to = Address{reinterpret_cast<std::uintptr_t>(memory)};
-    allocations[*to] = bytes;
-    return 0;
-  }
-  static int free(Address memory) {
-    const auto found = allocations.extract(memory);
-    if (found.empty()) return kInvalidValue;
-    used_bytes -= found.mapped();
-    std::free(reinterpret_cast<void*>(memory));
-    return 0;
-  }
-  static int pointer_attribute(void* to, int which, Address address) {
-    return which == kHomeDevice && is_allocated(address, 1) ? give(static_cast<int*>(to), 0) : kInvalidValue;
-  }
-  static int upload(Address to, const void* from, std::size_t bytes, void* stream) {
-    return transfer(reinterpret_cast<void*>(to), from, to, bytes, stream);
-  }
-  static int download(void* to, Address from, std::size_t bytes, void* stream) {
-    return transfer(to, reinterpret_cast<void*>(from), from, bytes, stream);
-  }
-  static int copy(Address to, Address from, std::size_t bytes, void* stream) {
-    return is_allocated(from, bytes) ? upload(to, reinterpret_cast<void*>(from), bytes, stream) : kInvalidValue;
-  }
-
-  static int stream_create(void** to, unsigned /*flags*/) {
-    return current() == nullptr ? kNoContext : give(to, current());
-  }
-  static int stream_query(void* stream) {
-    return std::exchange(static_cast<Device*>(stream)->busy, false) ? kNotReady : 0;
-  }
-  static int stream_synchronize(void* stream) { return give(&static_cast<Device*>(stream)->busy, false); }
-  static int stream_wait(void* stream, void* event, unsigned /*flags*/) {
-    return note_wait(reinterpret_cast<std::intptr_t>(stream),
-                     reinterpret_cast<std::intptr_t>(static_cast<Device*>(event)->recorded));
-  }
-  static int synchronize() { return note_wait(-1, -1); }
-  static constexpr auto event_create = stream_create;
-  static int event_record(void* event, void* stream) {
-    return event == current() ? give(&current()->recorded, stream) : kInvalidValue;
-  }
-  static constexpr auto event_query = stream_query;
-  static int event_destroy(void* /*event*/) { return 0; }
-
   static int module_load(void** to, const void* image) {
-    if (current() == nullptr) return kNoContext;
+    if (own_device() == nullptr) return kNoContext;
     ++loaded_modules;
     return give(to, load_image(image));
   }
@@ -195,7 +104,9 @@ struct Served {
     return kBadPtx;
   }
   static int module_unload(void* module) {
-    if (current() == nullptr || current()->busy) std::abort();
+    if (own_device() == nullptr) std::abort();
+    if (spoil_captures()) return kNotInCapture;
+    access_from_host({module, 1, true});
     --loaded_modules;
     return dlclose(module);
   }
@@ -203,6 +114,7 @@ struct Served {
     for (const HostKernel* kernel = kernels_of(module); kernel->address != nullptr; ++kernel) {
       if (kernel->address != dlsym(module, symbol)) continue;
       *to = const_cast<HostKernel*>(kernel);
+      module_of[*to] = module;
       return give(&allowed_shared[*to], attribute(Attribute::FixedShared));
     }
     return kNotFound;
@@ -221,29 +133,37 @@ struct Served {
   static int launch(void* kernel, unsigned groups_x, unsigned groups_y, unsigned groups_z, unsigned x,
                     unsigned y, unsigned z, unsigned shared_bytes, void* stream, void** arguments,
                     void** /*extra*/) {
-    if (!is_current(stream)) return kNoContext;
     if (groups_x == 0 || x * y * z > 1024 || static_cast<int>(shared_bytes) > allowed_shared[kernel])
       return kInvalidValue;
-    run_kernel(*static_cast<HostKernel*>(kernel), {groups_x, groups_y, groups_z}, {x, y, z},
-               attribute(Attribute::Lanes), shared_bytes, arguments);
-    return give(&current()->busy, true);
+    const HostKernel& code = *static_cast<HostKernel*>(kernel);
+    std::vector<std::string> values;
+    std::vector<Access> accesses{{module_of[kernel], 1, false}};
+    for (std::size_t i = 0; code.parameter_bytes[i] != 0; ++i) {
+      values.emplace_back(static_cast<const char*>(arguments[i]), code.parameter_bytes[i]);
+      // Nothing tells what a kernel touches, so it counts as writing where its arguments point.
+      void* address = nullptr;
+      if (code.parameter_bytes[i] == sizeof address) std::memcpy(&address, arguments[i], sizeof address);
+      if (is_on_device(address, 1)) accesses.push_back({address, 1, true});
+    }
+    return enqueue(stream, accesses, [=, &code, lanes = attribute(Attribute::Lanes)]() mutable {
+      std::vector<void*> pointers;
+      for (std::string& value : values) pointers.push_back(value.data());
+      run_kernel(code, {groups_x, groups_y, groups_z}, {x, y, z}, lanes, shared_bytes, pointers.data());
+    });
   }
 };
 
 }  // namespace
 
-bool is_current(void* stream) { return stream != nullptr && stream == current(); }
+const void* own_device() {
+  if (is_amd) return &devices.at(static_cast<std::size_t>(hip_device));
+  return contexts.empty() ? nullptr : contexts.back();
+}
 
 PHALANX_DRIVER_FUNCTIONS(PHALANX_SERVE_BOTH)
 PHALANX_CUDA_FUNCTIONS(PHALANX_SERVE)
 PHALANX_NEWER_CUDA_FUNCTIONS(PHALANX_SERVE)
 PHALANX_HIP_FUNCTIONS(PHALANX_SERVE)
 PHALANX_EXPORT(fake_loaded_modules, (), [] { return loaded_modules; })
-PHALANX_EXPORT(fake_take_wait, (std::intptr_t*), [](std::intptr_t* streams) {
-  if (waits.empty()) return 0;
-  std::ranges::copy(waits.front(), streams);
-  waits.pop_front();
-  return 1;
-})
 
 }  // namespace phalanx::testing::fake

@@ -2,18 +2,22 @@
 // is the host's, its compiler is the host's `c++`, and it runs kernels on the calling thread. It refuses
 // calls that a real driver would, and reads these variables at each call:
 //
-//   FAKE_GPU_FAIL          "SYMBOL=STATUS": that function does nothing, and returns the status
+//   FAKE_GPU_FAIL          "SYMBOL=STATUS": that function does nothing, and returns the status.
+//                          "SYMBOL=STATUS@N": only its Nth call from now on does
 //   FAKE_GPU_DEVICES       how many there are
 //   FAKE_GPU_RELEASE       of the driver, in the vendor's numbering
 //   FAKE_GPU_ARCHITECTURE  such as 90 or gfx90a
 //   FAKE_GPU_MEMORY        in bytes
+//   FAKE_GPU_PAGING        0 for a device without virtual memory management
 #pragma once
 
 #include <cstdint>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "backend/cuda_hip/blas_api.hpp"
 #include "support/export.hpp"
@@ -21,6 +25,9 @@
 namespace phalanx::testing::fake {
 
 using namespace backend::cuda_hip;
+
+constexpr int kNoContext = 201;
+constexpr int kNotInCapture = 900;
 
 inline std::recursive_mutex mutex;
 /// Whether the present call came by one of AMD's names.
@@ -35,14 +42,28 @@ inline std::int64_t setting(const char* name, std::int64_t otherwise) {
   return std::stoll(setting(name, std::to_string(otherwise)));
 }
 
-/// Whether the calling thread has made the device of this stream current.
+/// Points to the ordinal of the calling thread's device, if it has one.
+const void* own_device();
+
+/// Whether the stream is of the current device. For work that cannot be captured, so it spoils a capture.
 bool is_current(void* stream);
+
+/// The status with which this call is to fail, if it is.
+inline std::optional<int> planned_failure(std::string_view symbol) {
+  static auto& plan = *new std::string;
+  static int calls = 0;
+  const std::string failure = setting("FAKE_GPU_FAIL", "");
+  if (std::exchange(plan, failure) != failure) calls = 0;
+  if (!failure.starts_with(std::string(symbol) + "=")) return std::nullopt;
+  const std::size_t at = failure.find('@');
+  if (at != std::string::npos && ++calls != std::stoi(failure.substr(at + 1))) return std::nullopt;
+  return std::stoi(failure.substr(symbol.size() + 1));
+}
 
 template <class Function, class... Arguments>
 int serve(std::string_view symbol, Function function, Arguments... arguments) {
   const std::scoped_lock lock(mutex);
-  const std::string failure = setting("FAKE_GPU_FAIL", "");
-  if (failure.starts_with(std::string(symbol) + "=")) return std::stoi(failure.substr(symbol.size() + 1));
+  if (const auto status = planned_failure(symbol)) return *status;
   is_amd = !symbol.starts_with("cu") && !symbol.starts_with("nv");
   return function(arguments...);
 }
