@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
+#include <memory>
 #include <optional>
 
 #include <phalanx/array.hpp>
@@ -20,7 +20,7 @@ struct State {
 
 /// Philox4x32-10. The streams of a seed never overlap. A call takes its part of the stream at once, and gives
 /// a pending array; one that refuses its arguments takes nothing. Thread-safe. A copy goes on by itself, with
-/// the same values.
+/// the same values. A graph that closes over a generator draws from it at each replay.
 class Generator {
  public:
   /// Without a device, it takes the one that is the default now.
@@ -47,12 +47,9 @@ class Generator {
   void set_state(const State& state);
 
  private:
-  /// Gives the state before `blocks` were taken.
-  State advance(std::uint64_t blocks);
+  class Source;
 
-  mutable std::mutex mutex_;
-  Device device_;
-  State state_;
+  std::shared_ptr<Source> source_;  ///< Graphs that draw from it share this.
 };
 
 }  // namespace phalanx::random

@@ -24,6 +24,7 @@ class Interop;
 class Ordering;
 class Paging;
 class Solver;
+class Timeline;
 
 /// Starts the same work on the same memory at each call. Only the call needs the device's lock. It may be
 /// dropped while the work runs.
@@ -131,6 +132,7 @@ class Backend {
   [[nodiscard]] virtual Ordering* ordering() { return nullptr; }
   [[nodiscard]] virtual Paging* paging() { return nullptr; }
   [[nodiscard]] virtual HostLink* host_link() { return nullptr; }
+  [[nodiscard]] virtual Timeline* timeline() { return nullptr; }
 
   /// Throws CompileFailed, here or at a launch.
   [[nodiscard]] virtual std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) = 0;

@@ -11,6 +11,7 @@
 
 #include "dist/header.hpp"
 #include "dist/transport.hpp"
+#include "exec/sharing.hpp"
 
 namespace phalanx::dist {
 
@@ -37,6 +38,9 @@ class Call {
       fail(error);
     }
   }
+
+  /// Keeps `x` from being moved or spilled until the call ends, since bringing it back could fail.
+  void keep(const Array& x) { kept_.push_back(exec::keep_in_place(x)); }
 
   /// Whether a payload of `bytes` can ride with a header. The answer is the same on every rank.
   [[nodiscard]] bool rides_along(std::size_t bytes) const;
@@ -71,6 +75,7 @@ class Call {
   Seconds timeout_;
   std::size_t payload_bytes_ = 0;
   std::vector<Message> messages_;
+  std::vector<std::shared_ptr<void>> kept_;
   std::exception_ptr failure_;
   std::string reason_;
   bool called_off_ = false;

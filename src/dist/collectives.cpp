@@ -23,6 +23,7 @@ void offer(Call& call, const Array& x, const Arguments& arguments) {
     x.copy_to(call.declare(arguments, x.nbytes()));
   } else {
     eval(x);
+    call.keep(x);
     call.declare(arguments);
   }
 }
@@ -40,6 +41,7 @@ void collect(Call& call, std::span<const Message> messages, const std::optional<
     for (std::size_t member = 0; member < places.size(); ++member) {
       const std::optional<Array>& place = places[member];
       if (!place) continue;
+      call.keep(*place);
       write_bytes(*place, 0, messages[member].payload);
       outstanding[member] = place->nbytes() - messages[member].payload.size();
     }
@@ -75,6 +77,7 @@ Array Group::all_reduce_sum(const Array& x) const {
     call.attempt([&] {
       offer(call, x, {.dtype = x.dtype(), .shape = x.shape()});
       result.emplace(reserve(x.shape(), x.dtype(), x.device()));
+      if (!call.rides_along(x.nbytes())) call.keep(*result);
     });
     const auto messages = call.open();
     if (!call.rides_along(x.nbytes())) {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "core/system.hpp"
+#include "core/trace.hpp"
 #include "dist/call.hpp"
 #include "dist/reports.hpp"
+#include "exec/recording.hpp"
 
 namespace phalanx::dist {
 
@@ -58,6 +60,8 @@ void Communicator::assemble() {
 }
 
 void Communicator::run(CommunicationOperation operation, const std::function<void(Call&)>& body) {
+  exec::refuse_in_capture("a call of `dist`");
+  const core::trace::Span span(core::trace::Kind::Collective, [&] { return to_string(operation); });
   if (fork_generation_ != core::fork_generation()) {
     throw InvalidState(to_string(operation) +
                        ": a group belongs to the process that joined it, not to a fork of it");

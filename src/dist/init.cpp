@@ -9,6 +9,7 @@
 #include "dist/communicator.hpp"
 #include "dist/shm/job.hpp"
 #include "dist/shm/transport.hpp"
+#include "exec/recording.hpp"
 
 namespace phalanx::dist {
 namespace {
@@ -42,6 +43,7 @@ std::unique_ptr<Transport> connect() {
 }  // namespace
 
 Group init(Seconds timeout, const std::optional<std::string>& transport) {
+  exec::refuse_in_capture("a call of `dist`");
   check_timeout(timeout, "init");
   if (transport && core::normalized(*transport) != "shm") {
     throw ValueError(fmt::format("init: '{}' is not a transport of this build, which has: shm", *transport));

@@ -75,6 +75,11 @@ std::vector<Context*> started_contexts() {
   return registry().contexts;
 }
 
+std::shared_ptr<const Callbacks> callbacks(Context& context) {
+  const Lock lock(context.mutex);
+  return context.callbacks;
+}
+
 void wait(Context& context) {
   using Clock = std::chrono::steady_clock;
   constexpr auto kSpin = std::chrono::milliseconds(20);

@@ -11,6 +11,7 @@
 
 #include "backend/backend.hpp"
 #include "core/exit.hpp"
+#include "exec/callbacks.hpp"
 #include "exec/faults.hpp"
 #include "exec/orphans.hpp"
 #include "memory/pool.hpp"
@@ -30,6 +31,7 @@ struct Context {
   memory::Pool pool;
   FaultTable faults;
   Orphans orphans{*this};
+  std::shared_ptr<const Callbacks> callbacks = std::make_shared<const Callbacks>();
   std::uint64_t evaluations = 0;
   std::atomic<std::uint64_t> kernels_launched{0};
   std::atomic<bool> failed_test_kernel{false};
@@ -42,6 +44,9 @@ using Lock = std::scoped_lock<core::ExitMutex>;
 
 /// Those that have been started.
 [[nodiscard]] std::vector<Context*> started_contexts();
+
+/// Takes the lock.
+[[nodiscard]] std::shared_ptr<const Callbacks> callbacks(Context& context);
 
 /// Waits for the work that has been started. The caller must not hold the lock, so that the wait can be
 /// interrupted.

@@ -1,4 +1,4 @@
-// The public face of devices and their memory.
+// The public face of devices.
 #include <phalanx/device.hpp>
 
 #include <atomic>
@@ -34,13 +34,6 @@ Device choose_default() {
     throw ValueError(fmt::format("{}: {}", core::kDeviceVariable, error.what()));
   }
   return exec::select_device(*text, core::local_rank());
-}
-
-template <class Function>
-auto with_pool(Device device, Function function) {
-  exec::Context& context = exec::context(device);
-  const exec::Lock lock(context.mutex);
-  return function(context.pool);
 }
 
 }  // namespace
@@ -86,21 +79,5 @@ void set_default_device(Device device) { process_default = &exec::context(device
 DeviceScope::DeviceScope(Device device) : previous_(std::exchange(scoped_device, device)) {}
 
 DeviceScope::~DeviceScope() { scoped_device = previous_; }
-
-void MemoryGuard::set_budget(std::size_t bytes) const {
-  with_pool(device_, [bytes](memory::Pool& pool) { pool.set_budget(bytes); });
-}
-
-MemoryStats MemoryGuard::stats() const {
-  return with_pool(device_, [](const memory::Pool& pool) { return pool.stats(); });
-}
-
-void MemoryGuard::reset_peak() const {
-  with_pool(device_, [](memory::Pool& pool) { pool.reset_peak(); });
-}
-
-void MemoryGuard::empty_cache() const {
-  with_pool(device_, [](memory::Pool& pool) { pool.empty_cache(); });
-}
 
 }  // namespace phalanx

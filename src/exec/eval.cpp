@@ -3,17 +3,14 @@
 
 #include <utility>
 
-#include "core/cancellation.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx {
 
 void eval(const std::vector<Array>& arrays) {
-  core::run_cancellably([&] {
-    exec::for_each_device(arrays, [](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
-      exec::evaluate(context, nodes);
-    });
+  exec::for_each_device(arrays, [](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
+    exec::evaluate(context, nodes);
   });
 }
 

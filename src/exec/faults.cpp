@@ -13,6 +13,8 @@ namespace {
 
 using Slots = std::array<std::int64_t, FaultTable::kSlots>;
 
+IndexCheck& origin(const std::shared_ptr<IndexCheck>& check) { return check->cause ? *check->cause : *check; }
+
 [[noreturn]] void report(IndexCheck& check) {
   check.reported = true;
   throw IndexError(fmt::format("{}: index {} is out of range for an axis of extent {}", check.op,
@@ -20,6 +22,12 @@ using Slots = std::array<std::int64_t, FaultTable::kSlots>;
 }
 
 }  // namespace
+
+std::shared_ptr<IndexCheck> notice_of(std::shared_ptr<IndexCheck> cause) {
+  auto notice = std::make_shared<IndexCheck>(*cause);
+  notice->cause = std::move(cause);
+  return notice;
+}
 
 void inherit(IndexChecks& checks, const IndexChecks& more) {
   for (const auto& check : more) {
@@ -31,7 +39,7 @@ void inherit(IndexChecks& checks, const IndexChecks& more) {
 
 backend::Handle FaultTable::reserve(std::size_t count) {
   if (open_.size() + count > kSlots) collect();
-  if (!table_) {
+  if (table_.get() == nullptr) {
     memory::Buffer table = pool_.allocate(sizeof(Slots));
     const Slots zeros{};
     backend_.upload(table.get(), 0, std::as_bytes(std::span(zeros)));
@@ -41,11 +49,11 @@ backend::Handle FaultTable::reserve(std::size_t count) {
 }
 
 std::shared_ptr<IndexCheck> FaultTable::add(const char* op, std::int64_t extent) {
-  return open_.emplace_back(std::make_shared<IndexCheck>(IndexCheck{op, extent}));
+  return open_.emplace_back(std::make_shared<IndexCheck>(IndexCheck{op, extent, next_slot()}));
 }
 
 void FaultTable::collect() {
-  if (!table_) return;
+  if (table_.get() == nullptr) return;
   Slots slots{};
   backend_.download(std::as_writable_bytes(std::span(slots)), table_.get(), 0);
   std::erase_if(failed_, [](const auto& check) { return check->reported; });
@@ -55,14 +63,14 @@ void FaultTable::collect() {
     if (slots[slot] != 0 && failed_.size() < kSlots) failed_.push_back(open_[slot]);
   }
   open_.clear();
-  table_.reset();
+  table_ = {};
 }
 
 void FaultTable::verify(IndexChecks& checks) {
-  if (std::ranges::any_of(checks, [](const auto& check) { return check->open; })) collect();
+  if (std::ranges::any_of(checks, [](const auto& check) { return origin(check).open; })) collect();
   std::erase_if(checks, [](const auto& check) { return check->passed(); });
-  for (const auto& check : checks) check->reported = true;
-  if (!checks.empty()) report(*checks[0]);
+  for (const auto& check : checks) origin(check).reported = true;
+  if (!checks.empty()) report(origin(checks[0]));
 }
 
 void FaultTable::verify_all() {

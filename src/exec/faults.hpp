@@ -14,14 +14,22 @@ namespace phalanx::exec {
 struct IndexCheck {
   const char* op;
   std::int64_t extent;
+  std::int64_t slot;
   bool open = true;            ///< The table has not been read since the launch.
   std::int64_t bad_index = 0;  ///< 0 is in every range that gets this far, so it stands for none.
   bool reported = false;
+  /// If set, this only tells of that check, whose failure cancelled a write. The values are right, so once
+  /// the error has been raised, they can be read.
+  std::shared_ptr<IndexCheck> cause = nullptr;
 
-  [[nodiscard]] bool passed() const { return !open && bad_index == 0; }
+  [[nodiscard]] bool passed() const {
+    return cause ? cause->passed() || cause->reported : !open && bad_index == 0;
+  }
 };
 
 using IndexChecks = std::vector<std::shared_ptr<IndexCheck>>;
+
+[[nodiscard]] std::shared_ptr<IndexCheck> notice_of(std::shared_ptr<IndexCheck> cause);
 
 /// Adds those of `more` that have failed or may yet fail.
 void inherit(IndexChecks& checks, const IndexChecks& more);

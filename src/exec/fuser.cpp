@@ -79,7 +79,7 @@ class Attempt {
       lessons_ = {{}, std::nullopt, true};
       return std::nullopt;
     }
-    if (!outdated_ && slots() > rules_.device.binding_slots) shed_bindings();
+    if (!outdated_ && (slots() > rules_.device.binding_slots || is_too_large())) shed_bindings();
     if (outdated_) return std::nullopt;
     plan().axes = loops_.axes();
     if (result_.missing.empty()) kernel::finish(plan());
@@ -121,10 +121,18 @@ class Attempt {
     const auto slot_bytes = static_cast<std::int64_t>(rules_.device.slot_bytes);
     std::int64_t total = 2 * std::ssize(passes_);
     for (const NodePtr& node : result_.bindings) {
-      const auto bytes = static_cast<std::int64_t>(node ? node->bytes() : 1);
-      total += slot_bytes == 0 ? 1 : core::ceil_div(bytes + (bytes / 8), slot_bytes);
+      const auto bytes = static_cast<std::int64_t>(memory::IdleBlocks::with_slack(node ? node->bytes() : 1));
+      total += slot_bytes == 0 ? 1 : core::ceil_div(bytes, slot_bytes);
     }
     return total;
+  }
+
+  /// Whether its arrays cannot be on the device together. No cut helps a kernel with two operands.
+  [[nodiscard]] bool is_too_large() const {
+    if (!rules_.most_bytes || (outputs_ == 1 && result_.bindings.size() <= 3)) return false;
+    double bytes = 0;
+    for (const NodePtr& node : result_.bindings) bytes += node ? static_cast<double>(node->bytes()) : 0;
+    return bytes > static_cast<double>(*rules_.most_bytes);
   }
 
   /// Takes one of several outputs by itself, or else stores the operand that has the most behind it, if

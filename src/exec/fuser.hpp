@@ -31,6 +31,8 @@ struct FusionRules {
   const backend::Traits& device;
   std::uint64_t evaluation;  ///< The number of this one.
   std::size_t spare_bytes;   ///< The most to spend on storing a node just so that it is not computed again.
+  std::optional<std::size_t>
+      most_bytes;  ///< Of all the arrays of one kernel, where not all are on the device.
 };
 
 /// A node that is assigned to itself is being evaluated. If it is the only one, it is never missing.

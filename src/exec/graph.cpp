@@ -8,8 +8,11 @@
 #include "core/shapes.hpp"
 #include "exec/chain.hpp"
 #include "exec/complex.hpp"
+#include "exec/locked.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
+#include "exec/submit.hpp"
 #include "exec/view.hpp"
 #include "exec/write.hpp"
 
@@ -53,11 +56,12 @@ Window resolve(const Input& input, const Shape& shape) {
 
 Array record(Context& on, Kind kind, core::Op op, DType dtype, const Shape& shape,
              std::span<const Input> inputs) {
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(kind, dtype, shape);
-  node->op = op;
-  for (const Input& input : inputs) node->add_input(resolve(input, shape));
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node = make_node(kind, dtype, shape);
+    node->op = op;
+    for (const Input& input : inputs) node->add_input(resolve(input, shape));
+    return publish(on, node);
+  });
 }
 
 /// Spreads an array and its indices over the shape of a gather, and notes how an index moves along `axis`.
@@ -92,16 +96,16 @@ Array constant(Device device, const Shape& shape, const Input& value) {
   Context& on = context(device);
   require(on, "full", value.dtype);
   if (core::is_complex(value.dtype)) return complex_constant(device, shape, value);
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Constant, value.dtype, shape);
-  node->bits = value.bits;
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node = make_node(Kind::Constant, value.dtype, shape);
+    node->bits = value.bits;
+    return publish(on, node);
+  });
 }
 
 Array iota(Device device, std::int64_t count) {
   Context& on = context(device);
-  const Lock lock(on.mutex);
-  return publish(on, make_node(Kind::Iota, DType::Int64, {count}));
+  return locked(on, [&] { return publish(on, make_node(Kind::Iota, DType::Int64, {count})); });
 }
 
 Array allocate(Device device, DType dtype, const Shape& shape) {
@@ -109,16 +113,30 @@ Array allocate(Device device, DType dtype, const Shape& shape) {
   require(on, "asarray", dtype);
   if (core::is_complex(dtype))
     return as_complex(allocate(device, core::real_dtype(dtype), with_parts(shape)));
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Stored, dtype, shape);
-  if (node->size > 0) on.orphans.retrying([&] { node->buffer = on.pool.allocate(node->bytes()); });
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node = make_node(Kind::Stored, dtype, shape);
+    if (node->size > 0) on.orphans.retrying([&] { node->store(take_memory(on, node->bytes()), {}); });
+    return publish(on, node);
+  });
+}
+
+Array make_outside_capture(const std::function<Array()>& make) {
+  const Array made = [&] {
+    const Recording::Pause pause;
+    return make();
+  }();
+  const Input input{made.dtype(), &made};
+  return Recording::current() == nullptr
+             ? made
+             : apply(core::Op::Cast, made.dtype(), made.shape(), std::span(&input, 1));
 }
 
 Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read, std::string origin) {
   if (core::element_count(shape) == 0) return allocate(device, dtype, shape);
   Context& on = context(device);
   require(on, "load", dtype);
+  if (Recording::current() != nullptr)
+    return make_outside_capture([&] { return deferred(device, dtype, shape, read, origin); });
   const Lock lock(on.mutex);
   const auto source = std::make_shared<Source>(dtype, shape.empty() ? Shape{1} : shape,
                                                Outside{std::move(read), std::move(origin)});
@@ -157,25 +175,28 @@ Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::
   Context& on = view_of(x).context();
   require(on, core::name(reduction), dtype);
   if (involves_complex({dtype, &x})) return complex_reduce(reduction, x, dtype, axes);
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
-  node->reduction = reduction;
-  const Window operand = resolve({dtype, &x}, x.shape());
-  node->add_input({operand.node, operand.layout.select(order)});
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node =
+        make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
+    node->reduction = reduction;
+    const Window operand = resolve({dtype, &x}, x.shape());
+    node->add_input({operand.node, operand.layout.select(order)});
+    return publish(on, node);
+  });
 }
 
 Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape) {
   if (core::is_complex(x.dtype())) return as_complex(gather(as_real(x), indices, axis, with_parts(shape)));
   Context& on = view_of(x).context();
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
-  const Window from = view_of(x).resolve();
-  const Window at = view_of(indices).resolve();
-  const auto [source, positions] = spread(*node, from.layout, at.layout, axis);
-  node->add_input({from.node, source});
-  node->add_input({at.node, positions});
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
+    const Window from = view_of(x).resolve();
+    const Window at = view_of(indices).resolve();
+    const auto [source, positions] = spread(*node, from.layout, at.layout, axis);
+    node->add_input({from.node, source});
+    node->add_input({at.node, positions});
+    return publish(on, node);
+  });
 }
 
 Array scatter_add(const Array& x, const Array& indices, const Input& values, std::size_t axis,
@@ -186,15 +207,16 @@ Array scatter_add(const Array& x, const Array& indices, const Input& values, std
         scatter_add(as_real(x), indices, {core::real_dtype(x.dtype()), &parts}, axis, with_parts(shape)));
   }
   Context& on = view_of(x).context();
-  const Lock lock(on.mutex);
-  const NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
-  const Window at = view_of(indices).resolve();
-  const auto [target, positions] = spread(*node, Layout::dense(x.shape()), at.layout, axis);
-  node->place = std::make_unique<Layout>(target);
-  node->add_input(view_of(x).resolve());
-  node->add_input({at.node, positions});
-  node->add_input(resolve(values, shape));
-  return publish(on, node);
+  return locked(on, [&] {
+    const NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
+    const Window at = view_of(indices).resolve();
+    const auto [target, positions] = spread(*node, Layout::dense(x.shape()), at.layout, axis);
+    node->place = std::make_unique<Layout>(target);
+    node->add_input(view_of(x).resolve());
+    node->add_input({at.node, positions});
+    node->add_input(resolve(values, shape));
+    return publish(on, node);
+  });
 }
 
 bool supports(Device device, DType dtype) { return has(context(device), dtype); }
@@ -209,31 +231,33 @@ bool has_blas(const Array& x, bool thin) {
 Array multiply(const Array& a, const Array& b) {
   if (core::is_complex(a.dtype())) return as_complex(multiply(as_real(a), as_real(b)));
   Context& on = view_of(a).context();
-  const Lock lock(on.mutex);
-  Shape result = a.shape();
-  result[2] = b.shape()[2];
-  const NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
-  for (const Array* operand : {&a, &b}) {
-    Window window = view_of(*operand).resolve();
-    if (!as_blas_matrix(window.layout)) {
-      const Shape shape = window.layout.shape;
-      if (window.layout.strides[0] == 0) window.layout.shape[0] = 1;
-      window = make_copy(std::move(window))->whole();
-      window.layout = window.layout.broadcast(shape);
+  return locked(on, [&] {
+    Shape result = a.shape();
+    result[2] = b.shape()[2];
+    const NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
+    for (const Array* operand : {&a, &b}) {
+      Window window = view_of(*operand).resolve();
+      if (!as_blas_matrix(window.layout)) {
+        const Shape shape = window.layout.shape;
+        if (window.layout.strides[0] == 0) window.layout.shape[0] = 1;
+        window = make_copy(std::move(window))->whole();
+        window.layout = window.layout.broadcast(shape);
+      }
+      node->add_input(std::move(window));
     }
-    node->add_input(std::move(window));
-  }
-  return publish(on, node);
+    return publish(on, node);
+  });
 }
 
 void assign(const Array& x, const Input& value) {
   if (involves_complex(value)) return complex_assign(x, value);
   if (x.size() == 0) return;
   Context& on = view_of(x).context();
-  const Lock lock(on.mutex);
-  // Resolving one view of a source can move the elements of another, so the target's turn comes last.
-  const Window from = resolve(value, x.shape());
-  on.orphans.retrying([&] { write(on, view_of(x).resolve(true), from); });
+  locked(on, [&] {
+    // Resolving one view of a source can move the elements of another, so the target's turn comes last.
+    const Window from = resolve(value, x.shape());
+    on.orphans.retrying([&] { write(on, view_of(x).resolve(true), from); });
+  });
 }
 
 }  // namespace phalanx::exec

@@ -31,6 +31,10 @@ namespace phalanx::exec {
                              std::function<void(const core::Layout&, std::span<std::byte>)> read,
                              std::string origin = {});
 
+/// For an array whose values come from the host. Inside a capture, `make` runs for real, and the result is a
+/// copy, so that each replay starts from the same values.
+[[nodiscard]] Array make_outside_capture(const std::function<Array()>& make);
+
 /// An array, which is broadcast and cast to `dtype`, or else the constant `bits`.
 struct Input {
   DType dtype;

@@ -1,19 +1,17 @@
 #include "exec/launch.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "core/cancellation.hpp"
 #include "core/shapes.hpp"
-#include "exec/box.hpp"
+#include "exec/locked.hpp"
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
-#include "exec/view.hpp"
+#include "exec/submit.hpp"
 #include "exec/write.hpp"
 
 namespace phalanx::exec {
@@ -28,36 +26,14 @@ struct Bound {
   [[nodiscard]] bool is_copied_back() const { return written && passed.node != array.node; }
 };
 
-/// Resolving one view of a source can move the elements of another, so this goes on until none moves.
 std::vector<Bound> resolve_all(std::span<const LaunchOperand> operands) {
   std::vector<Bound> all;
-  for (const LaunchOperand& operand : operands) {
+  for (Window& window : resolve_together(operands)) {
+    const LaunchOperand& operand = operands[all.size()];
     const bool empty = operand.array->size() == 0;
-    all.push_back({{}, {}, operand.written && !empty, empty});
-  }
-  for (bool moved = true; moved;) {
-    moved = false;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      Window window = view_of(*operands[i].array).resolve(all[i].written);
-      moved |= window.node != all[i].array.node;
-      all[i].array = std::move(window);
-    }
+    all.push_back({std::move(window), {}, operand.written && !empty, empty});
   }
   return all;
-}
-
-/// False only if the two have no element in common.
-bool may_overlap(const Bound& one, const Bound& other) {
-  if (one.empty || other.empty) return false;
-  if (one.array.node != other.array.node) return are_aliases(one.array, other.array);
-  const core::Layout& a = one.array.layout;
-  const core::Layout& b = other.array.layout;
-  std::int64_t step = 0;
-  for (const std::int64_t stride : core::joined(a.affine().strides, b.affine().strides))
-    step = std::gcd(step, stride);
-  if (!a.range().overlaps(b.range()) || (step != 0 && (a.offset - b.offset) % step != 0)) return false;
-  const Shape& whole = one.array.node->shape;
-  return Box(whole, a).meets(Box(whole, b));
 }
 
 /// The array itself if it will do, else a pending copy.
@@ -71,7 +47,7 @@ Window choose_passed(const Bound& bound, std::span<const Bound> all, const Launc
     if (earlier.empty || earlier.array.node != node) continue;
     if (earlier.array.layout.shape == layout.shape && earlier.array.layout.affine() == layout.affine())
       return earlier.passed;
-    shares |= earlier.passed.node == node && !may_overlap(earlier, bound);
+    shares |= earlier.passed.node == node && !may_overlap(earlier.array, bound.array);
   }
   const auto bytes = [&](std::int64_t count) {
     return static_cast<std::size_t>(count) * itemsize(bound.array.node->dtype);
@@ -89,7 +65,7 @@ void check_copies(std::string_view name, std::span<const Bound> all) {
   for (const Bound& copied : all) {
     for (const Bound& other : all) {
       if (!copied.is_copied_back() || !other.written || other.passed.node == copied.passed.node ||
-          !may_overlap(copied, other)) {
+          !may_overlap(copied.array, other.array)) {
         continue;
       }
       throw ValueError(
@@ -129,14 +105,19 @@ std::vector<Bound> bind(Context& context, std::string_view name, std::span<const
 void launch(Context& context, std::string_view name, std::span<const LaunchOperand> operands,
             const LaunchRules& rules, const PrepareLaunch& prepare) {
   bool started = false;
-  core::run_cancellably([&] {
+  locked_cancellably(context, [&] {
     // Beginning again would apply some of its writes twice.
     if (started)
       throw InvalidState(fmt::format("kernel {} was interrupted, and has written part of its results", name));
-    const Lock lock(context.mutex);
     SharedAccess access(context);
     std::vector<Bound> all;
     context.orphans.retrying([&] { all = bind(context, name, operands, rules, access); });
+    memory::Pins pins;
+    for (const Bound& bound : all) {
+      pins.add(bound.passed.node->buffer, bound.written);
+      if (bound.is_copied_back()) pins.add(bound.array.node->buffer, true);
+    }
+    context.orphans.retrying([&] { pins.fetch(); });
     std::vector<Stretch> stretches;
     IndexChecks checks;
     for (const Bound& bound : all) {
@@ -145,10 +126,13 @@ void launch(Context& context, std::string_view name, std::span<const LaunchOpera
                            bound.empty ? 0 : core::element_count(layout.shape), node->size});
       inherit(checks, node->checks);
     }
-    const std::function<void()> start = prepare(stretches);
+    std::vector<memory::Buffer> workspaces;
+    backend::Work work = prepare(stretches, [&](std::size_t bytes) {
+      context.orphans.retrying([&] { workspaces.push_back(take_memory(context, bytes)); });
+      return workspaces.back().get();
+    });
     started = true;
-    start();
-    ++context.kernels_launched;
+    submit(context, name, {std::move(work), rules.fits_a_graph});
     for (const Bound& bound : all) {
       if (bound.written) inherit(bound.array.node->checks, checks);
     }

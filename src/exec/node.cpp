@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/shapes.hpp"
+#include "exec/recording.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -17,7 +18,11 @@ int operations_in(const Node& node) {
 }  // namespace
 
 Node::Node(Kind kind, DType dtype, const Shape& shape)
-    : kind(kind), dtype(dtype), shape(shape), size(core::element_count(shape)) {}
+    : kind(kind),
+      dtype(dtype),
+      shape(shape),
+      size(core::element_count(shape)),
+      capture(size > 0 ? Recording::current_id() : 0) {}
 
 void Node::link(Edge& edge) {
   edge.previous = nullptr;
@@ -79,6 +84,7 @@ void Node::redirect(Edge& edge, NodePtr to) {
 void Node::store(memory::Buffer memory, IndexChecks open_checks) {
   kind = Kind::Stored;
   buffer = std::move(memory);
+  buffer.become_array(dtype, shape);
   checks = std::move(open_checks);
   reads_shared = false;
   place.reset();
@@ -121,6 +127,10 @@ double Node::recount() {
 
 NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape) {
   return std::make_shared<Node>(core::element_count(shape) == 0 ? Node::Kind::Stored : kind, dtype, shape);
+}
+
+bool is_whole(const Window& window) {
+  return window.layout.is_contiguous() && core::element_count(window.layout.shape) == window.node->size;
 }
 
 NodePtr make_copy(Window source) {

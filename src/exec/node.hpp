@@ -129,6 +129,8 @@ class Node : public std::enable_shared_from_this<Node> {
   bool read_only = false;
   bool reads_shared = false;  ///< It is pending, and depends on shared memory. No user has it yet.
 
+  std::uint64_t capture;  ///< The number of the capture that made it, if it has elements, or 0.
+
   int handles = 0;                ///< The arrays through which a user can reach it.
   int fusions = 0;                ///< The evaluations that have computed it without storing it.
   std::uint64_t last_fusion = 0;  ///< The number of the last one.
@@ -145,6 +147,9 @@ class Node : public std::enable_shared_from_this<Node> {
 
 /// A node without elements has nothing to wait for, so it is stored from the start.
 [[nodiscard]] NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape);
+
+/// Whether it has all the elements of its node, in their order.
+[[nodiscard]] bool is_whole(const Window& window);
 
 /// A pending, dense copy.
 [[nodiscard]] NodePtr make_copy(Window source);

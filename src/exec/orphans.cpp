@@ -4,6 +4,7 @@
 #include <new>
 
 #include "exec/readers.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 
 namespace phalanx::exec {
@@ -17,7 +18,8 @@ constexpr std::size_t kTolerated = 256 << 20;
 }  // namespace
 
 void Orphans::note(Node& node) noexcept {
-  if (node.handles > 0 || node.is_pending() || node.readers() == nullptr || node.bytes() < kLeastBytes)
+  if (node.handles > 0 || node.capture != 0 || node.is_pending() || node.readers() == nullptr ||
+      node.bytes() < kLeastBytes)
     return;
   if (nodes_.size() >= prune_at_) prune();
   try {
@@ -41,18 +43,19 @@ void Orphans::limit() {
   if (noted_bytes_ <= std::min(pool.headroom(), kTolerated) / 2) return;
   noted_bytes_ = 0;
   const std::size_t held = prune();
-  if (held > std::min(pool.headroom(), std::max(kTolerated, pool.used() - std::min(held, pool.used()))))
+  if (held > std::min(pool.headroom(), std::max(kTolerated, pool.live() - std::min(held, pool.live()))))
     release();
 }
 
 bool Orphans::release() {
+  const Recording::Pause pause;
   std::vector<Edge*> edges;
   for (const std::weak_ptr<Node>& entry : nodes_) {
     const NodePtr node = entry.lock();
     for (Edge* edge = node ? node->readers() : nullptr; edge != nullptr; edge = edge->next)
       edges.push_back(edge);
   }
-  const std::size_t before = context_.pool.used();
+  const std::size_t before = context_.pool.live();
   for (NodePtr& reader : visible_readers(std::move(edges))) {
     if (!reader->is_pending() || reader->recount() < 2 * static_cast<double>(reader->bytes())) continue;
     try {
@@ -61,7 +64,7 @@ bool Orphans::release() {
       continue;  // Nobody asked for this array yet. It stays pending, and its error comes when somebody does.
     }
   }
-  return context_.pool.used() < before;
+  return context_.pool.live() < before;
 }
 
 }  // namespace phalanx::exec

@@ -24,6 +24,8 @@ class Orphans {
 
   /// Frees if there is more of it than of free memory or of live arrays.
   void limit();
+  /// Frees what it can, and says whether that was anything.
+  bool release();
 
   /// Runs `work`. If memory runs short and some can be freed, runs it once more.
   template <class Work>
@@ -41,8 +43,6 @@ class Orphans {
  private:
   /// Forgets the nodes that have died, and gives the bytes of the others.
   std::size_t prune();
-  /// Whether anything was freed.
-  bool release();
 
   Context& context_;
   std::vector<std::weak_ptr<Node>> nodes_;

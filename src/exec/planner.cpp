@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "exec/recording.hpp"
+
 namespace phalanx::exec {
 namespace {
 
@@ -49,8 +51,10 @@ void Planner::store(std::vector<NodePtr> nodes) {
 }
 
 Fusion Planner::try_fuse(std::span<const Assignment> assignments) const {
-  return fuse(assignments, {[this](const Node& node) { return is_stored(node); }, context_.traits,
-                            evaluation_, context_.pool.headroom() / 4});
+  return fuse(assignments,
+              {[this](const Node& node) { return is_stored(node); }, context_.traits, evaluation_,
+               context_.pool.headroom() / 4,
+               Recording::current() == nullptr ? context_.pool.room_for_a_launch() : std::nullopt});
 }
 
 Fusion Planner::prepare(std::span<const Assignment> assignments) {

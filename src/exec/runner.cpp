@@ -8,13 +8,42 @@
 
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
+#include "exec/recording.hpp"
+#include "exec/submit.hpp"
 
 namespace phalanx::exec {
+namespace {
+
+/// Null if there is no room for it.
+memory::Buffer spare_memory(Context& context, std::size_t bytes) {
+  if (bytes > context.pool.headroom()) return {};
+  try {
+    return take_memory(context, bytes);
+  } catch (const BudgetExceeded&) {
+    // What spilling would free must not decide the bits of a result just because the hooks come first.
+    if (context.pool.could_spill()) throw;
+    return {};
+  }
+}
+
+}  // namespace
 
 void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) {
-  std::vector<memory::Buffer> buffers;
-  buffers.reserve(outputs.size());
-  for (const NodePtr& output : outputs) buffers.push_back(context().pool.allocate(output->bytes()));
+  std::vector<memory::Buffer> buffers(outputs.size());
+  const IndexChecks checks = start(outputs, buffers, kernels);
+  for (std::size_t i = 0; i < outputs.size(); ++i) keep(*outputs[i], std::move(buffers[i]), checks);
+}
+
+IndexChecks Runner::start(std::span<const NodePtr> outputs, std::span<memory::Buffer> buffers,
+                          std::span<Fusion> kernels) {
+  memory::Pins pins;
+  for (const Fusion& kernel : kernels) {
+    for (std::size_t i = 0; i < kernel.bindings.size(); ++i) {
+      if (const NodePtr& node = kernel.bindings[i]) pins.add(node->buffer, kernel.plan.bindings[i].written);
+    }
+  }
+  pins.fetch();
+  for (std::size_t i = 0; i < outputs.size(); ++i) buffers[i] = take_memory(context(), outputs[i]->bytes());
   IndexChecks checks;
   for (Fusion& kernel : kernels) {
     std::vector<backend::Handle> handles;
@@ -36,7 +65,7 @@ void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels
         ++node->fusions;
     }
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) keep(*outputs[i], std::move(buffers[i]), checks);
+  return checks;
 }
 
 void Runner::keep(Node& node, memory::Buffer buffer, IndexChecks checks) {
@@ -47,34 +76,32 @@ void Runner::keep(Node& node, memory::Buffer buffer, IndexChecks checks) {
 backend::Handle Runner::open_checks(kernel::Plan& plan, IndexChecks& checks) {
   FaultTable& faults = context().faults;
   const auto is_check = [](const kernel::Value& value) { return value.kind == kernel::Value::Kind::Check; };
-  const backend::Handle table =
-      faults.reserve(static_cast<std::size_t>(std::ranges::count_if(plan.values, is_check)));
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(plan.values, is_check));
+  Recording* recording = Recording::current();
+  const backend::Handle table = recording != nullptr ? recording->fault_table() : faults.reserve(count);
   for (kernel::ValueId id = 0; id < std::ssize(plan.values); ++id) {
     kernel::Value& value = plan.values[static_cast<std::size_t>(id)];
     if (!is_check(value)) continue;
-    value.at.offset = faults.next_slot();
-    checks.push_back(faults.add(id == plan.stores[0].index ? "scatter_add" : "take", value.scale));
+    const char* op = id == plan.stores[0].index ? "scatter_add" : "take";
+    checks.push_back(recording != nullptr ? recording->add_check(op, value.scale)
+                                          : faults.add(op, value.scale));
+    value.at.offset = checks.back()->slot;
   }
   return table;
 }
 
 void Runner::run(const kernel::Plan& plan, std::vector<backend::Handle> handles) {
-  backend::Backend& backend = *context().backend;
-  const auto start = [&](const kernel::Plan& part) {
-    backend.run(part, handles);
-    ++context().kernels_launched;
-  };
-  const std::int64_t span = backend.choose_span(plan);
-  if (span == 0) return start(plan);
+  const std::int64_t span = context().backend->choose_span(plan);
+  if (span == 0) return submit(context(), plan, handles);
   const kernel::SplitPlan parts = kernel::split(plan, span);
   std::vector<memory::Buffer> scratch;
   for (const kernel::Binding& binding : std::span(parts.partial.bindings).subspan(handles.size())) {
     scratch.push_back(
-        context().pool.allocate(static_cast<std::size_t>(binding.size) * itemsize(binding.dtype)));
+        take_memory(context(), static_cast<std::size_t>(binding.size) * itemsize(binding.dtype)));
     handles.push_back(scratch.back().get());
   }
-  start(parts.partial);
-  start(parts.final);
+  submit(context(), parts.partial, handles);
+  submit(context(), parts.final, handles);
 }
 
 void evaluate(Context& context, std::span<const NodePtr> nodes) {
@@ -111,17 +138,26 @@ void Runner::multiply(Node& node) {
     inherit(checks, input.node->checks);
     return result;
   };
-  memory::Pool& pool = context().pool;
-  memory::Buffer result = pool.allocate(node.bytes());
   const std::span<const Edge> inputs = node.inputs();
+  memory::Pins pins;
+  for (const Edge& input : inputs) pins.add(input.node->buffer, false);
+  pins.fetch();
+  memory::Buffer result = take_memory(context(), node.bytes());
   const backend::Gemm gemm{product_dtype(node),       node.shape[0],     node.shape[1],     node.shape[2],
                            inputs[0].layout.shape[2], matrix(inputs[0]), matrix(inputs[1]), result.get()};
   backend::Blas& blas = *context().backend->blas(gemm.dtype);
   std::size_t workspace_bytes = blas.wanted_workspace(gemm);
-  if (workspace_bytes > pool.headroom() && !blas.needs_workspace(gemm)) workspace_bytes = 0;
-  const memory::Buffer workspace = workspace_bytes == 0 ? memory::Buffer() : pool.allocate(workspace_bytes);
-  blas.multiply(gemm, workspace.get(), workspace_bytes);
-  ++context().kernels_launched;
+  memory::Buffer workspace;
+  if (workspace_bytes > 0) {
+    workspace = blas.needs_workspace(gemm) ? take_memory(context(), workspace_bytes)
+                                           : spare_memory(context(), workspace_bytes);
+    if (workspace.get() == nullptr) workspace_bytes = 0;
+  }
+  submit(
+      context(), "matmul",
+      {[&blas, gemm, room = workspace.get(), workspace_bytes] { blas.multiply(gemm, room, workspace_bytes); },
+       true});
+  pins.clear();
   keep(node, std::move(result), std::move(checks));
 }
 
@@ -138,7 +174,7 @@ void Runner::read(Node& node) {
           const std::span bytes(staging.data(),
                                 static_cast<std::size_t>(core::element_count(part.shape)) * size);
           (*node.read)(part, bytes);
-          context().backend->upload(buffer.get(), done, bytes);
+          context().pool.upload(buffer, done, bytes);
           done += bytes.size();
         });
   }

@@ -16,8 +16,8 @@ class Runner final : public Planner {
  public:
   explicit Runner(Context& context) : Planner(context, ++context.evaluations) {}
 
-  /// Runs a plan that writes into a stored node.
-  void launch(Fusion& kernel) { compute({}, std::span(&kernel, 1)); }
+  /// Runs a plan that writes into a stored node, and gives the checks that its values depend on.
+  IndexChecks launch(Fusion& kernel) { return start({}, {}, std::span(&kernel, 1)); }
 
  private:
   [[nodiscard]] bool is_stored(const Node& node) const override { return !node.is_pending(); }
@@ -25,6 +25,9 @@ class Runner final : public Planner {
   void multiply(Node& node) override;
   void read(Node& node) override;
 
+  /// `buffers` are those of `outputs`, and are taken here.
+  IndexChecks start(std::span<const NodePtr> outputs, std::span<memory::Buffer> buffers,
+                    std::span<Fusion> kernels);
   void keep(Node& node, memory::Buffer buffer, IndexChecks checks);
   /// Gives each check in `plan` a slot in the table of faults, and returns the table.
   backend::Handle open_checks(kernel::Plan& plan, IndexChecks& checks);

@@ -12,6 +12,7 @@
 #include "exec/context.hpp"
 #include "exec/discovery.hpp"
 #include "exec/graph.hpp"
+#include "exec/recording.hpp"
 #include "exec/transfer.hpp"
 
 namespace phalanx::exec {
@@ -41,6 +42,7 @@ std::vector<Device> candidates(const core::DeviceRequest& request, int turn) {
 
 /// Throws a GpuError unless the device can compile and run a kernel.
 void run_test_kernel(Device device) {
+  const Recording::Pause pause;
   Context& on = context(device);
   if (on.kernels_launched > 0 && !on.failed_test_kernel) {
     // It has worked, but it may have been lost since, or belong to the parent of this process.
@@ -61,6 +63,7 @@ void run_test_kernel(Device device) {
   }
   on.failed_test_kernel = false;
   const Lock lock(on.mutex);
+  if (on.pool.has_reservation()) return;
   on.pool.empty_cache();
   on.pool.reset_peak();
 }

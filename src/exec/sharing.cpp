@@ -4,9 +4,10 @@
 
 #include <phalanx/errors.hpp>
 
-#include "core/cancellation.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
+#include "exec/locked.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 #include "exec/write.hpp"
@@ -18,25 +19,31 @@ namespace {
 class Export {
  public:
   Export(const Array& array, std::optional<backend::Stream> consumer)
-      : array_(array), on_(view_of(array).context()), interop_(on_.backend->interop()), consumer_(consumer) {
-    core::run_cancellably([&] {
-      const Lock lock(on_.mutex);
+      : array_(array), on_(view_of(array).context()), interop_(on_.backend->interop()), consumer_(consumer) {}
+
+  void open() {
+    locked_cancellably(on_, [&] {
       Window window;
       on_.orphans.retrying([&] { window = store_for_good(); });
       on_.faults.verify(window.node->checks);
-      if (interop_ != nullptr && consumer) {
+      // The stream's point is noted after the copy that brings a spilled array back.
+      memory::Pins pin;
+      pin.add(window.node->buffer, true);
+      on_.orphans.retrying([&] { pin.fetch(); });
+      if (interop_ != nullptr && consumer_) {
         if (window.node->is_shared()) interop_->order(nullptr, interop_->stream());
-        interop_->order(interop_->stream(), *consumer);
+        interop_->order(interop_->stream(), *consumer_);
       }
+      data_ = static_cast<std::byte*>(pin_.hold(window.node->buffer, true)) +
+              (static_cast<std::size_t>(window.layout.offset) * itemsize(window.node->dtype));
       node_ = window.node.get();
       ++node_->exports;
-      data_ = static_cast<std::byte*>(node_->buffer.get()) +
-              (static_cast<std::size_t>(window.layout.offset) * itemsize(node_->dtype));
     });
   }
 
   // The consumer may let go while its kernels still run, and the pool may hand the block out at once.
   ~Export() {
+    if (node_ == nullptr) return;
     try {
       if (interop_ != nullptr) await_consumer();
     } catch (const GpuError&) {
@@ -44,6 +51,7 @@ class Export {
     }
     const Lock lock(on_.mutex);
     --node_->exports;
+    pin_.clear();
   }
 
   Export(const Export&) = delete;
@@ -73,6 +81,7 @@ class Export {
   backend::Interop* interop_;
   std::optional<backend::Stream> consumer_;
   Node* node_ = nullptr;  ///< The array keeps it alive.
+  memory::Pins pin_;
   void* data_ = nullptr;
 };
 
@@ -99,10 +108,12 @@ Array adopt(Device device, DType dtype, void* data, core::Layout layout, bool re
   layout.offset += (lead / size) - range.first;
   const bool dense = layout.offset == 0 && layout.is_contiguous();
 
+  // To a capture it is like any array that the function closes over.
+  const Recording::Pause pause;
   const Lock lock(on.mutex);
   const NodePtr node =
       make_node(Node::Kind::Stored, dtype, dense ? layout.shape : Shape{layout.range().last + 1});
-  node->buffer = memory::Buffer(start - lead, {});
+  node->buffer = memory::Buffer(start - lead);
   node->foreign = true;
   node->read_only = read_only;
   Array result = make_array(on, Window{node, std::move(layout)});
@@ -111,7 +122,9 @@ Array adopt(Device device, DType dtype, void* data, core::Layout layout, bool re
 }
 
 std::shared_ptr<void> expose(const Array& x, std::optional<backend::Stream> consumer) {
+  refuse_in_capture("sharing an array with another library");
   const auto held = std::make_shared<Export>(x, consumer);
+  held->open();
   return {held, held->data()};
 }
 
@@ -122,10 +135,29 @@ bool is_part_of_file(const Array& x) {
          view.source()->has_more_outside(real_layout(view.dtype(), view.layout()));
 }
 
-bool is_read_only(const Array& x) {
-  const View& view = view_of(x);
-  const Lock lock(view.context().mutex);
-  return view.source() == nullptr && view.resolve().node->read_only;
+bool is_read_only(const Array& x) { return view_of(x).is_read_only(); }
+
+std::shared_ptr<void> keep_in_place(const Array& x) {
+  struct Kept {
+    explicit Kept(Context& context) : context(context) {}
+    ~Kept() {
+      const Lock lock(context.mutex);
+      pin.clear();
+      node.reset();
+    }
+    Kept(const Kept&) = delete;
+    Kept& operator=(const Kept&) = delete;
+
+    Context& context;
+    NodePtr node;
+    memory::Pins pin;
+  };
+  const auto kept = std::make_shared<Kept>(view_of(x).context());
+  locked(kept->context, [&] {
+    kept->node = view_of(x).resolve().node;
+    kept->pin.add(kept->node->buffer, false);
+  });
+  return kept;
 }
 
 }  // namespace phalanx::exec

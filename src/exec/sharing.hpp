@@ -24,6 +24,9 @@ namespace phalanx::exec {
 /// shared while the result lives. Later work of the stream `consumer`, if one is given, finds the values.
 [[nodiscard]] std::shared_ptr<void> expose(const Array& x, std::optional<backend::Stream> consumer);
 
+/// While the result lives, `x` is neither moved nor spilled, if it is on the device now.
+[[nodiscard]] std::shared_ptr<void> keep_in_place(const Array& x);
+
 /// Whether `expose` would have to read more of a file than `x`.
 [[nodiscard]] bool is_part_of_file(const Array& x);
 

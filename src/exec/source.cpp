@@ -16,6 +16,7 @@ constexpr std::size_t kMostWritten = 128;
 PiecePtr new_piece(DType dtype, const Box& box, std::shared_ptr<const Outside> read) {
   auto place = std::make_unique<core::Layout>(box.layout());
   NodePtr node = make_node(Node::Kind::Read, dtype, place->shape);
+  node->capture = 0;  // Even if a view of it is made inside one.
   node->place = std::move(place);
   node->read = std::move(read);
   return std::make_shared<Piece>(box, std::move(node));

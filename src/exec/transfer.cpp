@@ -5,9 +5,10 @@
 
 #include <phalanx/eval.hpp>
 
-#include "core/cancellation.hpp"
 #include "exec/complex.hpp"
 #include "exec/graph.hpp"
+#include "exec/locked.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
 #include "exec/view.hpp"
@@ -20,8 +21,7 @@ namespace {
 bool settle(const Array& x) {
   Context& on = view_of(x).context();
   bool ready = false;
-  core::run_cancellably([&] {
-    const Lock lock(on.mutex);
+  locked_cancellably(on, [&] {
     const Window window = view_of(x).resolve();
     SharedAccess(on).cover(*window.node);
     if (x.size() >= window.node->size || window.node->kind == Node::Kind::Read)
@@ -33,21 +33,21 @@ bool settle(const Array& x) {
 
 /// Whether it is still in its file, from where each part can come by itself.
 bool is_unread(const Array& x) {
-  const Lock lock(view_of(x).context().mutex);
-  return view_of(x).resolve().node->kind == Node::Kind::Read;
+  return locked(view_of(x).context(), [&] { return view_of(x).resolve().node->kind == Node::Kind::Read; });
 }
 
 /// False if another thread's write to a source has moved the elements since `settle`.
 bool copy_out(const Array& x, std::span<std::byte> out) {
   Context& on = view_of(x).context();
   wait(on);
-  const Lock lock(on.mutex);
-  const Window window = view_of(x).resolve();
-  if (window.node->is_pending() || !window.layout.is_contiguous()) return false;
-  on.faults.verify(window.node->checks);
-  on.backend->download(out, window.node->buffer.get(),
-                       static_cast<std::size_t>(window.layout.offset) * itemsize(x.dtype()));
-  return true;
+  return locked(on, [&] {
+    const Window window = view_of(x).resolve();
+    if (window.node->is_pending() || !window.layout.is_contiguous()) return false;
+    on.faults.verify(window.node->checks);
+    on.pool.download(out, window.node->buffer,
+                     static_cast<std::size_t>(window.layout.offset) * itemsize(x.dtype()));
+    return true;
+  });
 }
 
 void download_whole(const Array& x, std::span<std::byte> out) {
@@ -73,15 +73,21 @@ void for_each_part(const Array& x, const std::function<void(const Array&)>& visi
 
 }  // namespace
 
+void refuse_host_read() {
+  refuse_in_capture("reading values on the host, as printing, `item`, masks and most of linalg do,");
+}
+
 void upload(const Array& x, std::size_t offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   Context& on = view_of(x).context();
   wait(on);
-  const Lock lock(on.mutex);
-  on.backend->upload(view_of(x).resolve().node->buffer.get(), offset, bytes);
+  locked(on, [&] {
+    on.orphans.retrying([&] { on.pool.upload(view_of(x).resolve().node->buffer, offset, bytes); });
+  });
 }
 
 void download(const Array& x, std::span<std::byte> out) {
+  refuse_host_read();
   if (core::is_complex(x.dtype())) return download(as_real(x), out);
   if (out.empty() || (settle(x) && copy_out(x, out))) return;
   for_each_part(x, [&](const Array& part) {
@@ -91,6 +97,7 @@ void download(const Array& x, std::span<std::byte> out) {
 }
 
 void download_parts(const Array& x, const std::function<void(std::span<const std::byte>)>& take) {
+  refuse_host_read();
   if (core::is_complex(x.dtype())) return download_parts(as_real(x), take);
   if (x.size() == 0) return;
   if (!is_unread(x)) settle(x);

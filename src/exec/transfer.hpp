@@ -9,7 +9,11 @@
 
 namespace phalanx::exec {
 
-/// Fills part of an array from `allocate`, which nothing reads yet. `offset` counts bytes.
+/// Throws InvalidState inside a capture.
+void refuse_host_read();
+
+/// Fills part of an array from `allocate`, which nothing reads yet, outside any capture. `offset` counts
+/// bytes.
 void upload(const Array& x, std::size_t offset, std::span<const std::byte> bytes);
 
 /// Waits for the elements and copies them out in row-major order. Throws IndexError if they stem from a bad

@@ -8,6 +8,8 @@
 #include "backend/interop.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
+#include "exec/locked.hpp"
+#include "exec/recording.hpp"
 
 namespace phalanx::detail {
 
@@ -66,11 +68,27 @@ View::~View() {
 }
 
 exec::Window View::resolve(bool to_write) const {
-  if (to_write && node_ && node_->read_only)
+  if (to_write && is_read_only())
     throw ValueError("this array is in memory that was shared as read-only; copy it first to write to it");
   core::Layout layout = exec::real_layout(dtype_, layout_);
-  return node_ ? exec::Window{node_, std::move(layout)}
-               : source_->resolve(context_, layout, piece_, to_write);
+  exec::Recording* recording = exec::Recording::current();
+  if (node_ && node_->capture != 0 && node_->capture != exec::Recording::current_id()) {
+    throw InvalidState(
+        "this array was made inside a capture, and has values only there; return it from the function, or "
+        "write "
+        "it into an array that the function closes over");
+  }
+  exec::Window window{node_, std::move(layout)};
+  if (source_) {
+    const exec::Recording::Pause pause;
+    // A graph needs the elements to stay in one node.
+    if (recording != nullptr) source_->gather(context_);
+    window = source_->resolve(context_, window.layout, piece_, to_write);
+  }
+  if (recording == nullptr || window.node->size == 0) return window;
+  if (window.node->capture == 0) window.node = recording->close_over(window.node);
+  if (to_write) recording->note_write(*window.node);
+  return window;
 }
 
 }  // namespace phalanx::detail
@@ -85,12 +103,13 @@ void for_each_device(const std::vector<Array>& arrays,
     if (std::ranges::find(contexts, context) == contexts.end()) contexts.push_back(context);
   }
   for (Context* context : contexts) {
-    const Lock lock(context->mutex);
-    std::vector<NodePtr> nodes;
-    for (const Array& array : arrays) {
-      if (&view_of(array).context() == context) nodes.push_back(view_of(array).resolve().node);
-    }
-    visit(*context, std::move(nodes));
+    locked_cancellably(*context, [&] {
+      std::vector<NodePtr> nodes;
+      for (const Array& array : arrays) {
+        if (&view_of(array).context() == context) nodes.push_back(view_of(array).resolve().node);
+      }
+      visit(*context, std::move(nodes));
+    });
   }
 }
 

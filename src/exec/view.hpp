@@ -30,7 +30,10 @@ class View {
 
   /// The node that has its elements now. The layout has the same shape, but for a source, other strides.
   /// No node is complex: a complex view gives the window of its parts, which has one more axis, of 2.
+  /// Inside a capture, it is always a node of that capture.
   [[nodiscard]] exec::Window resolve(bool to_write = false) const;
+  /// It needs no lock, since that never changes.
+  [[nodiscard]] bool is_read_only() const { return node_ && node_->read_only; }
   /// Null unless its elements come from outside the device.
   [[nodiscard]] exec::Source* source() const { return source_.get(); }
 
@@ -56,7 +59,7 @@ template <class... Arguments>
   return detail::Access::array(std::make_shared<const View>(std::forward<Arguments>(arguments)...));
 }
 
-/// Calls `visit` with the nodes of the arrays on each device, under that device's lock.
+/// Calls `visit` with the nodes of the arrays on each device, through `locked_cancellably`.
 void for_each_device(const std::vector<Array>& arrays,
                      const std::function<void(Context&, std::vector<NodePtr>)>& visit);
 

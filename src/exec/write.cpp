@@ -5,6 +5,7 @@
 
 #include "core/shapes.hpp"
 #include "exec/readers.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
 
@@ -53,10 +54,6 @@ bool has_hazard(const kernel::Plan& plan) {
     return std::ranges::find(plan.stores, value.at, &kernel::Store::at) == plan.stores.end() &&
            std::ranges::any_of(plan.stores, overlaps);
   });
-}
-
-bool is_whole(const Window& window) {
-  return window.layout.is_contiguous() && core::element_count(window.layout.shape) == window.node->size;
 }
 
 /// Stores the elements of `value` somewhere that is not `target`.
@@ -110,7 +107,9 @@ void write(Context& context, const Window& target, Window value) {
     value = compact_copy(value);
     runner.store({value.node});
   }
-  if (value.node->weight().may_fault) {
+  // A graph cannot wait for the checks, so there the target comes to depend on them.
+  const bool is_recorded = Recording::current() != nullptr;
+  if (value.node->weight().may_fault && !is_recorded) {
     detach(runner, *target.node, value);
     context.faults.verify(value.node->checks);
   }
@@ -138,8 +137,9 @@ void write(Context& context, const Window& target, Window value) {
   }
   const bool rebind = written && source->is_pending() &&
                       std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0;
-  runner.launch(fusion);
+  const IndexChecks checks = runner.launch(fusion);
   if (core::element_count(target.layout.shape) == target.node->size) target.node->checks.clear();
+  if (is_recorded) inherit(target.node->checks, checks);
   if (!rebind) return;
   source->drop_inputs();
   source->kind = Node::Kind::Apply;

@@ -7,8 +7,8 @@
 
 namespace phalanx::memory {
 
-/// The only caller of the backend's allocator, so that the budget counts everything. Its device's lock guards
-/// it.
+/// The only caller of the backend's allocators, so that the budget counts everything. Its device's lock
+/// guards it.
 class Ledger {
  public:
   Ledger(backend::Backend& backend, std::size_t budget) : backend_(backend), budget_(budget) {}
@@ -22,6 +22,11 @@ class Ledger {
   [[nodiscard]] backend::Handle acquire(std::size_t bytes);
   void release(backend::Handle memory, std::size_t bytes) noexcept;
 
+  /// As those of backend::Paging. The budget may refuse the first.
+  [[nodiscard]] bool map(std::size_t offset, std::size_t bytes);
+  void unmap(std::size_t offset, std::size_t bytes) noexcept;
+  [[nodiscard]] bool move(std::size_t to, std::size_t from, std::size_t bytes);
+
   [[nodiscard]] std::size_t budget() const { return budget_; }
   void set_budget(std::size_t bytes) { budget_ = bytes; }
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
@@ -29,6 +34,8 @@ class Ledger {
   void reset_peak() { peak_ = reserved_; }
 
  private:
+  void add(std::size_t bytes);
+
   backend::Backend& backend_;
   std::size_t budget_;
   std::size_t reserved_ = 0;

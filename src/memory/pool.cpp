@@ -1,105 +1,298 @@
 #include "memory/pool.hpp"
 
 #include <algorithm>
-#include <new>
+#include <array>
+#include <cstring>
+#include <utility>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <phalanx/errors.hpp>
+
+#include "backend/traced_work.hpp"
+#include "core/shapes.hpp"
+#include "core/text.hpp"
+#include "memory/compaction.hpp"
 
 namespace phalanx::memory {
 namespace {
 
-constexpr std::size_t kGranule = 512;
-/// The cache may always hold this much. Past it, no more than was ever in use at once.
-constexpr std::size_t kLeastCache = 64 << 20;
+/// No device has as much, and sums of a few such sizes still fit.
+constexpr std::size_t kAbsurd = std::size_t{1} << 60U;
+constexpr std::size_t kMostListed = 5;
+
+std::int64_t as_signed(std::size_t bytes) { return static_cast<std::int64_t>(std::min(bytes, kAbsurd)); }
 
 }  // namespace
-
-void ReturnToPool::operator()(backend::Handle memory) const noexcept {
-  if (pool != nullptr) pool->give_back({memory, bytes});  // Other code's memory has none.
-}
 
 Pool::Pool(Device device, backend::Backend& backend, std::size_t budget)
     : device_(device),
       backend_(backend),
-      ledger_(backend, budget),
-      page_bytes_(backend.traits().page_bytes),
-      total_bytes_(backend.memory_info().total_bytes) {}
+      host_memory_(backend.traits().host_memory),
+      total_bytes_(backend.memory_info().total_bytes),
+      heap_(backend, budget) {}
 
-// The budget counts what the driver really sets aside.
-std::size_t Pool::rounded(std::size_t bytes) const {
-  const std::size_t unit = page_bytes_ != 0 && bytes > page_bytes_ / 2 ? page_bytes_ : kGranule;
-  return (std::max<std::size_t>(bytes, 1) + unit - 1) / unit * unit;
+std::size_t Pool::rounded(std::size_t bytes) {
+  return (std::min(bytes, kAbsurd) + Heap::kGranule - 1) / Heap::kGranule * Heap::kGranule;
 }
 
 Buffer Pool::allocate(std::size_t bytes) {
-  bytes = rounded(bytes);
-  const auto best = by_size_.lower_bound({bytes, 0});
-  const bool reuse = best != by_size_.end() && best->first.first <= bytes + (bytes / 8);
-  const Block block = reuse ? take(best->second) : grow(bytes);
-  used_ += block.bytes;
-  most_used_ = std::max(most_used_, used_);
+  if (bytes > kAbsurd) refuse(bytes, budget() != 0);
+  Buffer buffer;
+  buffer.block_.reset(&others_.emplace_front());
+  Block& block = *buffer.block_;
+  block.pool = this;
+  block.entry = others_.begin();
+  block.bytes = rounded(std::max<std::size_t>(bytes, 1));
+  block.device = place(block.bytes);
+  spill_.claim(block.device.memory, block.device.bytes);
   ++allocations_;
-  return Buffer(block.memory, {this, block.bytes});
+  trace();
+  return buffer;
 }
 
-Pool::Block Pool::take(Blocks::iterator block) noexcept {
-  const Block taken = *block;
-  by_size_.erase(key(taken));
-  idle_.erase(block);
-  return taken;
-}
-
-Pool::Block Pool::grow(std::size_t bytes) {
-  if (!ledger_.allows(bytes, cached())) throw BudgetExceeded(device_, bytes, ledger_.budget(), used_);
-  while (!ledger_.allows(bytes)) release_oldest();
-  backend::Handle memory = ledger_.acquire(bytes);
-  if (memory == nullptr && !idle_.empty()) {
-    empty_cache();
-    memory = ledger_.acquire(bytes);
-    if (memory != nullptr) ++recoveries_;
+Extent Pool::place(std::size_t bytes) {
+  if (until_refusal_ > 0 && --until_refusal_ == 0) refuse(bytes, true);
+  bool was_full = false;
+  for (bool compacted = false;;) {
+    if (const std::optional<Extent> memory = heap_.take(bytes)) {
+      if (was_full) ++recoveries_;
+      return *memory;
+    }
+    const bool by_budget = !heap_.device_is_full();
+    was_full |= !by_budget;
+    const std::int64_t room = left(by_budget);
+    const std::size_t cost = heap_.cost(bytes);
+    // Moving blocks for the last few pages would cost more than spilling one, and would soon be due again.
+    const bool is_tight = room < as_signed(cost + (capacity() / 8));
+    if (!(is_tight && spill(cost, room))) {
+      if (!std::exchange(compacted, true) && close_holes(cost, room)) continue;
+      if (!spill(cost, room)) refuse(cost, by_budget);
+      compacted = false;
+    }
   }
-  if (memory == nullptr) throw OutOfMemory(device_, bytes, backend_.memory_info().free_bytes);
-  return {memory, bytes};
 }
 
-void Pool::give_back(Block block) noexcept {
-  used_ -= block.bytes;
+// The host's blocks stay where they are, since only small ones could move, and its pages are small too.
+bool Pool::close_holes(std::size_t bytes, std::int64_t room) {
+  Arena* arena = heap_.arena();
+  if (arena == nullptr || host_memory_ || room < as_signed(bytes)) return false;
+  std::vector<Block*> blocks;
+  for (std::list<Block>* list : {&loose_, &others_}) {
+    for (Block& block : *list) {
+      if (block.device.paged) blocks.push_back(&block);
+    }
+  }
+  const auto unreserved = room - as_signed(cached());
+  const std::size_t pages = arena->whole_pages(bytes);
+  const auto growth = static_cast<std::size_t>(std::clamp<std::int64_t>(unreserved, 0, as_signed(pages)));
   try {
-    Blocks one{block};
-    by_size_.emplace(key(block), one.begin());
-    idle_.splice(idle_.end(), one);
-  } catch (const std::bad_alloc&) {
-    ledger_.release(block.memory, block.bytes);
+    compact(*arena, backend_, spill_, blocks, arena->whole_pages(pages - growth));
+  } catch (...) {
+    for (Block* block : blocks) {
+      if (!block->is_away()) continue;
+      heap_.forget(block->bytes);
+      loose_bytes_ -= block->bytes;
+      others_.splice(others_.end(), loose_, block->entry);
+    }
+    throw;
   }
-  while (!idle_.empty() && (!ledger_.allows(0) || cached() > std::max(kLeastCache, most_used_)))
-    release_oldest();
+  return true;
 }
 
-void Pool::release_oldest() noexcept {
-  const Block block = take(idle_.begin());
-  ledger_.release(block.memory, block.bytes);
+std::size_t Pool::spillable() const { return std::min(loose_bytes_, spill_.room()); }
+
+bool Pool::spill(std::size_t bytes, std::int64_t room) {
+  const std::int64_t lacking = as_signed(bytes) - room;
+  if (spill_is_deferred_ || spillable() == 0 || lacking > as_signed(spillable())) return false;
+  const std::size_t before = used();
+  for (auto next = loose_.begin();
+       next != loose_.end() && (used() == before || as_signed(before - used()) < lacking);) {
+    Block& block = *next++;
+    if (spill_.prepare(block)) send_away(block);
+  }
+  return used() < before;
+}
+
+void Pool::send_away(Block& block) {
+  {
+    std::optional<backend::TracedWork> traced;
+    if (!spill_.has_values(block))
+      traced.emplace(backend_, device_, core::trace::Kind::Copy, "spill", block.bytes);
+    spill_.evict(block);
+  }
+  loose_bytes_ -= block.device.bytes;
+  others_.splice(others_.end(), loose_, block.entry);
+  heap_.give_back(std::exchange(block.device, {}));
+  trace();
+}
+
+void Pool::refuse(std::size_t bytes, bool by_budget) const {
+  if (!by_budget) throw OutOfMemory(device_, bytes, backend_.memory_info().free_bytes);
+  std::vector<const Block*> arrays;
+  std::size_t in_arrays = 0;
+  for (const std::list<Block>* list : {&loose_, &others_}) {
+    for (const Block& block : *list) {
+      if (block.shape == nullptr || block.is_away()) continue;
+      arrays.push_back(&block);
+      in_arrays += block.device.bytes;
+    }
+  }
+  const std::size_t count = std::min(arrays.size(), kMostListed);
+  std::ranges::partial_sort(arrays, arrays.begin() + as_signed(count), std::greater(), &Block::bytes);
+  std::vector<LiveArray> largest;
+  for (const Block* block : std::span(arrays).first(count)) {
+    const auto elements = static_cast<std::size_t>(core::element_count(*block->shape));
+    largest.push_back({*block->shape, block->dtype, elements * itemsize(block->dtype)});
+  }
+  std::vector<std::string> notes;
+  if (used() > in_arrays)
+    notes.push_back(
+        fmt::format("Graphs and work in progress hold {}", core::format_size(used() - in_arrays)));
+  if (spill_.limit() > 0 && loose_bytes_ > spill_.room()) {
+    notes.push_back(fmt::format("The spill area of {} on the host is full, with {} in it",
+                                core::format_size(spill_.limit()), core::format_size(spill_.spilled())));
+  }
+  throw BudgetExceeded(device_, bytes, budget(), used(), std::move(largest),
+                       fmt::to_string(fmt::join(notes, ". ")));
+}
+
+void Pool::pin(Block& block) noexcept {
+  if (block.pins++ > 0 || block.is_away()) return;
+  loose_bytes_ -= block.device.bytes;
+  others_.splice(others_.end(), loose_, block.entry);
+}
+
+void Pool::unpin(Block& block, backend::HostLink::Mark now) noexcept {
+  block.last_use = now;
+  if (--block.pins > 0 || block.is_away()) return;
+  loose_bytes_ += block.device.bytes;
+  loose_.splice(loose_.end(), others_, block.entry);
+}
+
+void Pool::fetch(Block& block, bool written) {
+  if (block.is_away()) {
+    const Extent memory = place(block.bytes);
+    try {
+      if (block.lifted.empty()) {
+        const backend::TracedWork traced(backend_, device_, core::trace::Kind::Copy, "restore", block.bytes);
+        spill_.restore(block, memory.memory);
+      } else {
+        spill_.claim(memory.memory, memory.bytes);
+        backend_.upload(memory.memory, 0, block.lifted);
+        block.lifted = std::vector<std::byte>();
+      }
+    } catch (...) {
+      heap_.give_back(memory);
+      throw;
+    }
+    block.device = memory;
+    trace();
+  }
+  if (written) spill_.discard(block);
+}
+
+void Pool::upload(const Buffer& to, std::size_t offset, std::span<const std::byte> from) {
+  Pins pins;
+  const backend::Handle memory = pins.hold(to, true);
+  const backend::TracedWork traced(backend_, device_, core::trace::Kind::Copy, "upload", from.size());
+  backend_.upload(memory, offset, from);
+}
+
+void Pool::download(std::span<std::byte> to, const Buffer& from, std::size_t offset) {
+  const backend::TracedWork traced(backend_, device_, core::trace::Kind::Copy, "download", to.size());
+  const Block* block = from.block_.get();
+  if (block == nullptr || !block->is_away()) {
+    Pins pins;
+    return backend_.download(to, pins.hold(from, false), offset);
+  }
+  const std::span<const std::byte> values = block->lifted.empty() ? spill_.values(*block) : block->lifted;
+  std::memcpy(to.data(), values.subspan(offset, to.size()).data(), to.size());
+}
+
+void Pool::drop(Block& block) noexcept {
+  pin(block);
+  spill_.discard(block);
+  if (!block.is_away()) heap_.give_back(block.device);
+  others_.erase(block.entry);
+  if (known_pressure_ != Pressure::None) known_pressure_ = std::min(known_pressure_, pressure());
+  trace();
+}
+
+std::size_t Pool::headroom() const {
+  const std::size_t kept = used() - std::min(used(), spillable());
+  return capacity() - std::min(capacity(), kept);
+}
+
+std::optional<std::size_t> Pool::room_for_a_launch() const {
+  if (spill_.limit() == 0 && spill_.spilled() == 0) return std::nullopt;
+  const std::size_t room = capacity() - std::min(capacity(), used() - loose_bytes_);
+  return room - (room / 32);
+}
+
+std::int64_t Pool::left(bool by_budget) const {
+  const std::size_t all =
+      by_budget ? capacity() : backend_.memory_info().free_bytes + heap_.ledger().reserved();
+  return as_signed(all) - as_signed(used());
 }
 
 void Pool::set_budget(std::size_t bytes) {
-  ledger_.set_budget(bytes);
-  while (!idle_.empty() && !ledger_.allows(0)) release_oldest();
+  heap_.set_budget(bytes);
+  known_pressure_ = std::min(known_pressure_, pressure());
+  trace();
+}
+
+void Pool::set_spill(std::size_t host_bytes) {
+  backend::HostLink* link = backend_.host_link();
+  if (link == nullptr) throw Unsupported("set_spill", device_, "its arrays are in host memory already");
+  spill_.set_limit(*link, std::min(host_bytes, kAbsurd));
+}
+
+void Pool::reserve(std::size_t bytes) {
+  const bool by_budget = budget() != 0 && as_signed(bytes) > left(true);
+  // The system may grant small pieces of memory that it does not have.
+  if (bytes > 0 && (by_budget || as_signed(bytes) > left(false))) refuse(bytes, by_budget);
+  if (!heap_.reserve(rounded(bytes))) refuse(bytes, false);
+  trace();
 }
 
 void Pool::empty_cache() noexcept {
-  while (!idle_.empty()) release_oldest();
-  most_used_ = used_;
+  heap_.empty_cache();
+  spill_.empty_cache();
+  trace();
 }
 
 MemoryStats Pool::stats() const {
   const core::MemoryInfo info = backend_.memory_info();
-  return {.used_bytes = used_,
-          .reserved_bytes = ledger_.reserved(),
-          .peak_bytes = ledger_.peak(),
-          .budget_bytes = ledger_.budget(),
+  return {.used_bytes = used(),
+          .reserved_bytes = heap_.ledger().reserved(),
+          .peak_bytes = heap_.ledger().peak(),
+          .budget_bytes = budget(),
           .device_free_bytes = info.free_bytes,
           .device_total_bytes = info.total_bytes,
           .allocations = allocations_,
-          .oom_recoveries = recoveries_};
+          .oom_recoveries = recoveries_ + heap_.recoveries(),
+          .spilled_bytes = spill_.spilled()};
+}
+
+Pressure Pool::pressure() const {
+  constexpr std::array<std::size_t, 4> kPercents{70, 90, 95, 100};
+  if (budget() == 0 || budget() > kAbsurd / 100) return Pressure::None;
+  return static_cast<Pressure>(std::ranges::count_if(
+      kPercents, [&](std::size_t percent) { return used() * 100 >= budget() * percent; }));
+}
+
+std::optional<Pressure> Pool::take_rise() {
+  const Pressure now = pressure();
+  if (now <= known_pressure_) return std::nullopt;
+  return known_pressure_ = now;
+}
+
+std::uint64_t Pool::refuse_request(std::uint64_t count) { return std::exchange(until_refusal_, count); }
+
+void Pool::trace() const noexcept {
+  if (core::trace::enabled())
+    core::trace::count_memory(device_, {used(), heap_.ledger().reserved(), spill_.spilled(), budget()});
 }
 
 }  // namespace phalanx::memory

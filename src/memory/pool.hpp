@@ -1,87 +1,105 @@
-// Hands out one device's memory, and keeps what is freed for the next request.
+// Hands out one device's memory, and makes room by moving and spilling blocks that are not in use.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <list>
-#include <map>
-#include <memory>
+#include <optional>
+#include <span>
 
 #include <phalanx/device.hpp>
 #include <phalanx/memory.hpp>
 
-#include "memory/ledger.hpp"
+#include "memory/buffer.hpp"
+#include "memory/heap.hpp"
+#include "memory/spill.hpp"
 
 namespace phalanx::memory {
 
-class Pool;
-
-struct ReturnToPool {
-  Pool* pool = nullptr;
-  std::size_t bytes = 0;
-
-  void operator()(backend::Handle memory) const noexcept;
-};
-
-/// Owns one block. It may be dropped while work still uses it, since the next user's work comes later.
-using Buffer = std::unique_ptr<void, ReturnToPool>;
-
-/// Its device's lock guards it, and the dropping of its buffers.
+/// Its device's lock guards it.
 class Pool {
  public:
   Pool(Device device, backend::Backend& backend, std::size_t budget);
-  ~Pool() { empty_cache(); }
-  Pool(const Pool&) = delete;
-  Pool& operator=(const Pool&) = delete;
 
-  /// Throws BudgetExceeded or OutOfMemory, and changes no live buffer.
+  /// A pinned block. Throws BudgetExceeded or OutOfMemory, and changes no value.
   [[nodiscard]] Buffer allocate(std::size_t bytes);
+  /// What a block of `bytes` can hold.
+  [[nodiscard]] static std::size_t rounded(std::size_t bytes);
+
+  /// As those of the backend. A block that is spilled comes back for the first, and not for the second.
+  void upload(const Buffer& to, std::size_t offset, std::span<const std::byte> from);
+  void download(std::span<std::byte> to, const Buffer& from, std::size_t offset);
 
   /// The budget, or without one, the device's size.
-  [[nodiscard]] std::size_t capacity() const {
-    return ledger_.budget() != 0 ? ledger_.budget() : total_bytes_;
-  }
-  [[nodiscard]] std::size_t used() const { return used_; }
-  /// The part of the capacity that is not in use.
-  [[nodiscard]] std::size_t headroom() const { return capacity() > used_ ? capacity() - used_ : 0; }
+  [[nodiscard]] std::size_t capacity() const { return budget() != 0 ? budget() : total_bytes_; }
+  [[nodiscard]] std::size_t budget() const { return heap_.ledger().budget(); }
+  [[nodiscard]] std::size_t used() const { return heap_.used(); }
+  [[nodiscard]] std::size_t cached() const { return heap_.ledger().reserved() - used(); }
+  /// On the device or spilled.
+  [[nodiscard]] std::size_t live() const { return used() + spill_.spilled(); }
+  /// The part of the capacity that is not in use, or that spilling would free.
+  [[nodiscard]] std::size_t headroom() const;
+  /// With spill, the most that the arrays of one launch can take. Without it, they are all there anyway.
+  [[nodiscard]] std::optional<std::size_t> room_for_a_launch() const;
+  /// What the budget, or else the device, has left beyond what is in use. It is negative above the budget.
+  [[nodiscard]] std::int64_t left(bool by_budget) const;
 
   void set_budget(std::size_t bytes);
+  /// Throws Unsupported.
+  void set_spill(std::size_t host_bytes);
+  /// While this is set, a request is refused before anything is spilled for it.
+  void defer_spill(bool defer) { spill_is_deferred_ = defer; }
+  /// Whether only that keeps something from being spilled.
+  [[nodiscard]] bool could_spill() const { return spill_is_deferred_ && spillable() > 0; }
+  /// Throws BudgetExceeded or OutOfMemory.
+  void reserve(std::size_t bytes);
+  [[nodiscard]] bool has_reservation() const { return heap_.has_reservation(); }
   void empty_cache() noexcept;
-  void reset_peak() { ledger_.reset_peak(); }
+  void reset_peak() { heap_.reset_peak(); }
+  void count_recovery() { ++recoveries_; }
   [[nodiscard]] MemoryStats stats() const;
 
+  [[nodiscard]] Pressure pressure() const;
+  /// The pressure, if it has risen since the last call.
+  [[nodiscard]] std::optional<Pressure> take_rise();
+
+  /// For tests: the `count`-th request from now on is refused, or none if it is 0. Gives what was left of the
+  /// earlier count.
+  std::uint64_t refuse_request(std::uint64_t count);
+
  private:
-  friend struct ReturnToPool;
+  friend class Buffer;
+  friend class Pins;
 
-  struct Block {
-    backend::Handle memory;
-    std::size_t bytes;
-  };
-  using Blocks = std::list<Block>;
-  /// Blocks of one size sort by address, so that each has its own key.
-  using Key = std::pair<std::size_t, std::uintptr_t>;
+  void pin(Block& block) noexcept;
+  void unpin(Block& block, backend::HostLink::Mark now) noexcept;
+  void fetch(Block& block, bool written);
+  void drop(Block& block) noexcept;
 
-  [[nodiscard]] static Key key(const Block& block) {
-    return {block.bytes, reinterpret_cast<std::uintptr_t>(block.memory)};
-  }
-  [[nodiscard]] std::size_t rounded(std::size_t bytes) const;
-  [[nodiscard]] std::size_t cached() const { return ledger_.reserved() - used_; }
-  Block take(Blocks::iterator block) noexcept;
-  Block grow(std::size_t bytes);
-  void give_back(Block block) noexcept;
-  void release_oldest() noexcept;
+  /// Memory for a block, by all means.
+  [[nodiscard]] Extent place(std::size_t bytes);
+  /// These two give false if they had nothing to try.
+  [[nodiscard]] bool close_holes(std::size_t bytes, std::int64_t room);
+  [[nodiscard]] bool spill(std::size_t bytes, std::int64_t room);
+  void send_away(Block& block);
+  [[nodiscard]] std::size_t spillable() const;
+  [[noreturn]] void refuse(std::size_t bytes, bool by_budget) const;
+  void trace() const noexcept;
 
   Device device_;
   backend::Backend& backend_;
-  Ledger ledger_;
-  std::size_t page_bytes_;
+  bool host_memory_;
   std::size_t total_bytes_;
-  Blocks idle_;  ///< Oldest first.
-  std::map<Key, Blocks::iterator> by_size_;
-  std::size_t used_ = 0;
-  std::size_t most_used_ = 0;
+  Heap heap_;
+  std::list<Block> loose_;  ///< The least recently used first.
+  std::list<Block> others_;
+  SpillArea spill_;
+  std::size_t loose_bytes_ = 0;
+  bool spill_is_deferred_ = false;
+  Pressure known_pressure_ = Pressure::None;
   std::uint64_t allocations_ = 0;
   std::uint64_t recoveries_ = 0;
+  std::uint64_t until_refusal_ = 0;
 };
 
 }  // namespace phalanx::memory

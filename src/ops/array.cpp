@@ -46,6 +46,7 @@ void Array::operator=(const Operand& value) && { assign(value); }
 
 Array Array::to_device(Device device) const {
   if (device == this->device()) return *this;
+  exec::refuse_host_read();
   Array result = exec::allocate(device, dtype(), shape());
   std::size_t done = 0;
   exec::download_parts(*this, [&](std::span<const std::byte> bytes) {

@@ -32,15 +32,17 @@ Array asarray(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
     const std::int64_t unit = std::ssize(bytes) % size == 0 ? size : 1;
     throw LengthMismatch("asarray", count * size / unit, std::ssize(bytes) / unit);
   }
-  Array result = exec::allocate(or_default(device), dtype, shape);
   // Kernels count on a bool being 0 or 1.
   std::vector<std::byte> truths;
   if (dtype == DType::Bool && std::ranges::any_of(bytes, [](std::byte b) { return b > std::byte{1}; })) {
     for (const std::byte b : bytes) truths.push_back(std::min(b, std::byte{1}));
     bytes = truths;
   }
-  exec::upload(result, 0, bytes);
-  return result;
+  return exec::make_outside_capture([&] {
+    Array result = exec::allocate(or_default(device), dtype, shape);
+    exec::upload(result, 0, bytes);
+    return result;
+  });
 }
 
 Array asarray(const Array& x, std::optional<DType> dtype, std::optional<Device> device,

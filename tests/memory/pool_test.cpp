@@ -20,7 +20,7 @@ class PoolTest : public ::testing::Test {
 
 TEST_F(PoolTest, ReusesABlockOnlyIfLittleIsWasted) {
   const void* first = pool.allocate(100 * kKiB).get();
-  EXPECT_EQ(pool.allocate(95 * kKiB).get(), first);
+  EXPECT_EQ(pool.allocate(98 * kKiB).get(), first);
   EXPECT_NE(pool.allocate(50 * kKiB).get(), first);
   EXPECT_EQ(pool.stats().reserved_bytes, 150 * kKiB);
   EXPECT_EQ(pool.stats().used_bytes, 0);
@@ -50,7 +50,21 @@ TEST_F(PoolTest, ShrinksToALoweredBudgetAsBuffersAreDropped) {
   Buffer buffer = pool.allocate(64 * kKiB);
   pool.set_budget(16 * kKiB);
   EXPECT_THROW((void)pool.allocate(1), BudgetExceeded);
-  buffer.reset();
+  buffer = {};
+  EXPECT_EQ(pool.stats().reserved_bytes, 0);
+}
+
+TEST_F(PoolTest, AReservationIsTradedForBlocks) {
+  constexpr std::size_t kReserved = 40 * 1024 * kKiB;
+  pool.reserve(kReserved);
+  gpu.capacity = kReserved;
+  for (const std::size_t bytes : {kKiB, 1500 * kKiB, kReserved - (4096 * kKiB), 700 * kKiB}) {
+    const Buffer buffer = pool.allocate(bytes);
+    EXPECT_EQ(pool.stats().reserved_bytes, kReserved);
+  }
+  EXPECT_THROW(pool.reserve(kReserved + 1), OutOfMemory);
+  EXPECT_EQ(pool.stats().reserved_bytes, kReserved);
+  pool.empty_cache();
   EXPECT_EQ(pool.stats().reserved_bytes, 0);
 }
 
@@ -62,7 +76,7 @@ TEST_F(PoolTest, NeverPassesTheBudgetAndRefusesOnlyWhatCannotFit) {
   int refusals = 0;
   for (int round = 0; round < 5000; ++round) {
     Buffer& slot = live[random() % live.size()];
-    slot.reset();
+    slot = {};
     const std::size_t bytes = (1 + (random() % 100)) * kKiB;
     try {
       slot = pool.allocate(bytes);

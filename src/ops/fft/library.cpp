@@ -1,6 +1,7 @@
 // Hands a transform to the device's library.
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include <phalanx/manipulation.hpp>
 
@@ -34,16 +35,12 @@ std::optional<Array> run_library(Kind kind, const Array& x, std::size_t first, c
     plan = context.backend->fft()->plan(transform);
   }
   if (!plan) return std::nullopt;
-  const Array workspace =
-      exec::allocate(x.device(), DType::UInt8, {static_cast<std::int64_t>(plan->workspace_bytes())});
-  const std::array<exec::LaunchOperand, 3> operands{
-      {{&x, kind == Kind::ToReal}, {&result, true}, {&workspace, true}}};
-  exec::launch(context, "fft", operands, {.alignment = 2 * itemsize(real)},
-               [&](std::span<const exec::Stretch> at) {
-                 return [&plan, real, at] {
-                   plan->run(at[0].memory, static_cast<std::size_t>(at[0].first) * itemsize(real),
-                             at[1].memory, at[2].memory);
-                 };
+  const std::array<exec::LaunchOperand, 2> operands{{{&x, kind == Kind::ToReal}, {&result, true}}};
+  exec::launch(context, "fft", operands, {.alignment = 2 * itemsize(real), .fits_a_graph = false},
+               [&](std::span<const exec::Stretch> at, const exec::Workspace& workspace) {
+                 return std::bind_front(&backend::FftPlan::run, plan, at[0].memory,
+                                        static_cast<std::size_t>(at[0].first) * itemsize(real), at[1].memory,
+                                        workspace(plan->workspace_bytes()));
                });
   return result;
 }

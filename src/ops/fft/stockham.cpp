@@ -23,15 +23,15 @@ Array run_pass(const Array& x, const Array& roots, int radix, std::int64_t span,
   Array result = exec::allocate(x.device(), x.dtype(), shape);
   const std::array<exec::LaunchOperand, 3> operands{{{&x, false}, {&roots, false}, {&result, true}}};
   exec::launch(
-      context, "fft", operands, {.alignment = itemsize(x.dtype())}, [&](std::span<const exec::Stretch> at) {
+      context, "fft", operands, {.alignment = itemsize(x.dtype())},
+      [&](std::span<const exec::Stretch> at, auto&) {
         const kernel::FourierVariant variant{core::real_dtype(x.dtype()), radix,
                                              at[0].capacity > kMostNarrow ? DType::Int64 : DType::Int32};
         const kernel::FourierPass pass{shape[0], shape[1], shape[2], span, at[0].first / 2, inverse};
         backend::Kernel& kernel = kernels.get(
             context, variant, [&] { return context.backend->compile(kernel::fourier_program(variant)); });
-        return [&kernel, variant, pass, at] {
-          kernel.launch(pass.groups(variant), std::array{at[0].memory, at[1].memory, at[2].memory},
-                        pass.parameters(variant));
+        return [&kernel, variant, pass, buffers = std::array{at[0].memory, at[1].memory, at[2].memory}] {
+          kernel.launch(pass.groups(variant), buffers, pass.parameters(variant));
         };
       });
   return result;

@@ -156,25 +156,27 @@ void Kernel::launch(Extent grid, const std::vector<Operand>& arguments) const {
 
   // With plain pointers, each array is its own buffer, and the device checks its bounds.
   const bool pointers = context.traits.host_memory;
-  exec::launch(context, program.name, call.operands, {}, [&](std::span<const exec::Stretch> stretches) {
-    std::vector<backend::Handle> handles;
-    for (std::size_t i = 0; i < stretches.size(); ++i) {
-      const exec::Stretch& stretch = stretches[i];
-      const auto bounds = static_cast<std::size_t>(program.buffers[i].bounds);
-      call.parameters[bounds] = pointers ? 0 : core::to_bits(stretch.first);
-      call.parameters[bounds + 1] = core::to_bits(stretch.count);
-      if (!pointers) continue;
-      handles.push_back(static_cast<std::byte*>(stretch.memory) +
-                        (static_cast<std::size_t>(stretch.first) * itemsize(program.buffers[i].dtype)));
-    }
-    const kernel::Placement placement =
-        pointers ? kernel::Placement() : place(program, context, stretches, handles);
-    backend::Kernel& compiled = state_->compiled.get(context, placement, [&] {
-      return context.backend->compile(pointers ? program : kernel::confine(program, placement));
-    });
-    return
-        [&, handles = std::move(handles)] { compiled.launch(ops::volume(groups), handles, call.parameters); };
-  });
+  exec::launch(
+      context, program.name, call.operands, {}, [&](std::span<const exec::Stretch> stretches, auto&) {
+        std::vector<backend::Handle> handles;
+        for (std::size_t i = 0; i < stretches.size(); ++i) {
+          const exec::Stretch& stretch = stretches[i];
+          const auto bounds = static_cast<std::size_t>(program.buffers[i].bounds);
+          call.parameters[bounds] = pointers ? 0 : core::to_bits(stretch.first);
+          call.parameters[bounds + 1] = core::to_bits(stretch.count);
+          if (!pointers) continue;
+          handles.push_back(static_cast<std::byte*>(stretch.memory) +
+                            (static_cast<std::size_t>(stretch.first) * itemsize(program.buffers[i].dtype)));
+        }
+        const kernel::Placement placement =
+            pointers ? kernel::Placement() : place(program, context, stretches, handles);
+        backend::Kernel& compiled = state_->compiled.get(context, placement, [&] {
+          return context.backend->compile(pointers ? program : kernel::confine(program, placement));
+        });
+        // A graph may outlive the user's last copy of the kernel.
+        return [&compiled, owner = state_, count = ops::volume(groups), handles = std::move(handles),
+                parameters = call.parameters] { compiled.launch(count, handles, parameters); };
+      });
 }
 
 }  // namespace phalanx::kernels

@@ -106,20 +106,19 @@ void SourceKernel::launch(const LaunchShape& shape, const std::vector<Argument>&
     state_->on(context);
     return;
   }
-  exec::launch(context, name, operands, state_->language.rules,
-               [&](std::span<const exec::Stretch> stretches) {
-                 auto stretch = stretches.begin();
-                 for (std::size_t i = 0; i < passed.size(); ++i) {
-                   if (arguments[i].value.array() == nullptr) continue;
-                   passed[i].memory = stretch->memory;
-                   passed[i].offset = static_cast<std::size_t>(stretch->first) * itemsize(passed[i].dtype);
-                   passed[i].bytes = static_cast<std::size_t>(stretch->count) * itemsize(passed[i].dtype);
-                   ++stretch;
-                 }
-                 return [&, &compiled = state_->on(context)] {
-                   compiled.launch({narrowed(groups), narrowed(threads), shape.shared_bytes, passed});
-                 };
-               });
+  exec::launch(
+      context, name, operands, state_->language.rules, [&](std::span<const exec::Stretch> stretches, auto&) {
+        auto stretch = stretches.begin();
+        for (std::size_t i = 0; i < passed.size(); ++i) {
+          if (arguments[i].value.array() == nullptr) continue;
+          passed[i].memory = stretch->memory;
+          passed[i].offset = static_cast<std::size_t>(stretch->first) * itemsize(passed[i].dtype);
+          passed[i].bytes = static_cast<std::size_t>(stretch->count) * itemsize(passed[i].dtype);
+          ++stretch;
+        }
+        return [&compiled = state_->on(context), owner = state_, groups, threads, shared = shape.shared_bytes,
+                passed] { compiled.launch({narrowed(groups), narrowed(threads), shared, passed}); };
+      });
 }
 
 }  // namespace phalanx::kernels

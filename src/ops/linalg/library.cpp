@@ -1,7 +1,6 @@
 #include "ops/linalg/library.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <vector>
 
 #include <phalanx/creation.hpp>
@@ -57,20 +56,20 @@ Array run_routine(std::string_view op, backend::Problem problem, const Operands&
   for (const Passed& each : passed) launched.push_back({&each.array, each.written});
 
   exec::Context& context = exec::view_of(a).context();
-  exec::launch(context, op, launched, {}, [&](std::span<const exec::Stretch> stretches) {
-    for (std::size_t i = 0; i < passed.size(); ++i) {
-      const Array& array = passed[i].array;
-      const std::size_t start =
-          static_cast<std::size_t>(stretches[i].first) * itemsize(core::real_dtype(array.dtype()));
-      *passed[i].place = {static_cast<std::byte*>(stretches[i].memory) + start,
-                          array.nbytes() / static_cast<std::size_t>(problem.batch)};
-    }
-    backend::Solver* solver = context.backend->solver();
-    const std::size_t bytes = solver->workspace_bytes(problem);
-    const auto workspace = std::make_shared<memory::Buffer>();
-    if (bytes > 0) context.orphans.retrying([&] { *workspace = context.pool.allocate(bytes); });
-    return [&problem, solver, workspace, bytes] { solver->run(problem, workspace->get(), bytes); };
-  });
+  exec::launch(context, op, launched, {.fits_a_graph = false},
+               [&](std::span<const exec::Stretch> stretches, const exec::Workspace& workspace) {
+                 for (std::size_t i = 0; i < passed.size(); ++i) {
+                   const Array& array = passed[i].array;
+                   const std::size_t start = static_cast<std::size_t>(stretches[i].first) *
+                                             itemsize(core::real_dtype(array.dtype()));
+                   *passed[i].place = {static_cast<std::byte*>(stretches[i].memory) + start,
+                                       array.nbytes() / static_cast<std::size_t>(problem.batch)};
+                 }
+                 backend::Solver* solver = context.backend->solver();
+                 const std::size_t bytes = solver->workspace_bytes(problem);
+                 const backend::Handle room = bytes > 0 ? workspace(bytes) : nullptr;
+                 return [problem, solver, room, bytes] { solver->run(problem, room, bytes); };
+               });
   return info;
 }
 

@@ -27,7 +27,7 @@ Device choose(std::string_view op, Routine routine, const Array& stack) {
   throw Unsupported(fmt::format("{} without LAPACK (install OpenBLAS)", op), stack.dtype(), stack.device());
 }
 
-/// Of a new array on the host.
+/// Of a new array on the host, where blocks never move.
 const std::byte* address_of(const Array& x) {
   eval(x);
   const exec::Lock lock(exec::view_of(x).context().mutex);

@@ -1,6 +1,8 @@
 #include "ops/ordering/primitives.hpp"
 
+#include <algorithm>
 #include <array>
+#include <iterator>
 #include <limits>
 #include <vector>
 
@@ -16,6 +18,8 @@
 #include "core/shapes.hpp"
 #include "exec/graph.hpp"
 #include "exec/launch.hpp"
+#include "exec/locked.hpp"
+#include "exec/recording.hpp"
 #include "exec/view.hpp"
 #include "kernel/ordering/positions.hpp"
 #include "ops/complex.hpp"
@@ -33,17 +37,18 @@ Ordering::Abilities abilities(const Array& x) {
 }
 
 void run(std::string_view op, const std::vector<exec::LaunchOperand>& operands,
-         const std::function<void(Ordering&, Stretches, const Ordering::Workspace&)>& work) {
+         const std::function<backend::Work(Ordering&, Stretches, const exec::Workspace&)>& prepare) {
   exec::Context& context = exec::view_of(*operands[0].array).context();
-  exec::launch(context, op, operands, {}, [&](Stretches stretches) {
-    return [&, stretches] {
-      std::vector<memory::Buffer> held;
-      work(*context.backend->ordering(), stretches, [&](std::size_t bytes) {
-        context.orphans.retrying([&] { held.push_back(context.pool.allocate(bytes)); });
-        return held.back().get();
-      });
-    };
+  exec::launch(context, op, operands, {}, [&](Stretches stretches, const exec::Workspace& workspace) {
+    return prepare(*context.backend->ordering(), stretches, workspace);
   });
+}
+
+std::vector<backend::Handle> take_all(const std::vector<std::size_t>& sizes,
+                                      const exec::Workspace& workspace) {
+  std::vector<backend::Handle> handles;
+  std::ranges::transform(sizes, std::back_inserter(handles), workspace);
+  return handles;
 }
 
 backend::Elements elements(const exec::Stretch& stretch, int parts = 1) {
@@ -98,8 +103,22 @@ void scatter_as_is(const Array& target, std::size_t axis, const Array& positions
         s.target = {at[0].memory, {at[0].first + layout.offset - range.first, s.target.at.strides}};
         s.positions = {at[1].memory, {at[1].first, s.positions.at.strides}};
         s.values = {at[2].memory, {at[2].first, s.values.at.strides}};
-        on.scatter(s);
+        return [&on, s] { on.scatter(s); };
       });
+}
+
+/// Throws IndexError if the positions or the values stem from a bad index. A graph cannot wait for that, so
+/// there all positions turn negative instead.
+Array unless_faulty(const Array& target, Array positions, const Array& values) {
+  exec::Recording* recording = exec::Recording::current();
+  if (recording == nullptr) {
+    verify_indices(positions);
+    verify_indices(values);
+    return positions;
+  }
+  for (const Array& fault : recording->guard_write(target, {positions, values}))
+    positions = where(fault == 0, positions, -1);
+  return positions;
 }
 
 }  // namespace
@@ -113,9 +132,10 @@ Array scan(std::string_view op, core::Reduction reduction, const Array& x, std::
   const int parts = core::is_complex(dtype) ? 2 : 1;
   const std::int64_t outer = core::element_count(core::part(shape, 0, axis));
   run(op, {{&from, false}, {&out, true}}, [&](Ordering& on, Stretches at, const auto& workspace) {
-    on.scan({reduction, core::real_dtype(from.dtype()), core::real_dtype(out.dtype()), parts, outer,
-             shape[axis], x.size() / outer / shape[axis], elements(at[0], parts), at[1].memory},
-            workspace);
+    const backend::Scan job{
+        reduction,   core::real_dtype(from.dtype()), core::real_dtype(out.dtype()), parts,       outer,
+        shape[axis], x.size() / outer / shape[axis], elements(at[0], parts),        at[1].memory};
+    return [&on, job, room = take_all(on.workspaces(job), workspace)] { on.scan(job, room); };
   });
   return astype(out, dtype, false);
 }
@@ -134,9 +154,14 @@ Sorted sort_rows(std::string_view op, const Array& x, bool descending, bool with
         {&result.positions.emplace(exec::allocate(x.device(), DType::Int64, x.shape())), true});
   if (x.size() == 0) return result;
   run(op, operands, [&](Ordering& on, Stretches at, const auto& workspace) {
-    on.sort({x.dtype(), descending, x.size() / length, length, elements(at[0]), at[1].memory,
-             with_positions ? at[2].memory : nullptr},
-            workspace);
+    const backend::Sort job{x.dtype(),
+                            descending,
+                            x.size() / length,
+                            length,
+                            elements(at[0]),
+                            at[1].memory,
+                            with_positions ? at[2].memory : nullptr};
+    return [&on, job, room = take_all(on.workspaces(job), workspace)] { on.sort(job, room); };
   });
   return result;
 }
@@ -146,8 +171,9 @@ Array search(const Array& sorted, const Array& sought, bool past_equals) {
   Array out = exec::allocate(sought.device(), DType::Int64, sought.shape());
   run("searchsorted", {{&sorted, false}, {&sought, false}, {&out, true}},
       [&](Ordering& on, Stretches at, auto&) {
-        on.search({sorted.dtype(), past_equals, elements(at[0]), sorted.size(), elements(at[1]),
-                   sought.size(), at[2].memory});
+        const backend::Search job{sorted.dtype(),  past_equals,   elements(at[0]), sorted.size(),
+                                  elements(at[1]), sought.size(), at[2].memory};
+        return [&on, job] { on.search(job); };
       });
   return out;
 }
@@ -158,27 +184,26 @@ Array true_positions(const Array& mask) {
   // It is read twice, and another thread may write to it in between.
   const Array flags = copy(mask);
   const Array counts = vector(core::ceil_div(mask.size(), kernel::ordering::kMaskRun));
-  run("nonzero", {{&flags, false}, {&counts, true}},
-      [&](Ordering& on, Stretches at, auto&) { on.count_true(elements(at[0]), mask.size(), at[1].memory); });
+  run("nonzero", {{&flags, false}, {&counts, true}}, [&](Ordering& on, Stretches at, auto&) {
+    return std::bind_front(&Ordering::count_true, &on, elements(at[0]), mask.size(), at[1].memory);
+  });
   const Array ends =
       counts.size() == 1 ? counts : scan("nonzero", core::Reduction::Sum, counts, 0, DType::Int64);
   Array list = vector(ends[-1].item<std::int64_t>());
   if (list.size() == 0) return list;
   run("nonzero", {{&flags, false}, {&ends, false}, {&list, true}}, [&](Ordering& on, Stretches at, auto&) {
-    on.list_true(elements(at[0]), mask.size(), at[1].memory, at[2].memory);
+    return std::bind_front(&Ordering::list_true, &on, elements(at[0]), mask.size(), at[1].memory,
+                           at[2].memory);
   });
   return list;
 }
 
 void scatter(const Array& target, std::size_t axis, const Array& positions, const Array& values,
              bool distinct) {
-  const Array own_positions = copy(positions);
-  verify_indices(own_positions);
-  if (distinct || values.shape()[axis] == 1 || abilities(target).scatter_in_order) {
-    const Array own_values = copy(values);
-    verify_indices(own_values);
+  const Array own_values = copy(values);
+  const Array own_positions = unless_faulty(target, copy(positions), own_values);
+  if (distinct || values.shape()[axis] == 1 || abilities(target).scatter_in_order)
     return scatter_as_is(target, axis, own_positions, own_values);
-  }
   // A stable sort puts the value that is to stay last among those for its position.
   const bool fits = target.shape()[axis] <= std::numeric_limits<std::int32_t>::max();
   const auto [sorted, order] =
@@ -186,22 +211,18 @@ void scatter(const Array& target, std::size_t axis, const Array& positions, cons
   const Array kept = astype(sorted, DType::Int64);
   const Slice all_but_last{0, -1};
   kept[all_but_last] = where(sorted[all_but_last] == sorted[Slice{1}], -1, sorted[all_but_last]);
-  verify_indices(values);
-  scatter_as_is(target, axis, kept, take(values, *order, static_cast<int>(axis)));
+  scatter_as_is(target, axis, kept, take(own_values, *order, static_cast<int>(axis)));
 }
 
 void verify_indices(const Array& x) {
   const exec::View& view = exec::view_of(x);
   exec::Context& context = view.context();
-  const auto may_fault = [&] {
-    const exec::Lock lock(context.mutex);
-    return view.resolve().node->weight().may_fault;
-  };
-  if (!may_fault()) return;
+  if (!exec::locked(context, [&] { return view.resolve().node->weight().may_fault; })) return;
   eval(x);
+  // A replay reports every check that it makes.
+  if (exec::Recording::current() != nullptr) return;
   exec::wait(context);
-  const exec::Lock lock(context.mutex);
-  context.faults.verify(view.resolve().node->checks);
+  exec::locked(context, [&] { context.faults.verify(view.resolve().node->checks); });
 }
 
 }  // namespace phalanx::ops

@@ -1,6 +1,9 @@
 // Checks a generator's calls, and deals out its stream to them.
+#include <functional>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
@@ -10,6 +13,7 @@
 #include <phalanx/random.hpp>
 
 #include "core/shapes.hpp"
+#include "exec/recording.hpp"
 #include "ops/complex.hpp"
 #include "ops/operands.hpp"
 #include "ops/random/distributions.hpp"
@@ -23,10 +27,6 @@ constexpr std::uint64_t kBlocksInStream = std::uint64_t{1} << 62U;
 
 std::uint64_t blocks_for(std::int64_t count, int words) {
   return static_cast<std::uint64_t>(core::ceil_div(count * words, kWordsPerBlock));
-}
-
-ops::Draw draw(Device device, std::int64_t count, const State& from) {
-  return {device, count, from.seed, from.stream, from.counter * kWordsPerBlock};
 }
 
 /// The real numbers in an array of floats.
@@ -74,16 +74,72 @@ Scalar check_range(Scalar low, Scalar high, DType dtype, bool endpoint) {
 
 }  // namespace
 
-Generator::Generator(std::uint64_t seed, std::uint64_t stream, std::optional<Device> device)
-    : device_(ops::or_default(device)), state_{seed, stream, 0} {}
+class Generator::Source : public std::enable_shared_from_this<Source> {
+ public:
+  Source(Device device, const State& state) : device_(device), state_(state) {}
 
-Generator::Generator(const Generator& other) : device_(other.device()), state_(other.state()) {}
+  [[nodiscard]] Device device() const {
+    const std::scoped_lock lock(mutex_);
+    return device_;
+  }
+
+  [[nodiscard]] State state() const {
+    if (is_closed_over()) exec::refuse_in_capture("reading the state of a generator from outside");
+    const std::scoped_lock lock(mutex_);
+    return state_;
+  }
+
+  void set(Device device, const State& state) {
+    if (is_closed_over()) exec::refuse_in_capture("setting the state of a generator from outside");
+    const std::scoped_lock lock(mutex_);
+    device_ = device;
+    state_ = state;
+  }
+
+  /// Takes the part of the stream for `count` values of so many `words`.
+  [[nodiscard]] ops::Draw draw(Device device, std::int64_t count, int words) {
+    const std::uint64_t blocks = blocks_for(count, words);
+    if (!is_closed_over()) {
+      const auto [seed, stream, start] = advance(blocks);
+      return {device, count, seed, stream, start};
+    }
+    const auto [fed, earlier] = exec::Recording::current()->feed(
+        device, this, blocks, std::bind_front(&Source::advance, shared_from_this()));
+    return {device, count, Array(fed[0]), Array(fed[1]), fed[2] + (earlier * kWordsPerBlock)};
+  }
+
+ private:
+  /// One that the captured function made itself would start afresh at each call, so its values are frozen.
+  [[nodiscard]] bool is_closed_over() const {
+    return exec::Recording::current() != nullptr && exec::Recording::current_id() != capture_;
+  }
+
+  /// Gives the seed, the stream, and the position of the first word of the `blocks`.
+  exec::Feed::Words advance(std::uint64_t blocks) {
+    const std::scoped_lock lock(mutex_);
+    if (const std::uint64_t left = kBlocksInStream - state_.counter; blocks > left) {
+      throw InvalidState(
+          fmt::format("Generator: stream {} has {} blocks left, and this call takes {}; use another",
+                      state_.stream, left, blocks));
+    }
+    return {state_.seed, state_.stream,
+            std::exchange(state_.counter, state_.counter + blocks) * kWordsPerBlock};
+  }
+
+  const std::uint64_t capture_ = exec::Recording::current_id();
+  mutable std::mutex mutex_;
+  Device device_;
+  State state_;
+};
+
+Generator::Generator(std::uint64_t seed, std::uint64_t stream, std::optional<Device> device)
+    : source_(std::make_shared<Source>(ops::or_default(device), State{seed, stream, 0})) {}
+
+Generator::Generator(const Generator& other)
+    : source_(std::make_shared<Source>(other.device(), other.state())) {}
 
 Generator& Generator::operator=(const Generator& other) {
-  if (this == &other) return *this;
-  const std::scoped_lock lock(mutex_, other.mutex_);
-  device_ = other.device_;
-  state_ = other.state_;
+  if (this != &other) source_->set(other.device(), other.state());
   return *this;
 }
 
@@ -91,16 +147,15 @@ Array Generator::uniform(const Shape& shape, DType dtype) {
   const Device on = device();
   const DType real = core::real_dtype(dtype);
   const std::int64_t count = count_reals("uniform", shape, dtype, on);
-  const State from = advance(blocks_for(count, ops::uniform_words(real)));
-  return arrange(ops::uniform_values(draw(on, count, from), real), shape, dtype);
+  return arrange(ops::uniform_values(source_->draw(on, count, ops::uniform_words(real)), real), shape, dtype);
 }
 
 Array Generator::normal(const Shape& shape, DType dtype) {
   const Device on = device();
   const DType real = core::real_dtype(dtype);
   const std::int64_t count = count_reals("normal", shape, dtype, on);
-  const State from = advance(blocks_for(count, ops::normal_words(real)));
-  return arrange(ops::normal_values(draw(on, count, from), real, real == dtype ? 1 : 0.5), shape, dtype);
+  const ops::Draw draw = source_->draw(on, count, ops::normal_words(real));
+  return arrange(ops::normal_values(draw, real, real == dtype ? 1 : 0.5), shape, dtype);
 }
 
 Array Generator::integers(Scalar low, Scalar high, const Shape& shape, DType dtype, bool endpoint) {
@@ -109,39 +164,20 @@ Array Generator::integers(Scalar low, Scalar high, const Shape& shape, DType dty
   const auto first = low.as<std::uint64_t>();
   core::check_shape("integers", shape);
   const std::int64_t count = core::element_count(shape);
-  const State from = advance(blocks_for(count, ops::kIntegerWords));
-  const Array values = ops::integer_values(draw(device(), count, from), last - first) + first;
+  const Array values =
+      ops::integer_values(source_->draw(device(), count, ops::kIntegerWords), last - first) + first;
   return reshape(astype(values, dtype, false), shape);
 }
 
-Device Generator::device() const {
-  const std::scoped_lock lock(mutex_);
-  return device_;
-}
+Device Generator::device() const { return source_->device(); }
 
-State Generator::state() const {
-  const std::scoped_lock lock(mutex_);
-  return state_;
-}
+State Generator::state() const { return source_->state(); }
 
 void Generator::set_state(const State& state) {
   if (state.counter > kBlocksInStream)
     throw ValueError(
         fmt::format("Generator: the counter {} is past the end of a stream, 2**62", state.counter));
-  const std::scoped_lock lock(mutex_);
-  state_ = state;
-}
-
-State Generator::advance(std::uint64_t blocks) {
-  const std::scoped_lock lock(mutex_);
-  const State before = state_;
-  if (const std::uint64_t left = kBlocksInStream - before.counter; blocks > left) {
-    throw InvalidState(
-        fmt::format("Generator: stream {} has {} blocks left, and this call takes {}; use another",
-                    before.stream, left, blocks));
-  }
-  state_.counter += blocks;
-  return before;
+  source_->set(device(), state);
 }
 
 }  // namespace phalanx::random

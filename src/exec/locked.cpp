@@ -1,0 +1,146 @@
+#include "exec/locked.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+
+#include <phalanx/errors.hpp>
+
+#include "core/cancellation.hpp"
+#include "core/interrupt.hpp"
+#include "exec/recording.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kRetryInterval{20};
+
+thread_local bool in_callback = false;
+
+void call_back(const std::string& name, const std::function<void()>& callback) {
+  const Recording::Pause pause;
+  struct Scope {
+    bool outer = std::exchange(in_callback, true);
+    ~Scope() { in_callback = outer; }
+  };
+  try {
+    const Scope scope;
+    callback();
+  } catch (...) {
+    // What is no C++ exception ends the thread, and must go through.
+    if (!std::current_exception()) throw;
+    throw CallbackFailed(name, std::current_exception());
+  }
+}
+
+/// What has been tried for one piece of work.
+class Recovery {
+ public:
+  explicit Recovery(Context& context) : context_(context) {}
+
+  /// These two are called under the lock, before and after an attempt.
+  void begin() {
+    hooks_are_due_ = !context_.callbacks->hooks.empty() && !hooks_are_spent_ && !in_callback;
+    context_.pool.defer_spill(hooks_are_due_);
+  }
+  void succeed() {
+    if (was_full_) context_.pool.count_recovery();
+    if (!in_callback) rise_ = context_.pool.take_rise();
+  }
+
+  /// These two say whether to try again.
+  bool after(const BudgetExceeded& error) {
+    const std::size_t both = std::min(error.budget_bytes, error.used_bytes);
+    return try_hooks(lacking(error.requested_bytes, error.budget_bytes - both) + (error.used_bytes - both),
+                     true);
+  }
+
+  bool after(const OutOfMemory& error) {
+    was_full_ = true;
+    const std::size_t cached = [&] {
+      const Lock lock(context_.mutex);
+      return context_.pool.cached();
+    }();
+    return try_hooks(lacking(error.requested_bytes, error.free_bytes + cached), false) ||
+           (!in_callback && follow(callbacks(context_)->policy));
+  }
+
+  void report_pressure() const {
+    if (!rise_) return;
+    const std::shared_ptr<const Callbacks> all = callbacks(context_);
+    if (all->on_pressure) call_back("on_pressure", [&] { all->on_pressure(*rise_); });
+  }
+
+ private:
+  /// The unused ends of pages can refuse what the figures would allow.
+  static std::size_t lacking(std::size_t requested, std::size_t left) {
+    return requested > left ? requested - left : 1;
+  }
+
+  /// Hooks that have freed enough are asked again at the work's next shortage.
+  bool try_hooks(std::size_t bytes_short, bool by_budget) {
+    if (!hooks_are_due_) return false;
+    const auto left = [&] {
+      const Lock lock(context_.mutex);
+      // An array that was dropped may live on as an operand of pending work.
+      context_.pool.defer_spill(true);
+      context_.orphans.release();
+      return context_.pool.left(by_budget);
+    };
+    const std::shared_ptr<const Callbacks> all = callbacks(context_);
+    const std::int64_t before = left();
+    std::size_t gained = 0;
+    for (const Hook& hook : all->hooks) {
+      call_back(hook.name, [&] { hook.callback(bytes_short - gained); });
+      gained = static_cast<std::size_t>(std::max<std::int64_t>(left() - before, 0));
+      if (gained >= bytes_short) return true;
+    }
+    hooks_are_spent_ = true;
+    return true;
+  }
+
+  bool follow(const OomPolicy& policy) {
+    if (const auto* checkpoint = std::get_if<CheckpointAndFail>(&policy))
+      call_back("CheckpointAndFail", checkpoint->callback);
+    const auto* wait = std::get_if<WaitAndRetry>(&policy);
+    if (wait == nullptr) return false;
+    if (!waiting_since_) waiting_since_ = Clock::now();
+    if (std::chrono::duration<double>(Clock::now() - *waiting_since_).count() >= wait->seconds) return false;
+    core::sleep_interruptibly(kRetryInterval);
+    return true;
+  }
+
+  Context& context_;
+  bool hooks_are_due_ = false;
+  bool hooks_are_spent_ = false;
+  bool was_full_ = false;
+  std::optional<Clock::time_point> waiting_since_;
+  std::optional<Pressure> rise_;
+};
+
+}  // namespace
+
+void run_locked(Context& context, const std::function<void()>& work, bool cancellable) {
+  if (Recording* recording = Recording::current()) recording->use(context);
+  Recovery recovery(context);
+  const auto attempt = [&] {
+    const Lock lock(context.mutex);
+    recovery.begin();
+    work();
+    recovery.succeed();
+  };
+  while (true) {
+    try {
+      cancellable ? core::run_cancellably(std::cref(attempt)) : attempt();
+      break;
+    } catch (const BudgetExceeded& error) {
+      if (!recovery.after(error)) throw;
+    } catch (const OutOfMemory& error) {
+      if (!recovery.after(error)) throw;
+    }
+  }
+  recovery.report_pressure();
+}
+
+}  // namespace phalanx::exec

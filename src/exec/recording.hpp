@@ -1,0 +1,83 @@
+// A capture in progress. While one is current, its thread's work is written down and not started.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "exec/tape.hpp"
+
+namespace phalanx::exec {
+
+/// Current for its thread while it lives. Where a function does not say that it takes the device's lock, the
+/// caller holds it.
+class Recording {
+ public:
+  /// Without `memory`, it makes its own. Throws InvalidState inside another one.
+  explicit Recording(std::shared_ptr<detail::CaptureMemory> memory);
+  ~Recording();
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  /// Work is real again while this lives.
+  class Pause {
+   public:
+    Pause();
+    ~Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+
+   private:
+    Recording* paused_;
+  };
+
+  [[nodiscard]] static Recording* current() noexcept;
+  /// The number of the current one, which the nodes that it makes bear, or 0.
+  [[nodiscard]] static std::uint64_t current_id() noexcept;
+
+  /// The first device to be used is the graph's. Throws DeviceMismatch for another. It needs no lock.
+  void use(Context& context);
+
+  [[nodiscard]] memory::Buffer allocate(std::size_t bytes);
+  void add(Step step);
+
+  /// Evaluates a node from outside for real, and gives the one that stands for it.
+  [[nodiscard]] NodePtr close_over(const NodePtr& outside);
+  void note_write(const Node& node);
+
+  /// The graph's table of faults, and a slot in it.
+  [[nodiscard]] backend::Handle fault_table();
+  [[nodiscard]] std::shared_ptr<IndexCheck> add_check(const char* op, std::int64_t extent);
+
+  /// The remaining functions take the lock.
+  [[nodiscard]] Array add_parameter(const Array& example);
+
+  /// Adds `more` to the total of the feed of `key`. Gives its words, as uint64, and the total before.
+  [[nodiscard]] std::pair<Array, std::uint64_t> feed(Device device, const void* key, std::uint64_t more,
+                                                     const Feed::Fill& fill);
+
+  /// Makes the faults that `operands`, which are arrays of their own, depend on cancel a write to `target`
+  /// instead of spoiling it. Gives the slots to look at, each of which is 0 unless there is a fault.
+  [[nodiscard]] std::vector<Array> guard_write(const Array& target, const std::vector<Array>& operands);
+
+  /// Records the pending work of the function's results.
+  [[nodiscard]] std::unique_ptr<Tape> finish(const std::vector<Array>& results);
+
+ private:
+  [[nodiscard]] NodePtr make_filled_early(DType dtype, const Shape& shape);
+  [[nodiscard]] Port* port_of(const Node& node);
+
+  std::uint64_t id_;
+  std::shared_ptr<detail::CaptureMemory> memory_;
+  std::unique_ptr<Tape> tape_;                             ///< Null until a device is used.
+  std::unordered_map<const Node*, Closed*> closed_ports_;  ///< By the node inside.
+};
+
+/// Throws InvalidState inside a capture. `what` is the subject of a sentence.
+void refuse_in_capture(std::string_view what);
+
+}  // namespace phalanx::exec

@@ -1,0 +1,48 @@
+// Whole allocations that wait for a request of about their size.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <utility>
+
+namespace phalanx::memory {
+
+/// A block's memory, which may be more than was asked for.
+struct Extent {
+  void* memory = nullptr;
+  std::size_t bytes = 0;
+  bool paged = false;  ///< It is cut from an arena, and is no allocation by itself.
+};
+
+class IdleBlocks {
+ public:
+  /// The largest allocation that may serve a request.
+  [[nodiscard]] static std::size_t with_slack(std::size_t bytes) { return bytes + (bytes / 32); }
+
+  /// False if the host has no memory to note it, and then the caller must free it.
+  [[nodiscard]] bool put(Extent block) noexcept;
+  [[nodiscard]] std::optional<Extent> take(std::size_t bytes) noexcept;
+  /// There must be one.
+  [[nodiscard]] Extent take_oldest() noexcept { return remove(oldest_first_.begin()); }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  using List = std::list<Extent>;
+  /// Blocks of one size sort by address, so that each has its own key.
+  using Key = std::pair<std::size_t, std::uintptr_t>;
+
+  [[nodiscard]] static Key key(const Extent& block) {
+    return {block.bytes, reinterpret_cast<std::uintptr_t>(block.memory)};
+  }
+  Extent remove(List::iterator block) noexcept;
+
+  List oldest_first_;
+  std::map<Key, List::iterator> by_size_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace phalanx::memory
