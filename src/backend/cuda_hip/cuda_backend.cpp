@@ -126,7 +126,7 @@ class VendorBackend final : public GpuBackend {
   }
 
   HostLink* host_link() override { return &spill_; }
-  Timeline* timeline() { return &timeline_; }
+  Timeline* timeline() override { return &timeline_; }
   Interop* interop() override { return &streams_; }
   Solver* solver() override { return loaded(solver_, driver_.vendor().solver); }
   Fft* fft() override { return loaded(fft_, driver_.vendor().fft); }
