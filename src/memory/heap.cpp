@@ -70,12 +70,11 @@ std::optional<Extent> Heap::take_own(std::size_t bytes) {
   if (!ledger_.allows(bytes) && !ledger_.allows(bytes, releasable())) return std::nullopt;
   release(excess(bytes, bytes));
   backend::Handle memory = ledger_.acquire(bytes);
-  if (memory == nullptr && releasable() > 0) {
+  device_is_full_ = memory == nullptr;
+  if (device_is_full_ && releasable() > 0) {
     release(kAll);
     memory = ledger_.acquire(bytes);
-    if (memory != nullptr) ++recoveries_;
   }
-  device_is_full_ = memory == nullptr;
   try {
     top_up();
   } catch (...) {
@@ -110,15 +109,10 @@ bool Heap::fill(Run block) {
   const std::size_t moved = std::min({arena_->whole_pages(traded), arena_->spare(), missing});
   release_own(surplus(traded, moved));
   if (arena_->fill(block, moved)) return true;
-  if (releasable() > 0) {
-    release_own(kAll);
-    if (arena_->fill(block, arena_->spare())) {
-      ++recoveries_;
-      return true;
-    }
-  }
   device_is_full_ = true;
-  return false;
+  if (releasable() == 0) return false;
+  release_own(kAll);
+  return arena_->fill(block, arena_->spare());
 }
 
 void Heap::give_back(Extent block) noexcept {

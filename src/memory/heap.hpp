@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 
 #include "memory/arena.hpp"
@@ -26,8 +25,9 @@ class Heap {
   /// What a request will add to `used`, but for the slack of a cached block.
   [[nodiscard]] std::size_t cost(std::size_t bytes) const;
 
-  /// Nothing if it is refused even without the cache. Then `device_is_full` says by whom.
+  /// Nothing if it is refused even without the cache.
   [[nodiscard]] std::optional<Extent> take(std::size_t bytes);
+  /// Whether the driver refused memory during the last request, even if it was met from the cache after all.
   [[nodiscard]] bool device_is_full() const { return device_is_full_; }
   /// Work may still use it, since the next user's work comes later.
   void give_back(Extent block) noexcept;
@@ -47,8 +47,6 @@ class Heap {
   [[nodiscard]] Arena* arena() { return arena_ ? &*arena_ : nullptr; }
   /// What an empty cache would give back.
   [[nodiscard]] std::size_t releasable() const;
-  /// Times that a full device took a request once the cache was released.
-  [[nodiscard]] std::uint64_t recoveries() const { return recoveries_; }
 
  private:
   [[nodiscard]] std::size_t own_size(std::size_t bytes) const;
@@ -74,7 +72,6 @@ class Heap {
   std::size_t used_own_ = 0;  ///< The part that is not in the arena.
   std::size_t most_used_ = 0;
   std::size_t reservation_ = 0;
-  std::uint64_t recoveries_ = 0;
   bool device_is_full_ = false;
 };
 

@@ -55,12 +55,13 @@ Extent Pool::place(std::size_t bytes) {
   if (until_refusal_ > 0 && --until_refusal_ == 0) refuse(bytes, true);
   bool was_full = false;
   for (bool compacted = false;;) {
-    if (const std::optional<Extent> memory = heap_.take(bytes)) {
-      if (was_full) ++recoveries_;
-      return *memory;
-    }
+    const std::optional<Extent> memory = heap_.take(bytes);
     const bool by_budget = !heap_.device_is_full();
     was_full |= !by_budget;
+    if (memory) {
+      if (was_full) count_recovery();
+      return *memory;
+    }
     const std::int64_t room = left(by_budget);
     const std::size_t cost = heap_.cost(bytes);
     // Moving blocks for the last few pages would cost more than spilling one, and would soon be due again.
@@ -271,7 +272,7 @@ MemoryStats Pool::stats() const {
           .device_free_bytes = info.free_bytes,
           .device_total_bytes = info.total_bytes,
           .allocations = allocations_,
-          .oom_recoveries = recoveries_ + heap_.recoveries(),
+          .oom_recoveries = recoveries_,
           .spilled_bytes = spill_.spilled()};
 }
 

@@ -36,6 +36,7 @@ void RangeSet::add(Run run) {
 }
 
 void RangeSet::remove(Run run) {
+  if (run.begin >= run.end) return;
   for (auto next = first_past(run.begin); next != ends_.end() && next->first < run.end;) {
     const Run cut{next->first, next->second};
     next = erase(next);

@@ -221,9 +221,12 @@ TEST_F(PagedPoolTest, AFailureInTheMiddleOfAMoveLosesNothing) {
   fill_up([] { return (5 * kPage) + 512; });
   drop_every_other();
   device.fail_moves = true;
-  for (int attempt = 0; attempt < 30; ++attempt)
-    EXPECT_THROW((void)make(kBudget - pool.used() - (4 * kPage)), DriverError);
+  pool.empty_cache();
+  pool.set_budget(device.held);
+  EXPECT_THROW((void)make(4 * kPage), DriverError);
+  EXPECT_EQ(std::ranges::count(live, nullptr, [](const Filled& array) { return array.buffer.get(); }), 1);
   device.fail_moves = false;
+  pool.set_budget(kBudget);
   expect_intact();
   for (const Filled& array : live) EXPECT_NE(Pins().hold(array.buffer, false), nullptr);
   expect_intact();
