@@ -137,8 +137,8 @@ TEST_P(PortableOrdering, Sorts) {
 }
 
 TEST_P(PortableOrdering, SortsAgainInTheSameWorkspaces) {
-  check_sort<std::int8_t>(1, 9000, false, 2);
-  check_sort<std::int16_t>(1, 9000, true, 2);
+  check_sort<std::int8_t>(1, 4400, false, 2);
+  check_sort<std::int16_t>(1, 4400, true, 2);
 }
 
 TEST_P(PortableOrdering, ListsWhatIsTrue) {

@@ -85,9 +85,26 @@ TEST(Timeline, GivesUpOnADeviceThatIsStuckOrLost) {
   EXPECT_FALSE(refused.begin());
 }
 
+/// The lines of the trace of a new process, which calls `function` and exits.
+std::vector<std::string> trace_of(void (*function)()) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  // The test starts again in that process, which inherits the path.
+  constexpr const char* kVariable = "TIMELINE_TEST_PATH";
+  const auto path =
+      std::filesystem::temp_directory_path() / ("timeline" + std::to_string(getpid()) + ".json");
+  setenv(kVariable, path.c_str(), 0);
+  EXPECT_EXIT((setenv("PHALANX_TRACE", std::getenv(kVariable), 1), function(), std::exit(0)),
+              ::testing::ExitedWithCode(0), "");
+  unsetenv(kVariable);
+  std::vector<std::string> lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) lines.push_back(line);
+  std::filesystem::remove(path);
+  return lines;
+}
+
 /// Queues three slices at once, which the device finishes only when the process exits.
-[[noreturn]] void trace_and_exit(const std::filesystem::path& path) {
-  setenv("PHALANX_TRACE", path.c_str(), 1);
+void queue_slices() {
   static Clockwork device;
   static Timeline timeline(stamper(device));
   const auto slice = [](const char* name, Lane lane, double from, double to) {
@@ -102,22 +119,13 @@ TEST(Timeline, GivesUpOnADeviceThatIsStuckOrLost) {
   slice("spill", Lane::ToHost, 50.125, 50.15);
   std::this_thread::sleep_for(std::chrono::milliseconds(250));
   core::before_exit([] { device.done_until = 100; });
-  std::exit(0);
 }
 
 TEST(TimelineDeathTest, ShowsTheDevicesTimesAtExit) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  // The test starts again in a new process, which inherits the path.
-  const auto own = std::filesystem::temp_directory_path() / ("timeline" + std::to_string(getpid()) + ".json");
-  setenv("TIMELINE_TEST_PATH", own.c_str(), 0);
-  EXPECT_EXIT(trace_and_exit(std::getenv("TIMELINE_TEST_PATH")), ::testing::ExitedWithCode(0), "");
-  unsetenv("TIMELINE_TEST_PATH");
-
   std::vector<double> begins;
   std::vector<double> lengths;
   std::vector<std::string> tracks;
-  std::ifstream file(own);
-  for (std::string line; std::getline(file, line);) {
+  for (const std::string& line : trace_of(queue_slices)) {
     if (std::smatch found; std::regex_search(line, found, std::regex(R"("ts":([0-9.]+),"dur":([0-9.]+))"))) {
       begins.push_back(std::stod(found[1]));
       lengths.push_back(std::stod(found[2]));
@@ -125,11 +133,22 @@ TEST(TimelineDeathTest, ShowsTheDevicesTimesAtExit) {
       tracks.push_back(found[1]);
     }
   }
-  std::filesystem::remove(own);
   EXPECT_THAT(tracks, ::testing::ElementsAre("cpu:0", "cpu:0 to host"));
   ASSERT_THAT(lengths, ::testing::ElementsAre(100'000, 50'000, 25'000));
   EXPECT_NEAR(begins[1] - begins[0], 150'000, 1);
   EXPECT_NEAR(begins[2] - begins[0], 125'000, 1);
+}
+
+TEST(TimelineDeathTest, ANameStaysText) {
+  const auto lines = trace_of([] {
+    const core::trace::Span odd(Kind::Kernel, std::string_view("\"},\\\n\0{}%s\xFF", 11));
+    const core::trace::Span cut(Kind::Kernel, [] { return std::string(1023, 'a') + "\u00E9"; });
+  });
+  using ::testing::Contains;
+  using ::testing::HasSubstr;
+  EXPECT_THAT(lines, Contains(HasSubstr(R"("name":"\"},\\\n\u0000{}%s)"
+                                        "\uFFFD\",")));
+  EXPECT_THAT(lines, Contains(HasSubstr('"' + std::string(1023, 'a') + "\uFFFD\",")));
 }
 
 }  // namespace

@@ -57,7 +57,7 @@ def trace(path):
     return run
 
 
-def test_kernels_compiles_copies_replays_and_memory(device, trace, path):
+def test_kernels_compiles_copies_and_memory(device, trace, path):
     source = """
         device = px.default_device()
         device.memory.set_budget(2**26)
@@ -140,22 +140,16 @@ def test_the_file_is_valid_however_the_program_ends(trace, path, ending, status,
     assert len(slices(path, "kernel")) >= least
 
 
-def test_a_name_stays_text(device, trace, path):
+def test_a_compile_that_fails_says_so(device, trace, path):
     language = {"cuda": "CUDA", "rocm": "HIP", "vulkan": "WGSL", "metal": "WGSL"}.get(str(device.accelerator))
     if language is None:
         pytest.skip(f"{device} takes no vendor's source")
-    # The second is cut in the middle of a character.
-    names = ['a"},\\\n\x01{%s é', "a" + "é" * 600]
     source = f"""
-        for name in {names!a}:
-            try:
-                px.kernels.SourceKernel(px.kernels.Language.{language}, name, "?").launch(px.ones(1), groups=1)
-            except px.CompileFailed:
-                pass
+        from phalanx.kernels import Language, SourceKernel
+        SourceKernel(Language.{language}, "broken", "?").launch(px.ones(1), groups=1)
     """
-    trace(source, device)
-    failed = [event["name"] for event in slices(path, "compile") if event["args"].get("failed")]
-    assert failed == [names[0], "a" + "é" * 511 + "\ufffd"]
+    assert "CompileFailed" in trace(source, device, status=1).stderr
+    assert [event["name"] for event in slices(path, "compile") if "failed" in event["args"]] == ["broken"]
 
 
 @pytest.mark.parametrize("name", ["missing/run.json", ".", "pipe", "/dev/full"])
