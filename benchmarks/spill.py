@@ -134,17 +134,8 @@ def main() -> int:
         rate = total / seconds
         share = f"{rate / pinned:.0%}" if pinned else "-"
         verdict = "same bits" if right else "WRONG"
-        print(
-            "",
-            update.__name__,
-            f"{seconds * 1e3:.1f}",
-            f"{rate / 1e9:.1f}",
-            share,
-            peak >> 20,
-            verdict,
-            "",
-            sep=" | ",
-        )
+        cells = f"{update.__name__} | {seconds * 1e3:.1f} | {rate / 1e9:.1f} | {share} | {peak >> 20}"
+        print(f"| {cells} | {verdict} |")
         status |= not right
     return status
 

@@ -19,7 +19,7 @@ constexpr std::size_t kPage = 2 << 20;
 
 class CudaPaging : public ::testing::Test {
  protected:
-  ~CudaPaging() override {
+  void TearDown() override {
     device.heal();
     paging.unmap(0, paging.length());
     EXPECT_EQ(pages_held(), 0);

@@ -53,7 +53,7 @@ TEST(MarkedRanges, ForgetsOnTheSafeSide) {
 
 class VendorSpill : public ::testing::TestWithParam<const Vendor*> {
  protected:
-  ~VendorSpill() override {
+  void TearDown() override {
     device.heal();
     link.free_host(host);
   }
