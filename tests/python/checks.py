@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import math
 import pickle
 
@@ -183,6 +184,36 @@ def assert_fields(error, **fields):
     assert (type(restored), str(restored)) == (type(error), str(error))
     for instance in (error, restored):
         assert {name: getattr(instance, name) for name in fields} == fields
+
+
+def block(nbytes, first=0):
+    """An evaluated int32 array of so many bytes, which counts up from `first`."""
+    x = px.arange(nbytes // 4, dtype=px.int32) + first
+    px.eval(x)
+    return x
+
+
+def assert_block(x, first=0):
+    assert_same(x, np.arange(first, first + x.size, dtype="int32"))
+
+
+def allow(memory, nbytes):
+    """Sets and gives a budget of so much beyond what is held now."""
+    memory.empty_cache()
+    budget = memory.stats().reserved_bytes + nbytes
+    memory.set_budget(budget)
+    memory.reset_peak()
+    return budget
+
+
+@contextlib.contextmanager
+def leaking_nothing(memory):
+    before = memory.stats()
+    yield
+    gc.collect()
+    px.synchronize()
+    after = memory.stats()
+    assert after.used_bytes + after.spilled_bytes == before.used_bytes + before.spilled_bytes
 
 
 @contextlib.contextmanager

@@ -75,17 +75,52 @@ def device(session_device):
         yield session_device
 
 
+class BorrowedGuard:
+    """A MemoryGuard that notes the names of its hooks."""
+
+    def __init__(self, guard):
+        self.guard = guard
+        self.hooks = set()
+
+    def __getattr__(self, name):
+        return getattr(self.guard, name)
+
+    def add_hook(self, name, *arguments, **keywords):
+        self.guard.add_hook(name, *arguments, **keywords)
+        self.hooks.add(name)
+
+    def remove_hook(self, name):
+        self.guard.remove_hook(name)
+        self.hooks.discard(name)
+
+
 @pytest.fixture
 def memory(device):
-    """The device's memory guard, with no garbage and an empty cache. Its budget is put back afterwards."""
-    guard = device.memory
+    """The device's memory guard, with no garbage and an empty cache. Its settings are put back afterwards."""
+    guard = BorrowedGuard(device.memory)
     budget = guard.stats().budget_bytes
     gc.collect()
     px.synchronize(device)
     guard.empty_cache()
     guard.reset_peak()
     yield guard
+    for name in list(guard.hooks):
+        guard.remove_hook(name)
+    guard.on_pressure(None)
+    guard.set_oom_policy(px.Fail())
+    if device.accelerator != px.Accelerator.CPU:
+        guard.set_spill(0)
     guard.set_budget(budget)
+    guard.empty_cache()
+
+
+@pytest.fixture
+def spilling(device, memory):
+    """The memory guard of a device that can spill, with 1 GiB of the host to spill to."""
+    if device.accelerator == px.Accelerator.CPU:
+        pytest.skip("the CPU has nowhere to spill to")
+    memory.set_spill(1 << 30)
+    return memory
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,10 @@ class OnEachDevice : public ::testing::TestWithParam<std::string> {
   std::optional<Device> device_;
 };
 
+/// For a suite that leaves the simulated GPUs out.
+std::vector<std::string> real_device_names();
+std::string name_of_test(const ::testing::TestParamInfo<std::string>& device);
+
 /// `function(i)` for each i below `count`.
 template <class Function>
 auto tabulate(int count, const Function& function) {

@@ -18,14 +18,23 @@ const char* named_devices() {
 }
 
 std::vector<std::string> device_names() {
-  std::vector<std::string> names =
-      core::split(named_devices() != nullptr ? named_devices() : "cpu,vulkan,cuda,rocm", ',');
+  std::vector<std::string> names = real_device_names();
   // The numbers are the sizes of their subgroups.
   names.insert(names.end(), {"simulated:1", "simulated:8", "simulated:64"});
   return names;
 }
 
 }  // namespace
+
+std::vector<std::string> real_device_names() {
+  return core::split(named_devices() != nullptr ? named_devices() : "cpu,vulkan,cuda,rocm", ',');
+}
+
+std::string name_of_test(const ::testing::TestParamInfo<std::string>& device) {
+  std::string name = device.param;
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
+}
 
 void OnEachDevice::SetUp() {
   if (GetParam().starts_with("simulated:")) {
@@ -70,10 +79,6 @@ exec::Context& OnEachDevice::context() const {
   return simulation ? simulation->context() : exec::context(*device_);
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, OnEachDevice, ::testing::ValuesIn(device_names()), [](const auto& entry) {
-  std::string name = entry.param;
-  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-  return name;
-});
+INSTANTIATE_TEST_SUITE_P(Kernels, OnEachDevice, ::testing::ValuesIn(device_names()), name_of_test);
 
 }  // namespace phalanx::testing

@@ -33,6 +33,14 @@ def stored(*arguments):
         return px.load(file.name)
 
 
+FUNCTIONS = {
+    "xp": px,
+    "data": lambda *arguments: px.asarray(host_data(*arguments)),
+    "stored": stored,
+    "positions": lambda *arguments: px.asarray(positions(*arguments)),
+}
+
+
 def scatter_add(x, indices, values, axis):
     result = np.array(x)
     key = (slice(None),) * axis + (indices,)
@@ -114,12 +122,6 @@ def with_least_memory(step, *arguments):
 def replay(program, device, starved=False):
     """Fails at the first line whose result differs, with a note that can be pasted to repeat it."""
     reference = Reference()
-    functions = {
-        "xp": px,
-        "data": lambda *arguments: px.asarray(host_data(*arguments)),
-        "stored": stored,
-        "positions": lambda *arguments: px.asarray(positions(*arguments)),
-    }
     arrays = {}
 
     def check(name):
@@ -139,7 +141,7 @@ def replay(program, device, starved=False):
                     attempt(check, NAME.search(line).group())
                 else:
                     reference.run(line)
-                    attempt(exec, line, functions, arrays)
+                    attempt(exec, line, FUNCTIONS, arrays)
             except Exception as error:
                 so_far = "\n".join(lines[:count])
                 error.add_note(
