@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "park.hpp"
 #include "text.hpp"
 
 namespace phalanx::python {
@@ -31,7 +32,8 @@ void check_callable(nb::handle value, const char* op) {
 }
 
 nb::object call_from_library(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result = park_at_shutdown([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); });
+  PyObject* result = nullptr;
+  park_at_shutdown([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
 }

@@ -1,12 +1,11 @@
 #include "gil.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <optional>
 #include <thread>
 
 #include "core/interrupt.hpp"
+#include "park.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -43,7 +42,7 @@ HoldGil::HoldGil() {
     take_gil(state);
     way_ = Way::TookIt;
   } else if (Py_IsInitialized() != 0) {
-    park_at_shutdown(PyGILState_Ensure);
+    park_at_shutdown([] { PyGILState_Ensure(); });
     way_ = Way::MadeState;
   }
 }
@@ -51,10 +50,6 @@ HoldGil::HoldGil() {
 HoldGil::~HoldGil() {
   if (way_ == Way::TookIt) PyEval_SaveThread();
   if (way_ == Way::MadeState) PyGILState_Release(PyGILState_UNLOCKED);
-}
-
-void park() {
-  while (true) pause();
 }
 
 void cooperate_in_waits() {

@@ -45,20 +45,6 @@ class HoldGil {
   Way way_ = Way::Refused;
 };
 
-[[noreturn]] void park();
-
-/// Returns `call()`, a call of Python's C interface. Before 3.14, Python ends a thread that asks for the GIL
-/// during shutdown by unwinding its stack, which aborts at the first frame that is noexcept or catches
-/// everything. This parks the thread, as later versions do.
-template <class Call>
-auto park_at_shutdown(const Call& call) noexcept {
-  try {
-    return call();
-  } catch (...) {
-    park();
-  }
-}
-
 /// Makes the library's waits let other threads run, run Python's signal handlers, and throw what those raise
 /// as `nb::python_error`.
 void cooperate_in_waits();

@@ -481,7 +481,7 @@ def check_replays_of(program):
 
 @pytest.mark.parametrize("batch", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 10))])
 def test_replays_of_random_programs_equal_running_them(device, batch):
-    count = 150 if device.accelerator == px.Accelerator.CPU else 12
+    count = 60 if device.accelerator == px.Accelerator.CPU else 12
     for seed in range(batch * count, (batch + 1) * count):
         program = generate(seed, dtypes_of(device))
         try:

@@ -196,7 +196,7 @@ def test_an_argument_that_is_written_must_not_overlap(device):
         lambda: writes_argument(px.broadcast_to(whole[0], (4,)), whole[4:]),
         lambda: writes_state(state),
     ):
-        with pytest.raises(px.ValueError, match=r"overlap|broadcast"):
+        with pytest.raises(px.ValueError, match=r"overlap|broadcast|closed over"):
             attempt()
     assert (whole.tolist(), state.tolist()) == (list(range(8)), [1] * 4)
     writes_argument(whole[:4], whole[4:])

@@ -201,14 +201,14 @@ def test_callbacks_come_and_go_while_other_threads_call_them(device, memory):
 @pytest.mark.parametrize("inside", ["hook", "capture"])
 def test_the_process_exits_cleanly_while_daemon_threads_are_in_callbacks(device, run_python, inside):
     source = f"""
-        import contextlib, threading, time
+        import contextlib, os, sys, threading, time
 
         memory, running = px.default_device().memory, threading.Event()
         memory.set_budget(4 << 20)
 
-        def linger(*arguments, held=px.ones(3)):
-            running.set()
-            time.sleep(0.001)
+        def linger(*arguments, held=px.ones(3), sleep=time.sleep, announce=running.set):
+            announce()
+            sleep(0.001)
 
         def work():
             while True:
@@ -216,20 +216,19 @@ def test_the_process_exits_cleanly_while_daemon_threads_are_in_callbacks(device,
                     px.eval(px.arange(8 << 20) + 1) if {inside == "hook"} else px.capture(linger, px.ones(3))
 
         class Last:
-            def __del__(self, px=px, write=__import__("os").write):
+            # By then the modules are empty.
+            def __del__(self, x=px.arange(8 << 20), start=px.eval, refusal=px.BudgetExceeded, write=os.write):
                 try:
-                    px.eval(px.arange(8 << 20) + 1)
-                except px.BudgetExceeded:
+                    start(x + 1)
+                except refusal:
                     write(1, b"refused")
 
-        last = Last()
+        sys.last = Last()
         memory.add_hook("linger", linger)
         memory.on_pressure(linger)
         memory.set_oom_policy(px.CheckpointAndFail(linger))
         for _ in range(3):
             threading.Thread(target=work, daemon=True).start()
         running.wait(60)
-        __import__("sys").last = last
-        del last
     """
     assert run_python(source, PHALANX_DEVICE=str(device)) == "refused"
