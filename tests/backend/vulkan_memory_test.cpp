@@ -5,11 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstddef>
-#include <tuple>
-
 #include "backend/wgpu/adapters.hpp"
 #include "backend/wgpu/vulkan_api.hpp"
+#include "same_member.hpp"
 #if __has_include(<vulkan/vulkan_core.h>)
 #include <vulkan/vulkan_core.h>
 #endif
@@ -19,10 +17,6 @@ namespace {
 
 TEST(VulkanMemory, DeclarationsMatch) {
 #ifdef VK_EXT_memory_budget
-#define SAME(ours, member, theirs, their_member)                                                       \
-  EXPECT_EQ(std::tuple(sizeof(ours), offsetof(ours, member), sizeof(ours().member)),                   \
-            std::tuple(sizeof(theirs), offsetof(theirs, their_member), sizeof(theirs().their_member))) \
-      << #ours " " #member
   SAME(ApplicationInfo, version, VkApplicationInfo, apiVersion);
   SAME(InstanceInfo, application, VkInstanceCreateInfo, pApplicationInfo);
   SAME(Properties, version, VkPhysicalDeviceProperties, apiVersion);
@@ -37,7 +31,6 @@ TEST(VulkanMemory, DeclarationsMatch) {
   SAME(Budgets, used, VkPhysicalDeviceMemoryBudgetPropertiesEXT, heapUsage);
   SAME(ChainedMemory, next, VkPhysicalDeviceMemoryProperties2, pNext);
   SAME(ChainedMemory, memory, VkPhysicalDeviceMemoryProperties2, memoryProperties);
-#undef SAME
   EXPECT_EQ(ApplicationInfo().type, VK_STRUCTURE_TYPE_APPLICATION_INFO);
   EXPECT_EQ(InstanceInfo().type, VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
   EXPECT_EQ(Budgets().type, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT);

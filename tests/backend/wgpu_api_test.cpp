@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "backend/wgpu/api.hpp"
+#include "same_member.hpp"
 
 namespace phalanx::backend::wgpu {
 namespace {
@@ -50,10 +51,6 @@ TEST(WgpuApi, ConstantsMatch) {
 }
 
 TEST(WgpuApi, StructsMatch) {
-#define SAME(ours, member, theirs, their_member)                                                       \
-  EXPECT_EQ(std::tuple(sizeof(ours), offsetof(ours, member), sizeof(ours().member)),                   \
-            std::tuple(sizeof(theirs), offsetof(theirs, their_member), sizeof(theirs().their_member))) \
-      << #ours " " #member
   SAME(Text, length, WGPUStringView, length);
   SAME(Chain, type, WGPUChainedStruct, sType);
   SAME(Head, label, WGPUShaderModuleDescriptor, label);
@@ -100,7 +97,6 @@ TEST(WgpuApi, StructsMatch) {
   SAME(BindGroupEntry, bytes, WGPUBindGroupEntry, size);
   SAME(BindGroupDescriptor, layout, WGPUBindGroupDescriptor, layout);
   SAME(BindGroupDescriptor, entries, WGPUBindGroupDescriptor, entries);
-#undef SAME
 }
 
 }  // namespace
