@@ -43,9 +43,10 @@ class Recovery {
   void begin() {
     hooks_are_due_ = !context_.callbacks->hooks.empty() && !hooks_are_spent_ && !in_callback;
     context_.pool.defer_spill(hooks_are_due_);
+    recoveries_ = context_.pool.recoveries();
   }
   void succeed() {
-    if (was_full_) context_.pool.count_recovery();
+    if (was_full_ && context_.pool.recoveries() == recoveries_) context_.pool.count_recovery();
     if (!in_callback) rise_ = context_.pool.take_rise();
   }
 
@@ -115,6 +116,7 @@ class Recovery {
   bool hooks_are_due_ = false;
   bool hooks_are_spent_ = false;
   bool was_full_ = false;
+  std::uint64_t recoveries_ = 0;  ///< Before this attempt, in which the pool may count one itself.
   std::optional<Clock::time_point> waiting_since_;
   std::optional<Pressure> rise_;
 };

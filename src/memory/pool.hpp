@@ -56,6 +56,7 @@ class Pool {
   [[nodiscard]] bool has_reservation() const { return heap_.has_reservation(); }
   void empty_cache() noexcept;
   void reset_peak() { heap_.reset_peak(); }
+  [[nodiscard]] std::uint64_t recoveries() const { return recoveries_; }
   void count_recovery() { ++recoveries_; }
   [[nodiscard]] MemoryStats stats() const;
 
