@@ -22,7 +22,8 @@ Array whole_numbers(const Shape& shape, int count) {
 /// A step has at most one call that writes, and that call comes last, so it can be tried again.
 class Program {
  public:
-  explicit Program(std::function<void(const Step&)> attempt) : attempt_(std::move(attempt)) {}
+  Program(std::size_t block_bytes, std::function<void(const Step&)> attempt)
+      : block_bytes_(block_bytes), attempt_(std::move(attempt)) {}
 
   Values run() {
     compute();
@@ -43,15 +44,15 @@ class Program {
 
   void compute() {
     define("x", [] { return whole_numbers({kSide, kSide}, kSide * kSide); });
-    define("long", [] { return whole_numbers({40'000}, 40'000); });
+    define("long", [] { return whole_numbers({3000}, 3000); });
     define("positions", [] { return asarray({5, 0, 9, 3}); });
     define("fused", [&] { return abs(at("x")) * 2 + 1; });
-    define("total", [&] { return sum(at("long") * at("long")); });
+    define("total", [&] { return sum(at("long") * at("x")[{Slice{}, 0, newaxis}]); });
     define("product", [&] { return matmul(at("fused"), matrix_transpose(at("x")) + 1); });
     attempt_([&] { eval(at("total"), at("product")); });
     define("solution", [&] { return linalg::solve(at("x") + eye(kSide) * 80, at("fused")); });
-    define("sorted", [&] { return sort(at("long")[Slice{0, 3000}] + 1); });
-    define("scanned", [&] { return cumulative_sum(at("long")[Slice{0, 5000}]); });
+    define("sorted", [&] { return sort(at("long") + 1); });
+    define("scanned", [&] { return cumulative_sum(at("long")); });
     define("spectrum", [&] { return real(fft::fft(at("fused")[{Slice{}, Slice{0, 11}}])); });
     define("gathered", [&] { return take(at("x") - 1, at("positions"), 0); });
     define("scattered", [&] { return scatter_add(at("x"), at("positions"), at("gathered")); });
@@ -87,14 +88,20 @@ class Program {
   /// Where the device spills, these do not fit together.
   void crowd() {
     std::vector<Array> blocks;
-    for (int i = 0; i < 5; ++i) attempt_([&] { blocks.push_back(block(2 * kMiB, i)); });
-    for (const Array& x : blocks) attempt_([&] { x[0] = x[0] + x[-1]; });
-    define("ends", [&] {
-      return concat(tabulate(5, [&](int i) { return blocks.at(static_cast<std::size_t>(i))[Slice{0, 2}]; }));
-    });
+    for (int i = 0; i < 5; ++i) {
+      const std::vector<std::uint8_t> bytes(block_bytes_, static_cast<std::uint8_t>(i));
+      attempt_([&] { blocks.push_back(asarray(bytes)); });
+    }
+    std::vector<Array> ends;
+    for (const Array& x : blocks) {
+      attempt_([&] { x[0] = x[0] + x[-1]; });
+      ends.push_back(x[Slice{0, 2}]);
+    }
+    define("ends", [&] { return concat(ends); });
     attempt_([&] { eval(at("ends")); });
   }
 
+  std::size_t block_bytes_;
   std::function<void(const Step&)> attempt_;
   std::map<std::string, Array> arrays_;
 };
@@ -104,11 +111,13 @@ TEST_P(GuardedDevice, AnyAllocationMayFailWithNoLeakAndNoWrongValue) {
     const exec::Lock lock(context().mutex);
     return context().pool.refuse_request(request);
   };
-  const Values expected = Program([](const Step& step) { step(); }).run();
-  EXPECT_THAT(expected.at("ends"), ::testing::Contains(static_cast<float>((kMiB / 2) - 1 + 8)));
+  // A budget must have several of the device's pages.
+  const std::size_t block_bytes = can_spill() && context().backend->paging() != nullptr ? 2 * kMiB : kMiB / 4;
+  const Values expected = Program(block_bytes, [](const Step& step) { step(); }).run();
+  EXPECT_THAT(expected.at("ends"), ::testing::ElementsAre(0, 0, 2, 1, 4, 2, 6, 3, 8, 4));
   const std::size_t before = live_bytes();
   if (can_spill()) memory().set_spill(64 * kMiB);
-  allow((can_spill() ? 8 : 32) * kMiB);
+  allow(can_spill() ? 4 * block_bytes : 32 * kMiB);
 
   int refusals = 0;
   bool spilled = false;
@@ -124,7 +133,7 @@ TEST_P(GuardedDevice, AnyAllocationMayFailWithNoLeakAndNoWrongValue) {
   for (std::uint64_t request = 1;; ++request) {
     SCOPED_TRACE("request " + std::to_string(request));
     refuse(request);
-    const Values got = Program(twice).run();
+    const Values got = Program(block_bytes, twice).run();
     const bool was_past_the_end = refuse(0) != 0;
     for (const auto& [name, values] : expected) {
       // A product that does without its workspace may round otherwise.

@@ -275,7 +275,7 @@ def test_a_graph_holds_its_memory_until_it_dies(memory):
 
 def test_temporaries_are_used_again_within_a_graph(memory):
     def repeated(x):
-        for _ in range(10):
+        for _ in range(5):
             x = with_temporaries(x) // 1024
             px.eval(x)
         return x

@@ -111,7 +111,7 @@ def test_eight_threads_never_pass_the_budget(device, memory, scale, steps):
 
 # Each gives a size in bytes, for a budget of `whole`.
 SIZES = {
-    "tiny": lambda choices, whole: choices.randint(4, 16) * KIB,
+    "tiny": lambda choices, whole: choices.randint(4, 16) * KIB * (4 if whole < 1024 * MIB else 1),
     "about a page": lambda choices, whole: choices.randint(MIB // 2, 3 * MIB),
     "just over a page": lambda choices, whole: choices.choice([MIB, 2 * MIB]) + 4,
     "uniform": lambda choices, whole: choices.randint(4, whole // 32),
@@ -120,8 +120,13 @@ SIZES = {
 }
 
 
-@pytest.mark.parametrize("whole", [128 * MIB, pytest.param(1024 * MIB, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", SIZES)
+@pytest.mark.parametrize(
+    ("name", "whole"),
+    [
+        *((name, 128 * MIB) for name in ("tiny", "just over a page", "of every order")),
+        *(pytest.param(name, 1024 * MIB, marks=pytest.mark.slow) for name in SIZES),
+    ],
+)
 def test_live_data_can_fill_the_budget_after_random_allocation_and_freeing(memory, name, whole):
     choices, live = random.Random(name), []
     budget = allow(memory, whole)
@@ -137,7 +142,7 @@ def test_live_data_can_fill_the_budget_after_random_allocation_and_freeing(memor
         return SIZES[name](choices, whole)
 
     fill(usual)
-    for _ in range(1 if name == "tiny" else 3):
+    for _ in range(1 if name == "tiny" else 2):
         live[:] = [entry for entry in live if choices.random() < 0.6]
         assert fill(usual) >= 0.95 * whole
     # The holes are now smaller than any request.

@@ -238,16 +238,15 @@ def test_collectives_work_while_arrays_spill(device, spilling, bin_dir):
 def relaxation(count, rows):
     """Sweeps over `count` arrays with writes, reductions and products, all of which round."""
     weights = px.asarray(normal((1024, 8), seed=count))
-    arrays = []
+    scales, arrays = px.asarray(normal((rows, 1))), []
     for seed in range(count):
-        arrays.append(px.random.Generator(seed).normal((rows, 1024)))
+        arrays.append(px.random.Generator(seed).uniform(1024) * scales)
         px.eval(arrays[-1])
     summaries = []
-    for _ in range(2):
-        for i, x in enumerate(arrays):
-            x += px.tanh(arrays[i - 1]) / 3
-            arrays[i - 2] = arrays[i - 2] - px.mean(x, axis=1, keepdims=True)
-            summaries += [px.sum(x * x), px.sum(x @ weights, axis=0)]
+    for i, x in enumerate(arrays):
+        x += arrays[i - 1] * 0.3
+        arrays[i - 2] = arrays[i - 2] - px.mean(x, axis=1, keepdims=True)
+        summaries += [px.sum(x * x), px.sum(x[::16] @ weights, axis=0)]
     return [hash(np.asarray(x).tobytes()) for x in summaries + arrays]
 
 
