@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -20,7 +21,9 @@ constexpr int kNotFound = 500;
 
 /// The address of a device's ordinal serves as its context.
 std::array devices{0, 1, 2, 3};
-thread_local std::vector<void*> contexts;
+/// It has no destructor, since the thread that exits still makes calls after its own objects are destroyed.
+thread_local std::array<void*, 64> contexts;
+thread_local std::size_t context_depth = 0;
 thread_local int hip_device = 0;
 
 std::map<void*, int> allowed_shared;
@@ -79,11 +82,10 @@ struct Served : MemoryFunctions, StreamFunctions {
   static int context_retain(void** to, int device) {
     return give(to, &devices.at(static_cast<std::size_t>(device)));
   }
-  static int context_push(void* context) { return contexts.push_back(context), 0; }
+  static int context_push(void* context) { return contexts.at(context_depth++) = context, 0; }
   static int context_pop(void** to) {
-    if (contexts.empty()) return kNoContext;
-    *to = contexts.back();
-    contexts.pop_back();
+    if (context_depth == 0) return kNoContext;
+    *to = contexts.at(--context_depth);
     return 0;
   }
   static int current_device(int* to) { return give(to, hip_device); }
@@ -157,7 +159,7 @@ struct Served : MemoryFunctions, StreamFunctions {
 
 const void* own_device() {
   if (is_amd) return &devices.at(static_cast<std::size_t>(hip_device));
-  return contexts.empty() ? nullptr : contexts.back();
+  return context_depth == 0 ? nullptr : contexts.at(context_depth - 1);
 }
 
 PHALANX_DRIVER_FUNCTIONS(PHALANX_SERVE_BOTH)
