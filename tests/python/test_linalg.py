@@ -62,6 +62,18 @@ def test_solve_and_inv(device, shape, dtype):
     assert_near(linalg.inv(px.asarray(a)), np.linalg.inv(wide(a)), dtype, roundings=roundings)
 
 
+@pytest.mark.slow
+def test_many_right_hand_sides(device, dtype):
+    if device.kind == "software":
+        pytest.skip("it takes minutes on a software driver, which has no path of its own for this")
+    a, b = conditioned((1031, 1031), dtype), gaussian((1031, 1033), dtype, 1)
+    ours, expected = (px.asarray(a), px.asarray(b)), np.linalg.solve(wide(a), b)
+    assert_near(linalg.solve(*ours), expected, dtype, roundings=1131)
+    assert_near(linalg.lu_solve(*linalg.lu_factor(ours[0]), ours[1]), expected, dtype, roundings=1131)
+    with pytest.raises(linalg.LinAlgError):
+        linalg.solve(px.zeros_like(ours[0]), ours[1])
+
+
 @pytest.mark.parametrize("shape", SQUARES, ids=str)
 def test_determinants(device, shape, dtype):
     a = conditioned(shape, dtype)

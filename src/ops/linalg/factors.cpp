@@ -5,10 +5,14 @@
 #include <fmt/format.h>
 #include <phalanx/creation.hpp>
 #include <phalanx/eval.hpp>
+#include <phalanx/indexing.hpp>
+#include <phalanx/manipulation.hpp>
 
+#include "exec/context.hpp"
 #include "exec/graph.hpp"
 #include "ops/linalg/blocked.hpp"
 #include "ops/linalg/library.hpp"
+#include "ops/linalg/panels.hpp"
 #include "ops/linalg/stacks.hpp"
 
 namespace phalanx::linalg {
@@ -16,6 +20,7 @@ namespace {
 
 /// Up to this size, our kernels on a whole batch beat a call of a GPU's library for each matrix.
 constexpr std::int64_t kLargestSmall = 512;
+constexpr std::int64_t kManySides = 1024;
 
 /// `largest` is the largest stack that the routine touches.
 bool uses_library(std::string_view op, Routine routine, const Array& a, const Array& largest) {
@@ -69,6 +74,25 @@ void substitute_lu(std::string_view op, const Array& lu, const Array& pivots, co
     return blocked::substitute_lu(stored(lu), pivots, stored(b), transposed);
   run_routine(op, {.routine = Routine::LuSolve, .k = static_cast<int>(columns(b)), .transposed = transposed},
               {.a = &lu, .b = &b, .pivots = &pivots});
+}
+
+Array solve_lu(std::string_view op, const Array& lu, const Array& pivots, const Array& b) {
+  const bool is_wide = b.shape()[0] == 1 && columns(b) >= kManySides && rows(b) >= kManySides;
+  if (!is_wide || exec::context(b.device()).traits.host_memory ||
+      !has_routine(b.device(), Routine::LuSolve) || !has_routine(b.device(), Routine::Triangular)) {
+    const Array x = working_copy(b);
+    substitute_lu(op, lu, pivots, x, false);
+    return x;
+  }
+  // A GPU's library swaps one pair of rows after another, which is a fifth of its time here. So one column of
+  // positions is swapped, and the copy takes the rows in that order. No matrix has 2^24 rows.
+  const Array order =
+      stored(copy(reshape(arange(0, rows(b), 1, DType::Float32, b.device()), {1, rows(b), 1})));
+  panels::swap_rows(order, pivots, 0, rows(b), false);
+  const Array x = working_copy(take(b, astype(reshape(order, {rows(b)}), DType::Int32), 1));
+  substitute(op, lu, {.lower = true, .unit = true}, x);
+  substitute(op, lu, {}, x);
+  return x;
 }
 
 void substitute(std::string_view op, const Array& a, Triangle triangle, const Array& b) {

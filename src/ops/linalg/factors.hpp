@@ -22,6 +22,9 @@ struct Pivoting {
 void substitute_lu(std::string_view op, const Array& lu, const Array& pivots, const Array& b,
                    bool transposed);
 
+/// The solution for the factored matrix, in a working copy of `b`.
+[[nodiscard]] Array solve_lu(std::string_view op, const Array& lu, const Array& pivots, const Array& b);
+
 struct Triangle {
   bool lower = false;
   bool unit = false;  ///< The diagonal is taken as ones.

@@ -97,17 +97,18 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, bool adjoin
   check_pivots(lu, pivots);
   const Array& factors = system.left().matrices();
   const Array swaps = reshape(astype(pivots, DType::Int32, false), {factors.shape()[0], rows(lu)});
-  const Array x = working_copy(adjoint ? conjugate(system.sides()) : system.sides());
-  substitute_lu("lu_solve", system.spread(factors), system.spread(swaps), x, adjoint);
-  return system.restore(adjoint ? conjugate(x) : x);
+  if (!adjoint)
+    return system.restore(solve_lu("lu_solve", system.spread(factors), system.spread(swaps), system.sides()));
+  const Array x = working_copy(conjugate(system.sides()));
+  substitute_lu("lu_solve", system.spread(factors), system.spread(swaps), x, true);
+  return system.restore(conjugate(x));
 }
 
 Array solve(const Array& a, const Array& b) {
   check_square("solve", a);
   const System system("solve", a, b);
   const auto [lu, pivoting] = Factored(system.left());
-  const Array x = working_copy(system.sides());
-  substitute_lu("solve", system.spread(lu), system.spread(pivoting.pivots), x, false);
+  const Array x = solve_lu("solve", system.spread(lu), system.spread(pivoting.pivots), system.sides());
   system.left().check(pivoting.info, kSingular);
   return system.restore(x);
 }
