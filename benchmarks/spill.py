@@ -1,4 +1,4 @@
-"""Updates arrays that total four times the budget, against the rate of PyTorch's pinned transfers.
+"""Reads and updates arrays that total four times the budget, against the rate of PyTorch's pinned transfers.
 
 The results must have the bits of a run with no budget, and the peak must be within the budget. Otherwise the
 run ends with status 1.
@@ -27,6 +27,11 @@ def in_place(x: px.Array) -> px.Array:
 
 def anew(x: px.Array) -> px.Array:
     return x * 0.75 + 0.5
+
+
+def read(x: px.Array) -> px.Array:
+    px.eval(px.sum(x))
+    return x
 
 
 @dataclass(frozen=True)
@@ -101,41 +106,41 @@ def main() -> int:
     program = Program(device, arguments.arrays, total // arguments.arrays, arguments.passes)
     print(f"{program.count} arrays of {total >> 20} MiB in all, in {budget >> 20} MiB of {device.name}")
 
-    pinned = None
+    rates: dict[str, float] = {}
     if device.accelerator == px.Accelerator.CUDA and importlib.util.find_spec("torch"):
         rates = pinned_rates(256 << 20)
         print(
             "Pinned transfers, GB/s:", ", ".join(f"{name} {rate / 1e9:.1f}" for name, rate in rates.items())
         )
-        pinned = min(rates["to the host"], rates["from the host"])
     else:
         print("PyTorch is skipped")
 
-    arrays, seconds = program.run(anew)
-    expected = [np.asarray(x) for x in arrays]
-    del arrays
+    expected = {}
+    for update in (read, anew):
+        arrays, seconds = program.run(update)
+        expected[update] = [np.asarray(x) for x in arrays]
+        del arrays
+    expected[in_place] = expected[anew]
     print(f"With no budget a pass takes {seconds * 1e3:.1f} ms\n")
-    print(
-        "| update | ms a pass | GB/s each way | of the pinned rate | peak, MiB | result |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| pass | ms | GB/s out | GB/s in | of pinned copies alike | of one way | peak, MiB | result |")
+    print("|---" * 8 + "|")
     device.memory.empty_cache()
     device.memory.set_budget(budget)
     device.memory.set_spill(2 * total)
     status = 0
-    for update in (in_place, anew):
+    for update in (read, in_place, anew):
         device.memory.reset_peak()
         arrays, seconds = program.run(update)
         peak = device.memory.stats().peak_bytes
-        right = peak <= budget and all(map(has_bits, arrays, expected))
+        right = peak <= budget and all(map(has_bits, arrays, expected[update]))
         del arrays
-        # The least recently used array is needed soonest, so each goes out and back in a pass.
+        # The least recently used array is needed soonest, so in a pass each comes in, and goes out if it
+        # has changed.
         rate = total / seconds
-        share = f"{rate / pinned:.0%}" if pinned else "-"
-        verdict = "same bits" if right else "WRONG"
-        cells = f"{update.__name__} | {seconds * 1e3:.1f} | {rate / 1e9:.1f} | {share} | {peak >> 20}"
-        print(f"| {cells} | {verdict} |")
+        out, ways = (0, "from the host") if update is read else (rate, "both at once")
+        shares = f"{rate / rates[ways]:.0%} | {rate / rates['from the host']:.0%}" if rates else "- | -"
+        cells = f"{update.__name__} | {seconds * 1e3:.1f} | {out / 1e9:.1f} | {rate / 1e9:.1f} | {shares}"
+        print(f"| {cells} | {peak >> 20} | {'same bits' if right else 'WRONG'} |")
         status |= not right
     return status
 
