@@ -47,7 +47,8 @@ std::string_view atomic_function(ir::Atomic atomic, DType dtype) {
 
 class Emitter {
  public:
-  Emitter(const ir::Program& program, Dialect dialect) : program_(program), dialect_(dialect) {}
+  Emitter(const ir::Program& program, Dialect dialect, bool starts_early)
+      : program_(program), dialect_(dialect), starts_early_(starts_early) {}
 
   std::string source() {
     std::vector<std::string> arguments;
@@ -66,6 +67,8 @@ class Emitter {
     std::string text = fmt::format("{}extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n{}",
                                    cuda_prelude(dialect_), program_.group_size, cuda_entry(program_),
                                    fmt::join(arguments, ", "), shared);
+    if (starts_early_)
+      text += "  asm(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n";
     std::size_t depth = 1;
     for (const Id id : program_.order) {
       const std::string line = statement(id);
@@ -80,9 +83,11 @@ class Emitter {
  private:
   [[nodiscard]] std::string pointer(std::size_t number) const {
     const ir::Buffer& buffer = program_.buffers[number];
-    // Through a restricted pointer, a compiler may move accesses across a barrier.
+    // Through a restricted pointer, a compiler may move accesses across a barrier, or ahead of the wait
+    // for an earlier kernel.
     const bool ordered =
-        buffer.written && std::ranges::count(program_.instructions, Code::Barrier, &Instruction::code) != 0;
+        starts_early_ ||
+        (buffer.written && std::ranges::count(program_.instructions, Code::Barrier, &Instruction::code) != 0);
     return fmt::format("{}{}* {}b{}", buffer.written ? "" : "const ", type_name(buffer.dtype),
                        ordered ? "" : "__restrict__ ", number);
   }
@@ -165,12 +170,13 @@ class Emitter {
 
   const ir::Program& program_;
   Dialect dialect_;
+  bool starts_early_;
 };
 
 }  // namespace
 
-std::string cuda_source(const ir::Program& program, Dialect dialect) {
-  return Emitter(program, dialect).source();
+std::string cuda_source(const ir::Program& program, Dialect dialect, bool starts_early) {
+  return Emitter(program, dialect, starts_early).source();
 }
 
 std::string cuda_entry(const ir::Program& program) {

@@ -65,6 +65,16 @@ TEST(CudaApi, ConstantsMatch) {
 }
 // clang-format on
 
+TEST(CudaApi, TheStructuresOfALaunchMatch) {
+  EXPECT_EQ(sizeof(LaunchOption), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(LaunchOption, value), offsetof(CUlaunchAttribute, value));
+  EXPECT_EQ(sizeof(LaunchConfig), sizeof(CUlaunchConfig));
+  EXPECT_EQ(offsetof(LaunchConfig, threads), offsetof(CUlaunchConfig, blockDimX));
+  EXPECT_EQ(offsetof(LaunchConfig, stream), offsetof(CUlaunchConfig, hStream));
+  EXPECT_EQ(offsetof(LaunchConfig, options), offsetof(CUlaunchConfig, attrs));
+  EXPECT_EQ(offsetof(LaunchConfig, option_count), offsetof(CUlaunchConfig, numAttrs));
+}
+
 TEST(CudaApi, TheStructuresOfPagingMatch) {
   EXPECT_EQ(sizeof(PageLocation), sizeof(CUmemLocation));
   EXPECT_EQ(offsetof(PageLocation, device), offsetof(CUmemLocation, id));

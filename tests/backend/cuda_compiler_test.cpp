@@ -95,6 +95,22 @@ TEST_P(Schedules, Compile) {
     EXPECT_THAT(compile(*compiler, program), StartsWith("\177ELF"));
 }
 
+TEST(EarlyKernels, TouchNoMemoryBeforeTheirWait) {
+  std::optional<Compiler> compiler;
+  try {
+    // For an architecture that it does not know, NVRTC gives PTX.
+    compiler = nvrtc(load_nvrtc(kCuda13), 999);
+  } catch (const core::LibraryError& error) {
+    GTEST_SKIP() << error.what();
+  }
+  const kernel::ir::Program program = kernel::part_sum_program(DType::Float32, DType::Int32);
+  const std::string ptx =
+      compiler->compile({program.name, kernel::cuda_source(program, Dialect::Cuda, true), {}}).image;
+  ASSERT_THAT(ptx, HasSubstr("ld.global"));
+  EXPECT_LT(ptx.find("griddepcontrol.wait"), ptx.find("ld.global"));
+  EXPECT_THAT(ptx, ::testing::Not(HasSubstr("ld.global.nc")));
+}
+
 TEST_P(Schedules, OfThePortableMatmulCompile) {
   for (const DType dtype : {DType::Int8, DType::UInt64, DType::Float16, DType::Float32, DType::Float64}) {
     const bool wide = core::is_floating(dtype);

@@ -92,9 +92,10 @@
   X(page_access,      cuMemSetAccess,           (Address, std::size_t, const PageAccess*,      \
                                                  std::size_t))
 
-// It came with CUDA 12.4, so it may be missing.
-#define PHALANX_NEWER_CUDA_FUNCTIONS(X)                                                   \
-  X(parameter_info, cuFuncGetParamInfo, (void*, std::size_t, std::size_t*, std::size_t*))
+// They are missing before CUDA 12.4, or do less.
+#define PHALANX_NEWER_CUDA_FUNCTIONS(X)                                                     \
+  X(parameter_info, cuFuncGetParamInfo, (void*, std::size_t, std::size_t*, std::size_t*)) \
+  X(launch_with,    cuLaunchKernelEx,   (const LaunchConfig*, void*, void**, void**))
 
 #define PHALANX_NVRTC_FUNCTIONS(X)                                  \
   X(version,      nvrtcVersion,              (int*, int*))          \
@@ -159,6 +160,8 @@
   X(kReadAndWrite,  CU_MEM_ACCESS_FLAGS_PROT_READWRITE,              3)   \
   X(kHasPaging,     CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, \
                                                                      102) \
+  X(kMayStartEarly, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,   \
+                                                                     6)   \
   X(kAllowedShared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)   \
   X(kLog,           CU_JIT_ERROR_LOG_BUFFER,                         5)   \
   X(kLogSize,       CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,              6)
@@ -211,6 +214,22 @@ struct PageProperties {
 struct PageAccess {
   PageLocation location;
   int rights = 0;
+};
+
+/// CUlaunchAttribute, with a value that is an int.
+struct LaunchOption {
+  int which = 0;
+  alignas(8) std::array<int, 16> value{};
+};
+
+/// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<unsigned, 3> groups{1, 1, 1};
+  std::array<unsigned, 3> threads{1, 1, 1};
+  unsigned shared_bytes = 0;
+  void* stream = nullptr;
+  const LaunchOption* options = nullptr;
+  unsigned option_count = 0;
 };
 
 /// hipDeviceProp_tR0600, which alone gives a device's architecture.

@@ -90,11 +90,11 @@ class VendorBackend final : public GpuBackend {
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
     driver_.refuse_fork();
-    const Compiled compiled =
-        build({program.name, kernel::cuda_source(program, driver_.vendor().dialect), {}});
-    const Entry entry = modules_.load(program.name, compiled.image, kernel::cuda_entry(program));
+    const Entry entry = load(program, false);
     timeline_.restart();
-    return generated_kernel(queue_, entry, program.group_size);
+    std::function<Entry()> load_early;
+    if (can_start_early(queue_)) load_early = [this, program] { return load(program, true); };
+    return generated_kernel(queue_, entry, program.group_size, std::move(load_early));
   }
 
   std::unique_ptr<SourceKernel> compile_source(Language language, const std::string& name,
@@ -150,6 +150,12 @@ class VendorBackend final : public GpuBackend {
     if (queue_.is_diverted()) return nullptr;
     const Current current = queue_.enter();
     return record_stamp(queue_, spill_.stream_of(lane));
+  }
+
+  Entry load(const kernel::ir::Program& program, bool starts_early) {
+    const Compiled compiled =
+        build({program.name, kernel::cuda_source(program, driver_.vendor().dialect, starts_early), {}});
+    return modules_.load(program.name, compiled.image, kernel::cuda_entry(program));
   }
 
   Compiled build(const Unit& unit) {

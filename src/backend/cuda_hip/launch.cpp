@@ -11,11 +11,13 @@ namespace {
 
 class GeneratedKernel final : public Kernel {
  public:
-  GeneratedKernel(const Queue& queue, Entry entry, unsigned group_size)
+  GeneratedKernel(const Queue& queue, Entry entry, unsigned group_size, std::function<Entry()> load_early)
       : queue_(queue),
         entry_(std::move(entry)),
         group_size_(group_size),
-        most_groups_(queue.driver().vendor().most_on_an_axis / group_size) {}
+        most_groups_(queue.driver().vendor().most_on_an_axis / group_size),
+        load_early_(std::move(load_early)),
+        most_early_(load_early_ ? kEarlyGroups * queue.attribute(Attribute::Processors) : 0) {}
 
   void launch(std::int64_t groups, std::span<const Handle> buffers,
               std::span<const core::Bits> parameters) override {
@@ -27,6 +29,7 @@ class GeneratedKernel final : public Kernel {
     unsigned first = 0;
     arguments_.push_back(&first);
     const Current current = queue_.enter();
+    if (groups <= most_early_ && queue_.is_diverted()) return launch_early(static_cast<unsigned>(groups));
     while (first < groups) {
       const auto count =
           static_cast<unsigned>(std::min(most_groups_, static_cast<std::uint64_t>(groups - first)));
@@ -37,10 +40,23 @@ class GeneratedKernel final : public Kernel {
   }
 
  private:
+  /// For each processor. A larger launch takes long enough, and gains more from restricted pointers.
+  static constexpr int kEarlyGroups = 2;
+
+  void launch_early(unsigned groups) {
+    if (!early_) early_ = load_early_();
+    const LaunchOption option{kMayStartEarly, {1}};
+    const LaunchConfig config{{groups, 1, 1}, {group_size_, 1, 1}, 0, queue_.stream(), &option, 1};
+    queue_.call(queue_.driver().launch_with, &config, early_.get(), arguments_.data(), nullptr);
+  }
+
   const Queue& queue_;
   Entry entry_;
   unsigned group_size_;
   std::uint64_t most_groups_;
+  std::function<Entry()> load_early_;
+  int most_early_;
+  Entry early_;
   std::vector<void*> arguments_;
 };
 
@@ -130,8 +146,14 @@ class UsersKernel final : public SourceKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> generated_kernel(const Queue& queue, Entry entry, int group_size) {
-  return std::make_unique<GeneratedKernel>(queue, std::move(entry), static_cast<unsigned>(group_size));
+bool can_start_early(const Queue& queue) {
+  return queue.driver().launch_with && queue.driver().attribute(queue.ordinal(), kMajor) >= 9;
+}
+
+std::unique_ptr<Kernel> generated_kernel(const Queue& queue, Entry entry, int group_size,
+                                         std::function<Entry()> load_early) {
+  return std::make_unique<GeneratedKernel>(queue, std::move(entry), static_cast<unsigned>(group_size),
+                                           std::move(load_early));
 }
 
 std::unique_ptr<SourceKernel> source_kernel(const Queue& queue, Entry entry, std::string name,

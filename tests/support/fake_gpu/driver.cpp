@@ -153,6 +153,13 @@ struct Served : MemoryFunctions, StreamFunctions {
       run_kernel(code, {groups_x, groups_y, groups_z}, {x, y, z}, lanes, shared_bytes, pointers.data());
     });
   }
+
+  static int launch_with(const LaunchConfig* config, void* kernel, void** arguments, void** extra) {
+    const auto [groups, threads, shared_bytes, stream, options, count] = *config;
+    if (count != 1 || options->which != kMayStartEarly) return kInvalidValue;
+    return launch(kernel, groups[0], groups[1], groups[2], threads[0], threads[1], threads[2], shared_bytes,
+                  stream, arguments, extra);
+  }
 };
 
 }  // namespace
