@@ -1,6 +1,4 @@
 // `capture`, `Graph` and `CapturePool`.
-#include "capture.hpp"
-
 #include <fmt/format.h>
 
 #include <optional>
@@ -15,15 +13,6 @@
 
 namespace phalanx::python {
 namespace {
-
-thread_local int open_captures = 0;
-
-struct OpenCapture {
-  OpenCapture() { ++open_captures; }
-  ~OpenCapture() { --open_captures; }
-  OpenCapture(const OpenCapture&) = delete;
-  OpenCapture& operator=(const OpenCapture&) = delete;
-};
 
 /// A graph, and the form in which its function gave its results.
 struct StructuredGraph {
@@ -47,7 +36,6 @@ StructuredGraph capture_of(nb::handle function, const nb::args& arguments, nb::h
   const CapturedFunction record = [&](const std::vector<Array>& placeholders) {
     const HoldGil held;
     if (!held) throw InvalidState("capture: the interpreter is shutting down");
-    const OpenCapture open;
     std::vector<Array> arrays;
     result = Structure(call_from_library(function, to_tuple(placeholders)), arrays);
     return arrays;
@@ -62,8 +50,6 @@ nb::object replay(const StructuredGraph& self, const nb::args& arguments) {
 }
 
 }  // namespace
-
-bool is_capturing() { return open_captures > 0; }
 
 void bind_capture(nb::module_& module) {
   nb::class_<CapturePool>(module, "CapturePool", "Lets graphs share the memory of their temporaries.",

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "bindings.hpp"
-#include "capture.hpp"
 #include "core/dtypes.hpp"
+#include "exec/recording.hpp"
 #include "host.hpp"
 
 namespace phalanx::python {
@@ -54,7 +54,7 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
 /// To write, an integer array without axes is read as a plain integer: it may be on any device, and the
 /// values need no copy. A capture cannot read it.
 std::vector<Selector> parse(const Array& x, nb::handle key, bool to_write) {
-  const bool may_read = to_write && !is_capturing();
+  const bool may_read = to_write && exec::Recording::current() == nullptr;
   std::vector<Selector> subscript;
   const auto append = [&](nb::handle entry) {
     const std::optional<Array> array = index_array(entry, x);

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(
 
 MIB = 1 << 20
 # What may lie outside the budget: the driver's context, and then the code and handles of the libraries.
-CONTEXT_BYTES, LOADED_BYTES = 640 * MIB, 384 * MIB
+CONTEXT_BYTES, LOADED_BYTES = 576 * MIB, 192 * MIB
 THREADS, ARRAYS, STEPS = 8, 6, 40
 SIZE = 256 * MIB
 
