@@ -77,7 +77,7 @@ class MemoryGuard {
 
   /// None if there is no budget.
   [[nodiscard]] Pressure pressure() const;
-  /// `callback` is told of each rise, at the end of the call that caused it. It takes the place of the
+  /// `callback` is told of each rise, in the call that caused it. It takes the place of the
   /// earlier one, and may be empty.
   void on_pressure(std::function<void(Pressure)> callback) const;
 

@@ -12,6 +12,9 @@ inline constexpr bool kMacOs = true;
 inline constexpr bool kMacOs = false;
 #endif
 
+/// A host serves aligned runs of this size with one page fault, and not 512.
+inline constexpr std::size_t kHugePage = 2 << 20;
+
 struct MemoryInfo {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;

@@ -82,19 +82,23 @@ class Recovery {
   /// Hooks that have freed enough are asked again at the work's next shortage.
   bool try_hooks(std::size_t bytes_short, bool by_budget) {
     if (!hooks_are_due_) return false;
-    const auto left = [&] {
+    // Other threads take and free memory meanwhile, and a hook's own work may spill, so what is free tells
+    // nothing.
+    const auto limit = [&] {
       const Lock lock(context_.mutex);
       // An array that was dropped may live on as an operand of pending work.
       context_.pool.defer_spill(true);
       context_.orphans.release();
-      return context_.pool.left(by_budget);
+      return context_.pool.limit(by_budget);
     };
     const std::shared_ptr<const Callbacks> all = callbacks(context_);
-    const std::int64_t before = left();
+    const std::int64_t before = limit();
+    const memory::Pool::Tally tally(context_.pool);
     std::size_t gained = 0;
     for (const Hook& hook : all->hooks) {
       call_back(hook.name, [&] { hook.callback(bytes_short - gained); });
-      gained = static_cast<std::size_t>(std::max<std::int64_t>(left() - before, 0));
+      const std::int64_t raised = limit() - before;
+      gained = static_cast<std::size_t>(std::max<std::int64_t>(raised + tally.freed(), 0));
       if (gained >= bytes_short) return true;
     }
     hooks_are_spent_ = true;

@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <new>
 
+#include "core/system.hpp"
+
 namespace phalanx::memory {
-namespace {
-
-/// A host serves aligned runs of this size with one page fault, and not 512.
-constexpr std::size_t kHugePage = 2 << 20;
-
-}  // namespace
 
 Arena::Arena(Ledger& ledger, backend::Paging& paging)
     : ledger_(ledger), paging_(paging), page_(paging.page_bytes()) {
@@ -61,7 +57,8 @@ std::optional<Run> Arena::find_any(std::size_t bytes) const {
   std::size_t fewest = 0;
   cold_.search(0, [&](Run cold) {
     const std::optional<Run> before = cold.begin > 0 ? warm_.run_at(cold.begin - 1) : std::nullopt;
-    const std::size_t fresh = bytes >= 2 * kHugePage ? round_up(cold.begin, kHugePage) : cold.begin;
+    const std::size_t fresh =
+        bytes >= 2 * core::kHugePage ? round_up(cold.begin, core::kHugePage) : cold.begin;
     const Run block = block_from(before ? before->begin : fresh, bytes);
     if (!is_free(block)) return false;
     if (const std::size_t lacking = missing(block); !best || lacking < fewest) {

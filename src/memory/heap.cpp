@@ -45,7 +45,8 @@ bool Heap::prefers_pages(std::size_t bytes) const {
 
 std::optional<Extent> Heap::take(std::size_t bytes) {
   device_is_full_ = false;
-  std::optional<Extent> block = idle_.take(own_size(bytes));
+  // Slack would count against a budget for as long as the block lives.
+  std::optional<Extent> block = idle_.take(own_size(bytes), ledger_.budget() != 0);
   const bool paged = !block && prefers_pages(bytes);
   if (paged) block = take_paged(bytes);
   // The last of a budget may be less than a page.

@@ -38,6 +38,8 @@ class Heap {
   [[nodiscard]] bool reserve(std::size_t bytes);
   [[nodiscard]] bool has_reservation() const { return reservation_ > 0; }
   void set_budget(std::size_t bytes);
+  /// Releases cached memory while the budget is exceeded.
+  void keep_to_budget() noexcept;
   void empty_cache() noexcept;
   void reset_peak() { ledger_.reset_peak(); }
 
@@ -45,8 +47,6 @@ class Heap {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   /// Null without virtual memory.
   [[nodiscard]] Arena* arena() { return arena_ ? &*arena_ : nullptr; }
-  /// What an empty cache would give back.
-  [[nodiscard]] std::size_t releasable() const;
 
  private:
   [[nodiscard]] std::size_t own_size(std::size_t bytes) const;
@@ -56,11 +56,12 @@ class Heap {
   [[nodiscard]] std::optional<Extent> take_paged(std::size_t bytes);
   [[nodiscard]] bool fill(Run block);
 
+  /// What an empty cache would give back.
+  [[nodiscard]] std::size_t releasable() const;
   /// How much of the cache should go, so that `growth` can be taken from the driver for a block of `bytes`.
   [[nodiscard]] std::size_t excess(std::size_t bytes, std::size_t growth) const;
   void release_own(std::size_t bytes) noexcept;
   void release(std::size_t bytes) noexcept;
-  void keep_to_budget() noexcept;
   /// Grows the cache up to the reservation. False if the device is full.
   bool top_up();
 

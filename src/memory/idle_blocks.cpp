@@ -16,9 +16,9 @@ bool IdleBlocks::put(Extent block) noexcept {
   return true;
 }
 
-std::optional<Extent> IdleBlocks::take(std::size_t bytes) noexcept {
+std::optional<Extent> IdleBlocks::take(std::size_t bytes, bool exact) noexcept {
   const auto best = by_size_.lower_bound({bytes, 0});
-  if (best == by_size_.end() || best->first.first > with_slack(bytes)) return std::nullopt;
+  if (best == by_size_.end() || best->first.first > (exact ? bytes : with_slack(bytes))) return std::nullopt;
   return remove(best->second);
 }
 

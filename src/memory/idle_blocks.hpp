@@ -24,7 +24,7 @@ class IdleBlocks {
 
   /// False if the host has no memory to note it, and then the caller must free it.
   [[nodiscard]] bool put(Extent block) noexcept;
-  [[nodiscard]] std::optional<Extent> take(std::size_t bytes) noexcept;
+  [[nodiscard]] std::optional<Extent> take(std::size_t bytes, bool exact = false) noexcept;
   /// There must be one.
   [[nodiscard]] Extent take_oldest() noexcept { return remove(oldest_first_.begin()); }
 

@@ -23,12 +23,21 @@ constexpr std::size_t kMostListed = 5;
 
 std::int64_t as_signed(std::size_t bytes) { return static_cast<std::int64_t>(std::min(bytes, kAbsurd)); }
 
+thread_local Pool::Tally* open_tally = nullptr;
+
 }  // namespace
+
+Pool::Tally::Tally(const Pool& pool) : pool_(pool), outer_(std::exchange(open_tally, this)) {}
+
+Pool::Tally::~Tally() { open_tally = outer_; }
+
+void Pool::tally(std::int64_t freed) const noexcept {
+  if (open_tally != nullptr && &open_tally->pool_ == this) open_tally->freed_ += freed;
+}
 
 Pool::Pool(Device device, backend::Backend& backend, std::size_t budget)
     : device_(device),
       backend_(backend),
-      host_memory_(backend.traits().host_memory),
       total_bytes_(backend.memory_info().total_bytes),
       heap_(backend, budget) {}
 
@@ -47,6 +56,7 @@ Buffer Pool::allocate(std::size_t bytes) {
   block.device = place(block.bytes);
   spill_.claim(block.device.memory, block.device.bytes);
   ++allocations_;
+  tally(-as_signed(block.device.bytes));
   trace();
   return buffer;
 }
@@ -74,21 +84,28 @@ Extent Pool::place(std::size_t bytes) {
   }
 }
 
-// The host's blocks stay where they are, since only small ones could move, and its pages are small too.
 bool Pool::close_holes(std::size_t bytes, std::int64_t room) {
-  Arena* arena = heap_.arena();
-  if (arena == nullptr || host_memory_ || room < as_signed(bytes)) return false;
+  const Arena* arena = heap_.arena();
+  if (arena == nullptr || room < as_signed(bytes)) return false;
+  const std::int64_t unreserved = room - as_signed(cached());
+  pack(
+      static_cast<std::size_t>(std::max<std::int64_t>(as_signed(arena->whole_pages(bytes)) - unreserved, 0)));
+  return true;
+}
+
+void Pool::shrink_to_budget() {
+  if (heap_.arena() != nullptr && !heap_.ledger().allows(0)) pack(heap_.ledger().reserved() - budget());
+}
+
+void Pool::pack(std::size_t spare) {
   std::vector<Block*> blocks;
   for (std::list<Block>* list : {&loose_, &others_}) {
     for (Block& block : *list) {
       if (block.device.paged) blocks.push_back(&block);
     }
   }
-  const auto unreserved = room - as_signed(cached());
-  const std::size_t pages = arena->whole_pages(bytes);
-  const auto growth = static_cast<std::size_t>(std::clamp<std::int64_t>(unreserved, 0, as_signed(pages)));
   try {
-    compact(*arena, backend_, spill_, blocks, arena->whole_pages(pages - growth));
+    compact(*heap_.arena(), backend_, spill_, blocks, spare);
   } catch (...) {
     for (Block* block : blocks) {
       if (!block->is_away()) continue;
@@ -98,7 +115,7 @@ bool Pool::close_holes(std::size_t bytes, std::int64_t room) {
     }
     throw;
   }
-  return true;
+  heap_.keep_to_budget();
 }
 
 std::size_t Pool::spillable() const { return std::min(loose_bytes_, spill_.room()); }
@@ -215,6 +232,7 @@ void Pool::drop(Block& block) noexcept {
   pin(block);
   spill_.discard(block);
   if (!block.is_away()) heap_.give_back(block.device);
+  tally(as_signed(block.device.bytes));
   others_.erase(block.entry);
   if (known_pressure_ != Pressure::None) known_pressure_ = std::min(known_pressure_, pressure());
   trace();
@@ -231,14 +249,15 @@ std::optional<std::size_t> Pool::room_for_a_launch() const {
   return room - (room / 32);
 }
 
-std::int64_t Pool::left(bool by_budget) const {
-  const std::size_t all =
-      by_budget ? capacity() : backend_.memory_info().free_bytes + heap_.ledger().reserved();
-  return as_signed(all) - as_signed(used());
+std::int64_t Pool::limit(bool by_budget) const {
+  return as_signed(by_budget ? capacity() : backend_.memory_info().free_bytes + heap_.ledger().reserved());
 }
+
+std::int64_t Pool::left(bool by_budget) const { return limit(by_budget) - as_signed(used()); }
 
 void Pool::set_budget(std::size_t bytes) {
   heap_.set_budget(bytes);
+  shrink_to_budget();
   known_pressure_ = std::min(known_pressure_, pressure());
   trace();
 }
@@ -253,12 +272,15 @@ void Pool::reserve(std::size_t bytes) {
   const bool by_budget = budget() != 0 && as_signed(bytes) > left(true);
   // The system may grant small pieces of memory that it does not have.
   if (bytes > 0 && (by_budget || as_signed(bytes) > left(false))) refuse(bytes, by_budget);
-  if (!heap_.reserve(rounded(bytes))) refuse(bytes, false);
+  bytes = rounded(bytes);
+  if (budget() != 0 && bytes > 0 && as_signed(bytes) > left(true)) bytes -= Heap::kGranule;
+  if (!heap_.reserve(bytes)) refuse(bytes, false);
   trace();
 }
 
-void Pool::empty_cache() noexcept {
+void Pool::empty_cache() {
   heap_.empty_cache();
+  shrink_to_budget();
   spill_.empty_cache();
   trace();
 }
@@ -285,8 +307,7 @@ Pressure Pool::pressure() const {
 
 std::optional<Pressure> Pool::take_rise() {
   const Pressure now = pressure();
-  if (now <= known_pressure_) return std::nullopt;
-  return known_pressure_ = now;
+  return now > std::exchange(known_pressure_, now) ? std::optional(now) : std::nullopt;
 }
 
 std::uint64_t Pool::refuse_request(std::uint64_t count) { return std::exchange(until_refusal_, count); }

@@ -19,6 +19,25 @@ namespace phalanx::memory {
 /// Its device's lock guards it.
 class Pool {
  public:
+  /// While it lives, counts the bytes that its thread's buffers give back to one pool, less those that they
+  /// take.
+  class Tally {
+   public:
+    explicit Tally(const Pool& pool);
+    ~Tally();
+    Tally(const Tally&) = delete;
+    Tally& operator=(const Tally&) = delete;
+
+    [[nodiscard]] std::int64_t freed() const { return freed_; }
+
+   private:
+    friend class Pool;
+
+    const Pool& pool_;
+    Tally* outer_;
+    std::int64_t freed_ = 0;
+  };
+
   Pool(Device device, backend::Backend& backend, std::size_t budget);
 
   /// A pinned block. Throws BudgetExceeded or OutOfMemory, and changes no value.
@@ -41,8 +60,8 @@ class Pool {
   [[nodiscard]] std::size_t headroom() const;
   /// With spill, the most that the arrays of one launch can take. Without it, they are all there anyway.
   [[nodiscard]] std::optional<std::size_t> room_for_a_launch() const;
-  /// What the budget, or else the device, has left beyond what is in use. It is negative above the budget.
-  [[nodiscard]] std::int64_t left(bool by_budget) const;
+  /// The capacity, or else the most that the device would let this pool hold.
+  [[nodiscard]] std::int64_t limit(bool by_budget) const;
 
   void set_budget(std::size_t bytes);
   /// Throws Unsupported.
@@ -54,7 +73,7 @@ class Pool {
   /// Throws BudgetExceeded or OutOfMemory.
   void reserve(std::size_t bytes);
   [[nodiscard]] bool has_reservation() const { return heap_.has_reservation(); }
-  void empty_cache() noexcept;
+  void empty_cache();
   void reset_peak() { heap_.reset_peak(); }
   [[nodiscard]] std::uint64_t recoveries() const { return recoveries_; }
   void count_recovery() { ++recoveries_; }
@@ -82,14 +101,19 @@ class Pool {
   /// These two give false if they had nothing to try.
   [[nodiscard]] bool close_holes(std::size_t bytes, std::int64_t room);
   [[nodiscard]] bool spill(std::size_t bytes, std::int64_t room);
+  /// Moves blocks together until so many bytes of pages are spare, if it can.
+  void pack(std::size_t spare);
+  /// Pages that are partly used may be all that exceeds a budget which was lowered.
+  void shrink_to_budget();
   void send_away(Block& block);
   [[nodiscard]] std::size_t spillable() const;
+  [[nodiscard]] std::int64_t left(bool by_budget) const;
   [[noreturn]] void refuse(std::size_t bytes, bool by_budget) const;
+  void tally(std::int64_t freed) const noexcept;
   void trace() const noexcept;
 
   Device device_;
   backend::Backend& backend_;
-  bool host_memory_;
   std::size_t total_bytes_;
   Heap heap_;
   std::list<Block> loose_;  ///< The least recently used first.

@@ -3,6 +3,7 @@
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -398,3 +399,86 @@ def test_the_free_memory_is_within_the_total(memory):
     stats = memory.stats()
     assert 0 < stats.device_free_bytes <= stats.device_total_bytes
     assert "spilled_bytes=0" in repr(stats)
+
+
+# Harder cases
+
+
+def test_hooks_serve_threads_that_take_each_others_room(device, memory):
+    cache, lock = [], threading.Lock()
+
+    def drop(bytes_short):
+        while bytes_short > 0:
+            with lock:
+                bytes_short -= cache.pop(0).nbytes
+
+    def fill():
+        with device:
+            for _ in range(100):
+                x = block(MIB // 4)
+                with lock:
+                    cache.append(x)
+                    del x
+
+    budget = allow(memory, 8 * MIB)
+    memory.add_hook("cache", drop)
+    with ThreadPoolExecutor(4) as pool:
+        for thread in [pool.submit(fill) for _ in range(4)]:
+            thread.result()
+    assert memory.stats().peak_bytes <= budget
+
+
+def test_a_hook_whose_own_work_spills_has_freed_nothing(spilling):
+    allow(spilling, 10 * MIB)
+    a, b, calls = block(4 * MIB), block(4 * MIB), []
+
+    def busy(bytes_short):
+        calls.append(bytes_short)
+        assert len(calls) == 1
+        px.eval(b * 2)
+
+    spilling.add_hook("busy", busy)
+    with pytest.raises(px.BudgetExceeded):
+        px.eval(a + b)
+    assert len(calls) == 1
+
+
+def test_a_lowered_budget_takes_back_pages_that_are_partly_used(memory):
+    kept = [block(MIB // 4, i) for i in range(128)][::8]
+    budget = memory.stats().used_bytes + 8 * MIB
+    memory.set_budget(budget)
+    assert memory.stats().reserved_bytes <= budget
+    for i, x in enumerate(kept):
+        assert_block(x, 8 * i)
+
+
+def test_small_arrays_in_a_reservation_make_way(memory):
+    allow(memory, 8 * MIB)
+    memory.reserve(8 * MIB)
+    kept = [px.asarray(np.full(2048, i, np.int32)) for i in range(900)][::2]
+    assert_block(block(2 * MIB))
+    assert [x[-1].item() for x in kept] == list(range(0, 900, 2))
+
+
+def test_all_of_a_budget_of_any_size_can_be_reserved(memory):
+    used = memory.stats().used_bytes
+    memory.set_budget(used + 10**7)
+    memory.reserve(10**7)
+    assert 10**7 - 2 * MIB < memory.stats().reserved_bytes - used <= 10**7
+
+
+def test_freed_blocks_that_are_a_little_larger_do_not_eat_the_budget(memory):
+    allow(memory, 12 * MIB)
+    larger = [block(4 * MIB + 2**16) for _ in range(2)]
+    del larger
+    for x in [block(4 * MIB) for _ in range(3)]:
+        assert_block(x)
+
+
+def test_pressure_that_spilling_relieved_is_reported_when_it_returns(spilling):
+    allow(spilling, 40 * MIB)
+    levels = []
+    spilling.on_pressure(levels.append)
+    arrays = [block(size * MIB) for size in (38, 4, 26)]
+    assert levels == ["high", "low"]
+    assert_block(arrays[0])

@@ -14,7 +14,8 @@
 namespace phalanx::backend::cpu {
 namespace {
 
-constexpr std::size_t kHugePage = 2 << 20;
+using core::kHugePage;
+
 /// The system promises memory that it does not have, and kills the process later. So larger requests are
 /// checked.
 constexpr std::size_t kCheckedBytes = 64 << 20;

@@ -9,6 +9,7 @@
 #include <phalanx/eval.hpp>
 
 #include "exec/graph.hpp"
+#include "exec/sharing.hpp"
 #include "exec/view.hpp"
 #include "ops/complex.hpp"
 
@@ -27,9 +28,8 @@ Device choose(std::string_view op, Routine routine, const Array& stack) {
   throw Unsupported(fmt::format("{} without LAPACK (install OpenBLAS)", op), stack.dtype(), stack.device());
 }
 
-/// Of a new array on the host, where blocks never move.
+/// Of a new array on the host, which is stored and kept in place.
 const std::byte* address_of(const Array& x) {
-  eval(x);
   const exec::Lock lock(exec::view_of(x).context().mutex);
   return static_cast<const std::byte*>(exec::view_of(x).resolve().node->buffer.get());
 }
@@ -37,8 +37,10 @@ const std::byte* address_of(const Array& x) {
 }  // namespace
 
 Array from_host(std::string_view op, Device device, const Array& dense, const std::function<void()>& finish) {
-  const auto read = [dense, finish, start = address_of(dense)](const core::Layout& layout,
-                                                               std::span<std::byte> out) {
+  eval(dense);
+  const std::shared_ptr<void> kept = exec::keep_in_place(dense);
+  const auto read = [dense, kept, finish, start = address_of(dense)](const core::Layout& layout,
+                                                                     std::span<std::byte> out) {
     if (finish) finish();
     const std::size_t size = itemsize(dense.dtype());
     const core::Layout runs = layout.coalesced();
