@@ -28,8 +28,10 @@ using CapturedFunction = std::function<std::vector<Array>(const std::vector<Arra
 /// of it. Arrays that it closes over are evaluated first, and are then read and written at each replay.
 /// Scalars are frozen. Inside it, reading a value on the host, `dist`, a capture and a replay throw
 /// InvalidState, and so does any later use of an array that was made there.
-[[nodiscard]] Graph capture(const CapturedFunction& function, const std::vector<Array>& examples,
-                            const std::optional<CapturePool>& pool);
+[[nodiscard]] Graph capture(const CapturedFunction& function, const std::vector<Array>& examples);
+/// Throws InvalidState if the pool is sealed.
+[[nodiscard]] Graph capture(const CapturePool& pool, const CapturedFunction& function,
+                            const std::vector<Array>& examples);
 
 /// Lets graphs share the memory of their temporaries. Copies are the same pool. Thread-safe.
 class CapturePool {
@@ -43,8 +45,8 @@ class CapturePool {
   [[nodiscard]] bool sealed() const;
 
  private:
-  friend Graph capture(const CapturedFunction& function, const std::vector<Array>& examples,
-                       const std::optional<CapturePool>& pool);
+  friend Graph capture(const CapturePool& pool, const CapturedFunction& function,
+                       const std::vector<Array>& examples);
 
   std::shared_ptr<detail::CaptureMemory> memory_;
 };
@@ -66,8 +68,9 @@ class Graph {
   [[nodiscard]] Device device() const;
 
  private:
-  friend Graph capture(const CapturedFunction& function, const std::vector<Array>& examples,
-                       const std::optional<CapturePool>& pool);
+  friend Graph capture(const CapturedFunction& function, const std::vector<Array>& examples);
+  friend Graph capture(const CapturePool& pool, const CapturedFunction& function,
+                       const std::vector<Array>& examples);
   explicit Graph(std::shared_ptr<const detail::Replay> replay) : replay_(std::move(replay)) {}
 
   std::shared_ptr<const detail::Replay> replay_;
@@ -94,13 +97,13 @@ CapturedFunction spread_arguments(Function& function, std::index_sequence<I...> 
 template <class Function, std::derived_from<Array>... Arrays>
 [[nodiscard]] Graph capture(Function&& function, const Arrays&... examples) {
   return capture(detail::spread_arguments(function, std::index_sequence_for<Arrays...>()),
-                 std::vector<Array>{examples...}, std::nullopt);
+                 std::vector<Array>{examples...});
 }
 
 template <class Function, std::derived_from<Array>... Arrays>
 [[nodiscard]] Graph capture(const CapturePool& pool, Function&& function, const Arrays&... examples) {
-  return capture(detail::spread_arguments(function, std::index_sequence_for<Arrays...>()),
-                 std::vector<Array>{examples...}, std::optional(pool));
+  return capture(pool, detail::spread_arguments(function, std::index_sequence_for<Arrays...>()),
+                 std::vector<Array>{examples...});
 }
 
 }  // namespace phalanx

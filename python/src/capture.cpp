@@ -40,7 +40,8 @@ StructuredGraph capture_of(nb::handle function, const nb::args& arguments, nb::h
     result = Structure(call_from_library(function, to_tuple(placeholders)), arrays);
     return arrays;
   };
-  Graph graph = without_gil([&] { return capture(record, examples, pool); });
+  Graph graph =
+      without_gil([&] { return pool ? capture(*pool, record, examples) : capture(record, examples); });
   return {std::move(graph), std::move(result)};
 }
 

@@ -23,10 +23,20 @@ IndexCheck& origin(const std::shared_ptr<IndexCheck>& check) { return check->cau
 
 }  // namespace
 
-std::shared_ptr<IndexCheck> notice_of(std::shared_ptr<IndexCheck> cause) {
-  auto notice = std::make_shared<IndexCheck>(*cause);
-  notice->cause = std::move(cause);
-  return notice;
+std::shared_ptr<IndexCheck> notice_of(const std::shared_ptr<IndexCheck>& cause) {
+  return std::make_shared<IndexCheck>(
+      IndexCheck{.op = cause->op, .extent = cause->extent, .slot = cause->slot, .cause = cause});
+}
+
+// A failure that spoils the values must outlast a notice.
+void prune(IndexChecks& checks) {
+  std::array<bool, 2> has_failed{};
+  std::erase_if(checks, [&](const auto& check) {
+    if (check->passed()) return true;
+    if (origin(check).bad_index == 0 || !std::exchange(has_failed[check->cause ? 1 : 0], true)) return false;
+    origin(check).reported = true;
+    return true;
+  });
 }
 
 void inherit(IndexChecks& checks, const IndexChecks& more) {

@@ -18,8 +18,8 @@ struct IndexCheck {
   bool open = true;            ///< The table has not been read since the launch.
   std::int64_t bad_index = 0;  ///< 0 is in every range that gets this far, so it stands for none.
   bool reported = false;
-  /// If set, this only tells of that check, whose failure cancelled a write. The values are right, so once
-  /// the error has been raised, they can be read.
+  /// If set, this only tells of that check, whose failure cancelled a write in a replay. The values are
+  /// right, so once the error has been raised, they can be read.
   std::shared_ptr<IndexCheck> cause = nullptr;
 
   [[nodiscard]] bool passed() const {
@@ -29,7 +29,10 @@ struct IndexCheck {
 
 using IndexChecks = std::vector<std::shared_ptr<IndexCheck>>;
 
-[[nodiscard]] std::shared_ptr<IndexCheck> notice_of(std::shared_ptr<IndexCheck> cause);
+[[nodiscard]] std::shared_ptr<IndexCheck> notice_of(const std::shared_ptr<IndexCheck>& cause);
+
+/// Drops those that have passed, and lets the first failure speak for the later ones.
+void prune(IndexChecks& checks);
 
 /// Adds those of `more` that have failed or may yet fail.
 void inherit(IndexChecks& checks, const IndexChecks& more);

@@ -71,10 +71,7 @@ memory::Buffer Recording::allocate(std::size_t bytes) {
   return tape_->state->loans.take(*memory_, bytes, false);
 }
 
-void Recording::add(Step step) {
-  tape_->steps.push_back(std::move(step));
-  ++tape_->launches;
-}
+void Recording::add(Step step) { tape_->steps.push_back(std::move(step)); }
 
 NodePtr Recording::make_filled_early(DType dtype, const Shape& shape) {
   NodePtr node = make_node(Node::Kind::Stored, dtype, shape);
@@ -119,7 +116,7 @@ Port* Recording::port_of(const Node& node) {
 }
 
 void Recording::note_write(const Node& node) {
-  if (Port* port = port_of(node)) port->written = true;
+  if (Port* port = port_of(node)) port->written = tape_->state->writes = true;
 }
 
 backend::Handle Recording::fault_table() {
@@ -145,13 +142,25 @@ std::shared_ptr<IndexCheck> Recording::add_check(const char* op, std::int64_t ex
   return checks.emplace_back(std::make_shared<IndexCheck>(IndexCheck{op, extent, std::ssize(checks)}));
 }
 
+NodePtr Recording::fault_before(const Node& target) {
+  if (port_of(target) == nullptr) return nullptr;
+  Tape::State& state = *tape_->state;
+  state.skips_writes = true;
+  const NodePtr flags = make_node(Node::Kind::Apply, DType::Bool, state.faults->shape);
+  flags->add_input(state.faults->whole());
+  NodePtr any = make_node(Node::Kind::Reduce, DType::Bool, {});
+  any->reduction = core::Reduction::Max;
+  any->add_input(flags->whole());
+  return any;
+}
+
 Array Recording::add_parameter(const Array& example) {
   Context& on = view_of(example).context();
   const Array parts = locked(on, [&] {
     const DType dtype = example.dtype();
     const Shape shape = core::is_complex(dtype) ? with_parts(example.shape()) : example.shape();
     const NodePtr node = make_filled_early(core::real_dtype(dtype), shape);
-    tape_->state->parameters.push_back({{node, false, {}}, dtype, example.shape()});
+    tape_->state->parameters.push_back({{node, false}, dtype, example.shape()});
     return make_array(on, node->whole());
   });
   return core::is_complex(example.dtype()) ? as_complex(parts) : parts;
@@ -170,25 +179,20 @@ std::pair<Array, std::uint64_t> Recording::feed(Device device, const void* key, 
   });
 }
 
-std::vector<Array> Recording::guard_write(const Array& target, const std::vector<Array>& operands) {
+std::optional<Array> Recording::guard_scatter(const Array& target, const std::vector<Array>& operands) {
   Context& on = view_of(target).context();
-  std::vector<std::int64_t> slots;
-  locked(on, [&] {
+  return locked(on, [&]() -> std::optional<Array> {
     std::vector<NodePtr> nodes;
+    nodes.reserve(operands.size());
     for (const Array& operand : operands) nodes.push_back(view_of(operand).resolve().node);
     evaluate(on, nodes);
-    Port* port = port_of(*view_of(target).resolve().node);
-    IndexChecks checks;
-    for (const NodePtr& node : nodes) inherit(checks, std::exchange(node->checks, {}));
-    if (port != nullptr) inherit(port->skips, checks);
-    for (const auto& check : checks) slots.push_back(check->slot);
+    if (std::ranges::all_of(nodes, [](const NodePtr& node) { return node->checks.empty(); }))
+      return std::nullopt;
+    const NodePtr fault = fault_before(*view_of(target).resolve().node);
+    if (!fault) return std::nullopt;
+    for (const NodePtr& node : nodes) node->checks.clear();
+    return make_array(on, fault->whole());
   });
-  std::vector<Array> arrays;
-  arrays.reserve(slots.size());
-  for (const std::int64_t slot : slots)
-    arrays.push_back(
-        locked(on, [&] { return make_array(on, Window{tape_->state->faults, {slot, {}, {}}}); }));
-  return arrays;
 }
 
 std::unique_ptr<Tape> Recording::finish(const std::vector<Array>& results) {

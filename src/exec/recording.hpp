@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -53,6 +54,10 @@ class Recording {
   [[nodiscard]] backend::Handle fault_table();
   [[nodiscard]] std::shared_ptr<IndexCheck> add_check(const char* op, std::int64_t extent);
 
+  /// A graph cannot wait for its checks before it writes to an array outside, so it skips the write if one
+  /// has failed. Gives a pending bool that says so, or null if `target` is the function's own.
+  [[nodiscard]] NodePtr fault_before(const Node& target);
+
   /// The remaining functions take the lock.
   [[nodiscard]] Array add_parameter(const Array& example);
 
@@ -60,9 +65,9 @@ class Recording {
   [[nodiscard]] std::pair<Array, std::uint64_t> feed(Device device, const void* key, std::uint64_t more,
                                                      const Feed::Fill& fill);
 
-  /// Makes the faults that `operands`, which are arrays of their own, depend on cancel a write to `target`
-  /// instead of spoiling it. Gives the slots to look at, each of which is 0 unless there is a fault.
-  [[nodiscard]] std::vector<Array> guard_write(const Array& target, const std::vector<Array>& operands);
+  /// As `fault_before`, for a scattered write of `operands`, which are arrays of their own. If it gives an
+  /// array, their checks no longer spoil `target`.
+  [[nodiscard]] std::optional<Array> guard_scatter(const Array& target, const std::vector<Array>& operands);
 
   /// Records the pending work of the function's results.
   [[nodiscard]] std::unique_ptr<Tape> finish(const std::vector<Array>& results);

@@ -1,6 +1,8 @@
 #include "exec/replay.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <unordered_set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -61,6 +63,8 @@ class Pass {
   void prepare() {
     protect_what_is_written();
     for (std::size_t i = 0; i < arguments_.size(); ++i) copy_argument(i, true);
+    // As any write does, it waits until the values that it starts from are known to be right.
+    if (state_.writes) context_.faults.verify(inherited_);
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
       if (state_.parameters[i].written) pins_.add(arguments_[i].node->buffer, true);
     }
@@ -79,7 +83,7 @@ class Pass {
     }
     const backend::TracedWork traced(backend, context_.device, core::trace::Kind::Replay, "replay");
     for (const backend::Work& work : tape_.program) work();
-    context_.kernels_launched += tape_.launches;
+    context_.kernels_launched += tape_.steps.size();
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       const Node& result = *state_.results[i].node;
       if (result.size > 0)
@@ -101,6 +105,7 @@ class Pass {
   [[nodiscard]] NodePtr result(std::size_t i) {
     NodePtr node = make_node(Node::Kind::Stored, state_.results[i].node->dtype, state_.results[i].shape);
     IndexChecks checks = inherited_;
+    checks.insert(checks.end(), earlier_notices_.begin(), earlier_notices_.end());
     checks.insert(checks.end(), opened_.begin(), opened_.end());
     node->store(std::move(buffers_[i]), std::move(checks));
     return node;
@@ -143,7 +148,7 @@ class Pass {
     for (const auto& [node, closed] : state_.closed) {
       access_.cover(*node);
       if (closed.written && node->readers() != nullptr) protect_readers(context_, closed.outside->whole());
-      inherit(inherited_, node->checks);
+      depend_on(node->checks);
     }
   }
 
@@ -161,14 +166,14 @@ class Pass {
           in ? Assignment{inside.whole(), outside} : Assignment{outside, inside.whole()};
       Fusion fusion = runner.prepare(std::span(&assignment, 1));
       const IndexChecks checks = runner.launch(fusion);
-      if (in) inherit(inherited_, checks);
+      if (in) depend_on(checks);
       return;
     }
     memory::Pins pin;
     const backend::Place place{pin.hold(outside.node->buffer, !in), offset};
     const backend::Place own{inside.buffer.get()};
     context_.backend->copy(in ? own : place, in ? place : own, inside.bytes());
-    inherit(inherited_, outside.node->checks);
+    if (in) depend_on(outside.node->checks);
   }
 
   /// Moves what the graph's table says to the device's, where it lasts.
@@ -178,14 +183,24 @@ class Pass {
     context_.backend->copy({table_, static_cast<std::size_t>(context_.faults.next_slot()) * kSlot},
                            {state_.faults->buffer.get()}, state_.checks.size() * kSlot);
     for (const auto& check : state_.checks) opened_.push_back(context_.faults.add(check->op, check->extent));
+    if (state_.skips_writes) std::ranges::transform(opened_, std::back_inserter(notices_), notice_of);
+  }
+
+  /// The arrays that one graph writes have the same notices, which need only one look.
+  void depend_on(const IndexChecks& checks) {
+    if (checks.empty() || checks == last_seen_) return;
+    last_seen_ = checks;
+    for (const auto& check : checks) {
+      if (!check->passed() && seen_.insert(check.get()).second)
+        (check->cause ? earlier_notices_ : inherited_).push_back(check);
+    }
   }
 
   void pass_checks_on(const Port& port, Node& outside) const {
-    const auto opened = [&](const auto& check) { return opened_[static_cast<std::size_t>(check->slot)]; };
-    // It has been inherited from, so nothing is lost.
-    outside.checks = inherited_;
-    for (const auto& check : port.node->checks) outside.checks.push_back(opened(check));
-    for (const auto& check : port.skips) outside.checks.push_back(notice_of(opened(check)));
+    prune(outside.checks);
+    for (const auto& check : port.node->checks)
+      outside.checks.push_back(opened_[static_cast<std::size_t>(check->slot)]);
+    outside.checks.insert(outside.checks.end(), notices_.begin(), notices_.end());
   }
 
   const Tape& tape_;
@@ -196,8 +211,12 @@ class Pass {
   memory::Pins pins_;
   std::vector<memory::Buffer> buffers_;  ///< Of the results.
   backend::Handle table_ = nullptr;
-  IndexChecks inherited_;  ///< Of all that the graph reads.
-  IndexChecks opened_;     ///< By the graph's slot.
+  IndexChecks inherited_;  ///< Of all that the graph reads, but for the notices, which are in the next.
+  IndexChecks earlier_notices_;
+  IndexChecks last_seen_;
+  std::unordered_set<const IndexCheck*> seen_;
+  IndexChecks opened_;  ///< By the graph's slot.
+  IndexChecks notices_;
 };
 
 }  // namespace

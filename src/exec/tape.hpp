@@ -27,7 +27,6 @@ struct Step {
 struct Port {
   NodePtr node;
   bool written = false;
-  IndexChecks skips;  ///< The checks whose failure cancels a write to it.
 };
 
 /// Its node has memory of the graph's, which a replay copies to and fro.
@@ -68,9 +67,8 @@ struct Tape {
   Tape& operator=(const Tape&) = delete;
 
   Context& context;
-  std::vector<Step> steps;
-  std::vector<backend::Work> program;  ///< The steps, or native graphs of them.
-  std::uint64_t launches = 0;
+  std::vector<Step> steps;                    ///< Each counts as one launch.
+  std::vector<backend::Work> program;         ///< The steps, or native graphs of them.
   std::vector<std::optional<Array>> handles;  ///< To each array that was closed over.
 
   /// The device's lock guards these, and their dropping.
@@ -82,6 +80,8 @@ struct Tape {
     std::vector<Feed> feeds;
     NodePtr faults;      ///< A table like the device's, which each replay clears. Null if nothing is checked.
     IndexChecks checks;  ///< By slot. They only stand for those that each replay makes.
+    bool writes = false;        ///< To some port.
+    bool skips_writes = false;  ///< After a fault.
   };
   std::unique_ptr<State> state = std::make_unique<State>();
 };

@@ -75,8 +75,7 @@ exec::Window View::resolve(bool to_write) const {
   if (node_ && node_->capture != 0 && node_->capture != exec::Recording::current_id()) {
     throw InvalidState(
         "this array was made inside a capture, and has values only there; return it from the function, or "
-        "write "
-        "it into an array that the function closes over");
+        "write it into an array that the function closes over");
   }
   exec::Window window{node_, std::move(layout)};
   if (source_) {

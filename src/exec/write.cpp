@@ -63,6 +63,16 @@ void detach(Runner& runner, const Node& target, Window& value) {
   runner.store({value.node});
 }
 
+/// `value`, or `otherwise` if the bool `condition` holds.
+Window unless(const NodePtr& condition, const Window& value, const Window& otherwise) {
+  const NodePtr chosen = make_node(Node::Kind::Apply, value.node->dtype, value.layout.shape);
+  chosen->op = core::Op::Where;
+  chosen->add_input({condition, condition->whole().layout.broadcast(chosen->shape)});
+  chosen->add_input(otherwise);
+  chosen->add_input(value);
+  return chosen->whole();
+}
+
 /// Moves the operands that are small parts of `target`, such as its first row, to copies.
 void detach_small_operands(Runner& runner, const Window& target) {
   const std::int64_t small = core::element_count(target.layout.shape) / 4;
@@ -107,11 +117,16 @@ void write(Context& context, const Window& target, Window value) {
     value = compact_copy(value);
     runner.store({value.node});
   }
-  // A graph cannot wait for the checks, so there the target comes to depend on them.
-  const bool is_recorded = Recording::current() != nullptr;
-  if (value.node->weight().may_fault && !is_recorded) {
+  Recording* recording = Recording::current();
+  bool is_guarded = false;
+  if (value.node->weight().may_fault) {
     detach(runner, *target.node, value);
-    context.faults.verify(value.node->checks);
+    if (recording == nullptr) {
+      context.faults.verify(value.node->checks);
+    } else if (const NodePtr fault = recording->fault_before(*target.node)) {
+      value = unless(fault, value, target);
+      is_guarded = true;
+    }
   }
   runner.store({target.node});
 
@@ -138,8 +153,10 @@ void write(Context& context, const Window& target, Window value) {
   const bool rebind = written && source->is_pending() &&
                       std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0;
   const IndexChecks checks = runner.launch(fusion);
-  if (core::element_count(target.layout.shape) == target.node->size) target.node->checks.clear();
-  if (is_recorded) inherit(target.node->checks, checks);
+  if (!is_guarded) {
+    if (core::element_count(target.layout.shape) == target.node->size) target.node->checks.clear();
+    if (recording != nullptr) inherit(target.node->checks, checks);
+  }
   if (!rebind) return;
   source->drop_inputs();
   source->kind = Node::Kind::Apply;

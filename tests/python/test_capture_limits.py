@@ -232,7 +232,74 @@ def test_a_write_at_a_bad_index_writes_nothing(device, positions, raised_by):
     assert target.tolist() == [9, 2, 3, 4]
 
 
+def test_a_bad_index_spoils_no_array_that_the_graph_writes(device):
+    table, row, count = px.asarray([[1, 2], [3, 4]]), px.asarray([0, 0]), px.asarray(0)
+
+    def step(i):
+        row[...] = table[i]
+        count[...] += 1
+        return row * 2
+
+    graph = px.capture(step, px.asarray(0))
+    graph(px.asarray(0))
+    with pytest.raises(px.IndexError):
+        graph(px.asarray(9)).tolist()
+    assert (row.tolist(), count.item()) == ([1, 2], 2)
+    assert graph(px.asarray(1)).tolist() == [6, 8]
+
+
+def test_a_replay_writes_nothing_that_stems_from_an_earlier_bad_index(device):
+    table, cache = px.asarray([1, 2]), px.asarray([0, 0])
+    graph = px.capture(cache.__setitem__, px.asarray(0), px.asarray(0))
+    with pytest.raises(px.IndexError):
+        graph(px.asarray(1), table[px.asarray(9)] + 5)
+    assert cache.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_what_is_made_from_a_write_at_a_bad_index_raises(device, own):
+    outer, out = px.asarray([1, 1]), px.asarray([2, 2])
+
+    def step(i):
+        target = px.ones(2, dtype=px.int64) if own else outer
+        target[i] = 5
+        out[...] = target * 2
+
+    px.capture(step, px.asarray(0))(px.asarray(9))
+    with pytest.raises(px.IndexError):
+        out.tolist()
+    assert out.tolist() == [2, 2]
+
+
+def test_many_replays_past_the_end_raise_once(device):
+    history, position = px.zeros(3, dtype=px.int64), px.asarray(0)
+
+    def step():
+        history[position] = position + 1
+        position[...] += 1
+
+    graph = px.capture(step)
+    for _ in range(600):
+        graph()
+    with pytest.raises(px.IndexError, match="index 3 "):
+        history.tolist()
+    assert (history.tolist(), position.item()) == ([1, 2, 3], 600)
+    px.synchronize()
+
+
 # Memory
+
+
+def test_temporaries_that_grow_share_their_blocks(device, memory):
+    def grow(x):
+        for _ in range(40):
+            x = px.concat([x, x[:4096]]) + 1
+        return x
+
+    x = px.zeros(2**16)
+    before = memory.stats().used_bytes
+    graph = px.capture(grow, x)
+    assert memory.stats().used_bytes - before < 12 * graph(x).nbytes
 
 
 def with_temporaries(x):

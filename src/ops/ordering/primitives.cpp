@@ -116,9 +116,8 @@ Array unless_faulty(const Array& target, Array positions, const Array& values) {
     verify_indices(values);
     return positions;
   }
-  for (const Array& fault : recording->guard_write(target, {positions, values}))
-    positions = where(fault == 0, positions, -1);
-  return positions;
+  const std::optional<Array> fault = recording->guard_scatter(target, {positions, values});
+  return fault ? where(*fault, -1, positions) : positions;
 }
 
 }  // namespace
