@@ -160,7 +160,10 @@ Array Recording::add_parameter(const Array& example) {
     const DType dtype = example.dtype();
     const Shape shape = core::is_complex(dtype) ? with_parts(example.shape()) : example.shape();
     const NodePtr node = make_filled_early(core::real_dtype(dtype), shape);
-    tape_->state->parameters.push_back({{node, false}, dtype, example.shape()});
+    Parameter& parameter = tape_->state->parameters.emplace_back();
+    parameter.node = node;
+    parameter.dtype = dtype;
+    parameter.shape = example.shape();
     return make_array(on, node->whole());
   });
   return core::is_complex(example.dtype()) ? as_complex(parts) : parts;
