@@ -24,8 +24,7 @@ TEST_P(GuardedDevice, ACapturedFunctionGivesNothingAnArrayOrSeveral) {
   const Graph none = capture([](const Array& a) { a.assign(a * 2); }, x);
   const Graph one = capture([&] { return x + y; });
   const Graph two = capture([](const Array& a, const Array& b) { return std::vector{b - a, sum(a)}; }, x, y);
-  const Graph any =
-      capture([](const std::vector<Array>& all) { return std::vector{concat(all)}; }, {x, y}, {});
+  const Graph any = capture([](const std::vector<Array>& all) { return std::vector{concat(all)}; }, {x, y});
   EXPECT_THAT(ints(x), ElementsAre(1, 2));
   EXPECT_TRUE(none(x).empty());
   EXPECT_THAT(ints(one().at(0)), ElementsAre(12, 24));
@@ -101,7 +100,7 @@ TEST_P(GuardedDevice, MisuseOfCaptureIsATypedErrorAndLeaksNothing) {
   EXPECT_THROW((void)capture([&](const Array& a) { (void)ints(twice(a)); }, x), InvalidState);
   EXPECT_THROW((void)capture([&](const Array& a) { eval(twice(a)), throw std::range_error("mine"); }, x),
                std::range_error);
-  EXPECT_THROW((void)capture(CapturedFunction(), {x}, {}), ValueError);
+  EXPECT_THROW((void)capture(CapturedFunction(), {x}), ValueError);
   EXPECT_THROW(graph(), TypeError);
   EXPECT_THROW(graph(astype(x, DType::Float32)), TypeError);
   EXPECT_THROW(graph(x[Slice{1}]), ShapeMismatch);

@@ -108,8 +108,9 @@ class Program {
 
 TEST_P(GuardedDevice, AnyAllocationMayFailWithNoLeakAndNoWrongValue) {
   const auto refuse = [&](std::uint64_t request) {
-    const exec::Lock lock(context().mutex);
-    return context().pool.refuse_request(request);
+    exec::Context& on = context();
+    const exec::Lock lock(on.mutex);
+    return on.pool.refuse_request(request);
   };
   // A budget must have several of the device's pages.
   const std::size_t block_bytes = can_spill() && context().backend->paging() != nullptr ? 2 * kMiB : kMiB / 4;
