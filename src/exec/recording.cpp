@@ -84,8 +84,7 @@ NodePtr Recording::make_filled_early(DType dtype, const Shape& shape) {
 
 NodePtr Recording::close_over(const NodePtr& outside) {
   auto& all = tape_->state->closed;
-  if (const auto found = all.find(outside.get()); found != all.end() && found->second.node)
-    return found->second.node;
+  if (const auto found = all.find(outside.get()); found != all.end()) return found->second.node;
   Closed& closed = all[outside.get()];
   try {
     closed.outside = outside;
@@ -143,8 +142,8 @@ std::shared_ptr<IndexCheck> Recording::add_check(const char* op, std::int64_t ex
 }
 
 NodePtr Recording::fault_before(const Node& target) {
-  if (port_of(target) == nullptr) return nullptr;
   Tape::State& state = *tape_->state;
+  if (!state.faults || port_of(target) == nullptr) return nullptr;
   state.skips_writes = true;
   const NodePtr flags = make_node(Node::Kind::Apply, DType::Bool, state.faults->shape);
   flags->add_input(state.faults->whole());

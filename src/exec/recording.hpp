@@ -55,7 +55,8 @@ class Recording {
   [[nodiscard]] std::shared_ptr<IndexCheck> add_check(const char* op, std::int64_t extent);
 
   /// A graph cannot wait for its checks before it writes to an array outside, so it skips the write if one
-  /// has failed. Gives a pending bool that says so, or null if `target` is the function's own.
+  /// has failed. Gives a pending bool that says so, or null if `target` is the function's own or nothing is
+  /// checked.
   [[nodiscard]] NodePtr fault_before(const Node& target);
 
   /// The remaining functions take the lock.

@@ -10,8 +10,8 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/traced_work.hpp"
-#include "core/shapes.hpp"
 #include "core/text.hpp"
+#include "memory/census.hpp"
 #include "memory/compaction.hpp"
 
 namespace phalanx::memory {
@@ -19,7 +19,6 @@ namespace {
 
 /// No device has as much, and sums of a few such sizes still fit.
 constexpr std::size_t kAbsurd = std::size_t{1} << 60U;
-constexpr std::size_t kMostListed = 5;
 
 std::int64_t as_signed(std::size_t bytes) { return static_cast<std::int64_t>(std::min(bytes, kAbsurd)); }
 
@@ -147,31 +146,18 @@ void Pool::send_away(Block& block) {
 
 void Pool::refuse(std::size_t bytes, bool by_budget) const {
   if (!by_budget) throw OutOfMemory(device_, bytes, backend_.memory_info().free_bytes);
-  std::vector<const Block*> arrays;
-  std::size_t in_arrays = 0;
-  for (const std::list<Block>* list : {&loose_, &others_}) {
-    for (const Block& block : *list) {
-      if (block.shape == nullptr || block.is_away()) continue;
-      arrays.push_back(&block);
-      in_arrays += block.device.bytes;
-    }
-  }
-  const std::size_t count = std::min(arrays.size(), kMostListed);
-  std::ranges::partial_sort(arrays, arrays.begin() + as_signed(count), std::greater(), &Block::bytes);
-  std::vector<LiveArray> largest;
-  for (const Block* block : std::span(arrays).first(count)) {
-    const auto elements = static_cast<std::size_t>(core::element_count(*block->shape));
-    largest.push_back({*block->shape, block->dtype, elements * itemsize(block->dtype)});
-  }
+  Census arrays;
+  arrays.count(loose_);
+  arrays.count(others_);
   std::vector<std::string> notes;
-  if (used() > in_arrays)
+  if (used() > arrays.bytes())
     notes.push_back(
-        fmt::format("Graphs and work in progress hold {}", core::format_size(used() - in_arrays)));
+        fmt::format("Graphs and work in progress hold {}", core::format_size(used() - arrays.bytes())));
   if (spill_.limit() > 0 && loose_bytes_ > spill_.room()) {
     notes.push_back(fmt::format("The spill area of {} on the host is full, with {} in it",
                                 core::format_size(spill_.limit()), core::format_size(spill_.spilled())));
   }
-  throw BudgetExceeded(device_, bytes, budget(), used(), std::move(largest),
+  throw BudgetExceeded(device_, bytes, budget(), used(), arrays.largest(),
                        fmt::to_string(fmt::join(notes, ". ")));
 }
 
