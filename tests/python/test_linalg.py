@@ -59,7 +59,10 @@ def test_solve_and_inv(device, shape, dtype):
     assert_near(
         linalg.solve(px.asarray(a), px.asarray(b)), np.linalg.solve(wide(a), b), dtype, roundings=roundings
     )
-    assert_near(linalg.inv(px.asarray(a)), np.linalg.inv(wide(a)), dtype, roundings=roundings)
+    # NumPy's own inverse is off by up to 400 roundings of float64, and after a Newton step by under 10.
+    inverse = np.linalg.inv(wide(a))
+    inverse += inverse @ (np.eye(shape[-1]) - wide(a) @ inverse)
+    assert_near(linalg.inv(px.asarray(a)), inverse, dtype, roundings=roundings)
 
 
 @pytest.mark.slow
