@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 namespace phalanx::memory {
@@ -116,12 +117,35 @@ bool Heap::fill(Run block) {
   return arena_->fill(block, arena_->spare());
 }
 
+std::vector<Extent> Heap::take_together(std::span<const std::size_t> sizes) {
+  std::vector<Extent> blocks;
+  blocks.reserve(sizes.size());
+  const std::size_t total = std::reduce(sizes.begin(), sizes.end());
+  const std::optional<Extent> whole = take(total);
+  if (!whole) return blocks;
+  shared_.emplace(whole->memory, Shared{whole->bytes, sizes.size()});
+  used_ -= whole->bytes - total;
+  used_own_ -= whole->bytes - total;
+  for (auto* next = static_cast<std::byte*>(whole->memory); const std::size_t bytes : sizes)
+    blocks.push_back({std::exchange(next, next + bytes), bytes, false, whole->memory});
+  return blocks;
+}
+
+Extent Heap::allocation_of(const Extent& block) const {
+  return block.shared != nullptr ? Extent{block.shared, shared_.at(block.shared).bytes} : block;
+}
+
 void Heap::give_back(Extent block) noexcept {
   used_ -= block.bytes;
   if (block.paged) {
     arena_->vacate(arena_->block_at(block.memory, block.bytes));
   } else {
     used_own_ -= block.bytes;
+    if (const auto shared = shared_.find(block.shared); shared != shared_.end()) {
+      if (--shared->second.blocks > 0) return;
+      block = {shared->first, shared->second.bytes};
+      shared_.erase(shared);
+    }
     if (!idle_.put(block)) ledger_.release(block.memory, block.bytes);
   }
   keep_to_budget();

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "memory/arena.hpp"
 #include "memory/idle_blocks.hpp"
@@ -29,6 +32,10 @@ class Heap {
   [[nodiscard]] std::optional<Extent> take(std::size_t bytes);
   /// Whether the driver refused memory during the last request, even if it was met from the cache after all.
   [[nodiscard]] bool device_is_full() const { return device_is_full_; }
+  /// Blocks that lie side by side in one allocation, which is kept until all are given back. Empty if it is
+  /// refused. It needs plain addresses, and no arena.
+  [[nodiscard]] std::vector<Extent> take_together(std::span<const std::size_t> sizes);
+  [[nodiscard]] Extent allocation_of(const Extent& block) const;
   /// Work may still use it, since the next user's work comes later.
   void give_back(Extent block) noexcept;
   /// For a block whose place in the arena is vacated already.
@@ -45,6 +52,8 @@ class Heap {
 
   [[nodiscard]] std::size_t used() const { return used_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  /// What an empty cache would give back.
+  [[nodiscard]] std::size_t releasable() const;
   /// Null without virtual memory.
   [[nodiscard]] Arena* arena() { return arena_ ? &*arena_ : nullptr; }
 
@@ -56,8 +65,6 @@ class Heap {
   [[nodiscard]] std::optional<Extent> take_paged(std::size_t bytes);
   [[nodiscard]] bool fill(Run block);
 
-  /// What an empty cache would give back.
-  [[nodiscard]] std::size_t releasable() const;
   /// How much of the cache should go, so that `growth` can be taken from the driver for a block of `bytes`.
   [[nodiscard]] std::size_t excess(std::size_t bytes, std::size_t growth) const;
   void release_own(std::size_t bytes) noexcept;
@@ -69,6 +76,11 @@ class Heap {
   Ledger ledger_;
   std::optional<Arena> arena_;
   IdleBlocks idle_;
+  struct Shared {
+    std::size_t bytes;
+    std::size_t blocks;
+  };
+  std::map<void*, Shared> shared_;
   std::size_t used_ = 0;
   std::size_t used_own_ = 0;  ///< The part that is not in the arena.
   std::size_t most_used_ = 0;

@@ -14,7 +14,8 @@ namespace phalanx::memory {
 struct Extent {
   void* memory = nullptr;
   std::size_t bytes = 0;
-  bool paged = false;  ///< It is cut from an arena, and is no allocation by itself.
+  bool paged = false;      ///< It is cut from an arena, and is no allocation by itself.
+  void* shared = nullptr;  ///< The start of an allocation that it shares with other blocks.
 };
 
 class IdleBlocks {

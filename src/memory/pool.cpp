@@ -13,6 +13,7 @@
 #include "core/text.hpp"
 #include "memory/census.hpp"
 #include "memory/compaction.hpp"
+#include "memory/repacking.hpp"
 
 namespace phalanx::memory {
 namespace {
@@ -85,36 +86,46 @@ Extent Pool::place(std::size_t bytes) {
 
 bool Pool::close_holes(std::size_t bytes, std::int64_t room) {
   const Arena* arena = heap_.arena();
-  if (arena == nullptr || room < as_signed(bytes)) return false;
-  const std::int64_t unreserved = room - as_signed(cached());
-  pack(
-      static_cast<std::size_t>(std::max<std::int64_t>(as_signed(arena->whole_pages(bytes)) - unreserved, 0)));
-  return true;
+  if (arena != nullptr && room < as_signed(bytes)) return false;
+  // Spare pages count towards what an arena is asked for.
+  const std::int64_t wanted = arena != nullptr ? as_signed(arena->whole_pages(bytes))
+                                               : as_signed(bytes) - as_signed(heap_.releasable());
+  return pack(static_cast<std::size_t>(std::max<std::int64_t>(wanted - (room - as_signed(cached())), 0)));
 }
 
 void Pool::shrink_to_budget() {
-  if (heap_.arena() != nullptr && !heap_.ledger().allows(0)) pack(heap_.ledger().reserved() - budget());
+  if (!heap_.ledger().allows(0)) pack(heap_.ledger().reserved() - budget());
 }
 
-void Pool::pack(std::size_t spare) {
+bool Pool::pack(std::size_t wanted) {
+  Arena* arena = heap_.arena();
+  if (arena == nullptr && backend_.interop() == nullptr) return false;
   std::vector<Block*> blocks;
   for (std::list<Block>* list : {&loose_, &others_}) {
     for (Block& block : *list) {
-      if (block.device.paged) blocks.push_back(&block);
+      if (!block.is_away() && block.device.paged == (arena != nullptr)) blocks.push_back(&block);
     }
   }
-  try {
-    compact(*heap_.arena(), backend_, spill_, blocks, spare);
-  } catch (...) {
-    for (Block* block : blocks) {
-      if (!block->is_away()) continue;
-      heap_.forget(block->bytes);
-      loose_bytes_ -= block->bytes;
-      others_.splice(others_.end(), loose_, block->entry);
+  const auto recount = [&] {
+    loose_bytes_ = 0;
+    for (auto next = loose_.begin(); next != loose_.end();) {
+      const Block& block = *next++;
+      loose_bytes_ += block.device.bytes;
+      if (!block.is_away()) continue;
+      if (arena != nullptr) heap_.forget(block.bytes);
+      others_.splice(others_.end(), loose_, block.entry);
     }
+  };
+  try {
+    arena != nullptr ? compact(*arena, backend_, spill_, blocks, wanted)
+                     : repack(heap_, backend_, spill_, blocks, wanted);
+  } catch (...) {
+    recount();
     throw;
   }
+  recount();
   heap_.keep_to_budget();
+  return true;
 }
 
 std::size_t Pool::spillable() const { return std::min(loose_bytes_, spill_.room()); }

@@ -101,8 +101,8 @@ class Pool {
   /// These two give false if they had nothing to try.
   [[nodiscard]] bool close_holes(std::size_t bytes, std::int64_t room);
   [[nodiscard]] bool spill(std::size_t bytes, std::int64_t room);
-  /// Moves blocks together until so many bytes of pages are spare, if it can.
-  void pack(std::size_t spare);
+  /// Moves blocks together until so many bytes are free to go, if it can. False if this device's cannot move.
+  bool pack(std::size_t wanted);
   /// Pages that are partly used may be all that exceeds a budget which was lowered.
   void shrink_to_budget();
   void send_away(Block& block);

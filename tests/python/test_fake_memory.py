@@ -93,3 +93,22 @@ def test_a_capture_is_one_native_graph(vendor, run):
 def test_both_go_through_the_library_that_forwards_hip_to_cuda(run, fake, bin_dir):
     forwarded = dict.fromkeys(LIBRARIES[3:], str(bin_dir / "libphalanx_hip_on_cuda.so"))
     run(CAPTURE + SPILL, PHALANX_TEST_CUBLAS_LIBRARY=fake["PHALANX_CUBLASLT_LIBRARY"], **forwarded)
+
+
+def test_sizes_that_the_driver_would_double_can_fill_the_budget(run):
+    run("""
+    memory, live = px.Device(gpu).memory, []
+    memory.set_budget(64 << 20)
+    for size in (2**18 + 1, 2**19 + 1, 2**18 + 999):
+        try:
+            while True:
+                live.append((px.asarray(np.full(size, len(live), np.int32)), len(live)))
+        except px.BudgetExceeded:
+            assert sum(x.nbytes for x, _ in live) >= 60 << 20
+        assert all(np.all(np.asarray(x) == value) for x, value in live)
+        del live[::2]
+    assert memory.stats().peak_bytes <= 64 << 20
+    live.clear()
+    memory.empty_cache()
+    assert memory.stats().reserved_bytes == 0
+    """)
