@@ -18,6 +18,7 @@
 #include <phalanx/io.hpp>
 #include <phalanx/kernels.hpp>
 #include <phalanx/linalg.hpp>
+#include <phalanx/manifest.hpp>
 #include <phalanx/manipulation.hpp>
 #include <phalanx/memory.hpp>
 #include <phalanx/ordering.hpp>

@@ -1,83 +1,67 @@
-// The agreement protocol: how the ranks of a group succeed or fail at one call together.
+// The agreement protocol: how the ranks of a group succeed or fail at one collective together.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <exception>
-#include <new>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "dist/attempts.hpp"
 #include "dist/header.hpp"
 #include "dist/transport.hpp"
-#include "exec/sharing.hpp"
 
 namespace phalanx::dist {
 
 /// One rank's part in one collective. Local work goes inside `attempt`, which holds a failure back until the
-/// next `open` or `confirm` tells the others. Every rank then sees the same messages and draws the same
-/// conclusion, so all stay in step whatever the outcome.
-class Call {
+/// next round tells the others. Every rank then sees the same messages and draws the same conclusion, so all
+/// stay in step whatever the outcome. No round may run inside an attempt. Each may also throw what a
+/// transport's wait throws.
+class Call : public Attempts {
  public:
-  Call(Transport& transport, std::uint64_t sequence, CommunicationOperation operation, Seconds timeout)
-      : transport_(transport), header_{sequence, operation}, timeout_(timeout) {}
+  /// `messages` is scratch, with one for each member.
+  Call(Transport& transport, const Patience& patience, std::span<Message> messages, Header header)
+      : transport_(transport), patience_(patience), messages_(messages), header_(header) {}
 
   [[nodiscard]] const Header& header() const { return header_; }
+  [[nodiscard]] Transport& transport() const { return transport_; }
+  [[nodiscard]] const Patience& patience() const { return patience_; }
+  [[nodiscard]] int rank() const { return transport_.rank(); }
+  [[nodiscard]] int size() const { return static_cast<int>(messages_.size()); }
 
-  /// Runs `step` unless an earlier one failed. An exception that is not ours is an interrupt, and goes
-  /// through.
-  template <class Step>
-  void attempt(const Step& step) {
-    if (failure_) return;
-    try {
-      step();
-    } catch (const Error& error) {
-      fail(error);
-    } catch (const std::bad_alloc& error) {
-      fail(error);
-    }
-  }
+  /// Whether data of `bytes` rides with a header. The answer is the same on every rank.
+  [[nodiscard]] bool rides_along(std::size_t bytes) const { return bytes <= transport_.eager_bytes(); }
 
-  /// Keeps `x` from being moved or spilled until the call ends, since bringing it back could fail.
-  void keep(const Array& x) { kept_.push_back(exec::keep_in_place(x)); }
-
-  /// Whether a payload of `bytes` can ride with a header. The answer is the same on every rank.
-  [[nodiscard]] bool rides_along(std::size_t bytes) const;
-
-  /// Sets what `open` sends, and returns the place for a payload, which must be able to ride along.
+  /// Sets what `open` sends, and returns the place for a payload: data that rides along, counts and text.
   std::span<std::byte> declare(const Arguments& arguments, std::size_t payload_bytes = 0);
 
-  /// Exchanges headers, and returns every rank's message. The payloads last until the next step that waits.
-  /// Throws this rank's failure, RemoteFailure or CollectiveMismatch.
-  std::span<const Message> open();
+  /// The first round. Returns every rank's message, which lasts until the next step that waits. Throws this
+  /// rank's failure, RemoteFailure or CollectiveMismatch.
+  std::span<const Message> open(Transport::Outcome outcome = Transport::Outcome::MayDiffer);
 
-  /// Returns if no rank has failed so far. Throws this rank's failure or RemoteFailure.
-  void confirm();
+  /// A later round, with a payload of at most kMaxTextBytes. Throws this rank's failure or RemoteFailure.
+  std::span<const Message> share(std::span<const std::byte> payload,
+                                 Transport::Outcome outcome = Transport::Outcome::MayDiffer);
 
-  /// As Transport's, with the callbacks run as attempts: a rank that fails keeps in step until `confirm`.
-  void sum(DType dtype, std::size_t bytes, const Transport::Read& read, const Transport::Write& write);
-  void gather(std::span<const std::size_t> bytes, const Transport::Read& read,
-              const Transport::WriteFrom& write);
+  /// A round that returns if no rank has failed so far.
+  void confirm() { share({}); }
 
-  /// Whether `open` or `confirm` has ended this call with an error on every rank.
+  /// Throws CollectiveMismatch, which every rank must do after the same round. `passed` says what each
+  /// passed.
+  [[noreturn]] void mismatch(const std::map<int, std::string>& passed);
+
+  /// Whether this call has ended with an error on every rank.
   [[nodiscard]] bool called_off() const { return called_off_; }
 
-  /// Throws what an attempt threw, if one did.
-  void throw_own_failure() const;
-
  private:
-  void fail(const std::exception& error);
-  void exchange();
+  void exchange(Transport::Outcome outcome);
 
   Transport& transport_;
+  const Patience& patience_;
+  std::span<Message> messages_;
   Header header_;
-  Seconds timeout_;
   std::size_t payload_bytes_ = 0;
-  std::vector<Message> messages_;
-  std::vector<std::shared_ptr<void>> kept_;
-  std::exception_ptr failure_;
-  std::string reason_;
   bool called_off_ = false;
 };
 

@@ -9,19 +9,25 @@
 
 #include <phalanx/dist.hpp>
 
+#include "dist/site.hpp"
+#include "dist/verb.hpp"
+
 namespace phalanx::dist {
 
 /// What a rank passed to a call, but for the elements.
 struct Arguments {
   std::optional<DType> dtype = std::nullopt;  ///< Nothing if there is no array.
-  Shape shape = {};
+  std::span<const std::int64_t> shape = {};   ///< It points into an array or a message.
   std::optional<int> root = std::nullopt;
-  std::optional<int> uneven_axis = std::nullopt;  ///< The axis whose length may differ between ranks.
+  std::optional<int> axis = std::nullopt;
+  Reduction reduction = Reduction::Sum;
+  bool has_recv_counts = false;
+  const Site* site = nullptr;  ///< Of the rank's input and result.
 };
 
 struct Header {
-  std::uint64_t sequence = 0;  ///< Counts the group's calls from 1.
-  CommunicationOperation operation{};
+  std::uint64_t sequence = 0;  ///< Counts the group's collective calls from 1.
+  Verb verb{};
   bool failed = false;  ///< If so, the payload is the error's message.
   Arguments arguments = {};
 };
@@ -40,7 +46,7 @@ inline constexpr std::size_t kMaxHeaderBytes = 512;
 /// Writes the first `header_bytes(header.arguments)` bytes of `out`.
 void encode(const Header& header, std::span<std::byte> out);
 
-/// The payload points into `bytes`.
+/// The result points into `bytes`.
 [[nodiscard]] Message decode(std::span<const std::byte> bytes);
 
 /// Text in a payload is cut to this length.

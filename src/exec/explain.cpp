@@ -81,6 +81,9 @@ std::string explain(const std::vector<Array>& arrays) {
     exec::Explainer explainer(context);
     explainer.store(nodes);
     text += explainer.text();
+    for (const exec::NodePtr& node : nodes) {
+      if (node->path != nullptr) text += fmt::format("  -  came from other ranks through {}\n", node->path);
+    }
   });
   if (!text.empty()) text.pop_back();
   return text;

@@ -118,8 +118,9 @@ class Node : public std::enable_shared_from_this<Node> {
   std::unique_ptr<core::Layout> place;
   std::shared_ptr<const Outside> read;
 
-  memory::Buffer buffer;  ///< Null if it has no elements.
-  IndexChecks checks;     ///< If one of these fails, the values are wrong.
+  memory::Buffer buffer;       ///< Null if it has no elements.
+  IndexChecks checks;          ///< If one of these fails, the values are wrong.
+  const char* path = nullptr;  ///< If its values came from other ranks, by what, for `explain`.
 
   /// Keeps foreign memory alive. The last handle drops it outside the device's lock, since that runs a
   /// deleter.

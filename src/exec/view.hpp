@@ -7,6 +7,7 @@
 
 #include "core/access.hpp"
 #include "exec/context.hpp"
+#include "exec/new_arrays.hpp"
 #include "exec/node.hpp"
 #include "exec/source.hpp"
 
@@ -56,7 +57,9 @@ using detail::View;
 
 template <class... Arguments>
 [[nodiscard]] Array make_array(Arguments&&... arguments) {
-  return detail::Access::array(std::make_shared<const View>(std::forward<Arguments>(arguments)...));
+  auto view = std::make_shared<const View>(std::forward<Arguments>(arguments)...);
+  NewArrays::note(view);
+  return detail::Access::array(std::move(view));
 }
 
 /// Calls `visit` with the nodes of the arrays on each device, through `locked_cancellably`.
