@@ -1,2 +1,3 @@
 add_subdirectory(denoise)
 add_subdirectory(kmeans)
+add_subdirectory(../benchmarks/collectives_ranks collectives_benchmark)
