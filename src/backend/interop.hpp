@@ -9,6 +9,8 @@
 
 namespace phalanx::backend {
 
+class Peers;
+
 /// The vendor's own handle. Null is the default stream, in which other libraries work unless told otherwise.
 using Stream = void*;
 
@@ -32,6 +34,9 @@ class Interop {
   /// These wait for the work so far of our stream, and of every stream. Thread-safe.
   virtual void finish() const = 0;
   virtual void finish_all() const = 0;
+
+  /// Null if it cannot reach the GPUs of other processes. Thread-safe.
+  [[nodiscard]] virtual Peers* peers() { return nullptr; }
 };
 
 /// DLPack's code for an accelerator's memory.

@@ -44,15 +44,16 @@ bool Heap::prefers_pages(std::size_t bytes) const {
   return !traits_.host_memory && used_own_ + idle_.bytes() + bytes > arena_->page_bytes();
 }
 
-std::optional<Extent> Heap::take(std::size_t bytes) {
+std::optional<Extent> Heap::take(std::size_t bytes, Placement placement) {
   device_is_full_ = false;
   // Slack would count against a budget for as long as the block lives.
   std::optional<Extent> block = idle_.take(own_size(bytes), ledger_.budget() != 0);
-  const bool paged = !block && prefers_pages(bytes);
+  const bool may_page = arena_ && placement == Placement::Anywhere;
+  const bool paged = !block && may_page && prefers_pages(bytes);
   if (paged) block = take_paged(bytes);
   // The last of a budget may be less than a page.
   if (!block && !device_is_full_) block = take_own(own_size(bytes));
-  if (!block && !paged && arena_) block = take_paged(bytes);
+  if (!block && !paged && may_page) block = take_paged(bytes);
   if (!block) return std::nullopt;
   used_ += block->bytes;
   if (!block->paged) used_own_ += block->bytes;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <span>
@@ -12,6 +13,11 @@
 #include "memory/ledger.hpp"
 
 namespace phalanx::memory {
+
+enum class Placement : std::uint8_t {
+  Anywhere,
+  Alone,  ///< In an allocation of its own, which is what a driver can share with other processes.
+};
 
 /// Blocks are cut from an arena if the device has virtual memory. Otherwise each is an allocation of its own,
 /// as are some small ones anyway. Its device's lock guards it.
@@ -29,7 +35,7 @@ class Heap {
   [[nodiscard]] std::size_t cost(std::size_t bytes) const;
 
   /// Nothing if it is refused even without the cache.
-  [[nodiscard]] std::optional<Extent> take(std::size_t bytes);
+  [[nodiscard]] std::optional<Extent> take(std::size_t bytes, Placement placement = Placement::Anywhere);
   /// Whether the driver refused memory during the last request, even if it was met from the cache after all.
   [[nodiscard]] bool device_is_full() const { return device_is_full_; }
   /// Blocks that lie side by side in one allocation, which is kept until all are given back. Empty if it is

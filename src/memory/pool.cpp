@@ -45,7 +45,7 @@ std::size_t Pool::rounded(std::size_t bytes) {
   return (std::min(bytes, kAbsurd) + Heap::kGranule - 1) / Heap::kGranule * Heap::kGranule;
 }
 
-Buffer Pool::allocate(std::size_t bytes) {
+Buffer Pool::allocate(std::size_t bytes, Placement placement) {
   if (bytes > kAbsurd) refuse(bytes, budget() != 0);
   Buffer buffer;
   buffer.block_.reset(&others_.emplace_front());
@@ -53,7 +53,7 @@ Buffer Pool::allocate(std::size_t bytes) {
   block.pool = this;
   block.entry = others_.begin();
   block.bytes = rounded(std::max<std::size_t>(bytes, 1));
-  block.device = place(block.bytes);
+  block.device = place(block.bytes, placement);
   spill_.claim(block.device.memory, block.device.bytes);
   ++allocations_;
   tally(-as_signed(block.device.bytes));
@@ -61,11 +61,11 @@ Buffer Pool::allocate(std::size_t bytes) {
   return buffer;
 }
 
-Extent Pool::place(std::size_t bytes) {
+Extent Pool::place(std::size_t bytes, Placement placement) {
   if (until_refusal_ > 0 && --until_refusal_ == 0) refuse(bytes, true);
   bool was_full = false;
   for (bool compacted = false;;) {
-    const std::optional<Extent> memory = heap_.take(bytes);
+    const std::optional<Extent> memory = heap_.take(bytes, placement);
     const bool by_budget = !heap_.device_is_full();
     was_full |= !by_budget;
     if (memory) {

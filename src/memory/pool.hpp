@@ -41,7 +41,7 @@ class Pool {
   Pool(Device device, backend::Backend& backend, std::size_t budget);
 
   /// A pinned block. Throws BudgetExceeded or OutOfMemory, and changes no value.
-  [[nodiscard]] Buffer allocate(std::size_t bytes);
+  [[nodiscard]] Buffer allocate(std::size_t bytes, Placement placement = Placement::Anywhere);
   /// What a block of `bytes` can hold.
   [[nodiscard]] static std::size_t rounded(std::size_t bytes);
 
@@ -97,7 +97,7 @@ class Pool {
   void drop(Block& block) noexcept;
 
   /// Memory for a block, by all means.
-  [[nodiscard]] Extent place(std::size_t bytes);
+  [[nodiscard]] Extent place(std::size_t bytes, Placement placement = Placement::Anywhere);
   /// These two give false if they had nothing to try.
   [[nodiscard]] bool close_holes(std::size_t bytes, std::int64_t room);
   [[nodiscard]] bool spill(std::size_t bytes, std::int64_t room);

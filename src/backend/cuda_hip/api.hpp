@@ -19,9 +19,14 @@
   X(device_name,        cuDeviceGetName,      hipDeviceGetName,         (char*, int, int))                  \
   X(device_memory,      cuDeviceTotalMem_v2,  hipDeviceTotalMem,        (std::size_t*, int))                \
   X(device_attribute,   cuDeviceGetAttribute, hipDeviceGetAttribute,    (int*, int, int))                   \
+  X(device_uuid,        cuDeviceGetUuid_v2,   hipDeviceGetUuid,         (Uuid*, int))                       \
+  X(device_bus,         cuDeviceGetPCIBusId,  hipDeviceGetPCIBusId,     (char*, int, int))                  \
   X(memory_info,        cuMemGetInfo_v2,      hipMemGetInfo,            (std::size_t*, std::size_t*))       \
   X(allocate,           cuMemAlloc_v2,        hipMalloc,                (Address*, std::size_t))            \
   X(free,               cuMemFree_v2,         hipFree,                  (Address))                          \
+  X(ipc_export,         cuIpcGetMemHandle,    hipIpcGetMemHandle,       (IpcHandle*, Address))              \
+  X(ipc_open,           cuIpcOpenMemHandle_v2, hipIpcOpenMemHandle,     (Address*, IpcHandle, unsigned))    \
+  X(ipc_close,          cuIpcCloseMemHandle,  hipIpcCloseMemHandle,     (Address))                          \
   X(host_allocate,      cuMemHostAlloc,       hipHostMalloc,            (void**, std::size_t, unsigned))    \
   X(host_free,          cuMemFreeHost,        hipHostFree,              (void*))                            \
   X(pointer_attribute,  cuPointerGetAttribute, hipPointerGetAttribute,  (void*, int, Address))              \
@@ -191,6 +196,19 @@ enum class Attribute : std::uint8_t {
 
 /// Of device memory. It is an integer in CUDA and a pointer in HIP, which are passed alike.
 enum class Address : std::uint64_t {};
+
+/// CUuuid and hipUUID.
+struct Uuid {
+  std::array<char, 16> bytes{};
+};
+
+/// CUipcMemHandle and hipIpcMemHandle_t.
+struct IpcHandle {
+  std::array<std::byte, 64> bytes{};
+};
+
+/// The one flag with which both open such a handle. HIP 5 had another value for it.
+inline constexpr unsigned kLazyPeerAccess = 1;
 
 /// CUmemGenericAllocationHandle.
 enum class PhysicalPage : std::uint64_t {};

@@ -64,6 +64,14 @@ struct Served : MemoryFunctions, StreamFunctions {
   static int device_name(char* to, int size, int /*device*/) {
     return std::snprintf(to, size, "Fake GPU") < 0;
   }
+  static int device_uuid(Uuid* to, int /*device*/) {
+    *to = {};
+    setting("FAKE_GPU_CARD", "").copy(to->bytes.data(), to->bytes.size());
+    return 0;
+  }
+  static int device_bus(char* to, int size, int device) {
+    return std::snprintf(to, size, "0000:%02x:00.0", device) < 0;
+  }
   static int device_attribute(int* to, int code, int /*device*/) {
 #define PHALANX_ROW(name, nvidia_name, nvidia, amd_name, amd) \
   if (code == (is_amd ? (amd) : (nvidia))) return give(to, attribute(Attribute::name));

@@ -5,6 +5,7 @@
 //   FAKE_GPU_FAIL          "SYMBOL=STATUS": that function does nothing, and returns the status.
 //                          "SYMBOL=STATUS@N": only its Nth call from now on does
 //   FAKE_GPU_DEVICES       how many there are
+//   FAKE_GPU_CARD          a name that processes on one card share
 //   FAKE_GPU_RELEASE       of the driver, in the vendor's numbering
 //   FAKE_GPU_ARCHITECTURE  such as 90 or gfx90a
 //   FAKE_GPU_MEMORY        in bytes

@@ -28,8 +28,17 @@ struct Mapping {
   bool is_accessible;
 };
 
+/// What an IpcHandle holds: a file in memory that the process keeps open.
+struct Exported {
+  pid_t process;
+  int file;
+  std::size_t bytes;
+};
+
 // These outlive the library's own static objects.
 auto& allocations = *new Ranges;
+auto& exported = *new std::map<Address, Exported>;
+auto& imported = *new Ranges;
 auto& pinned = *new Ranges;
 auto& reservations = *new Ranges;
 auto& mappings = *new std::map<const std::byte*, Mapping>;
@@ -92,7 +101,8 @@ int transfer(void* to, const void* from, const void* on_host, std::size_t bytes,
 }  // namespace
 
 bool is_on_device(const void* start, std::size_t bytes) {
-  if (!holds(reservations, start, bytes)) return holds(allocations, start, bytes);
+  if (!holds(reservations, start, bytes))
+    return holds(allocations, start, bytes) || holds(imported, start, bytes);
   const auto first = reinterpret_cast<std::uintptr_t>(start);
   for (std::uintptr_t at = first / kPage * kPage; at < first + bytes; at += kPage) {
     const auto found = mappings.find(pointer(Address{at}));
@@ -114,7 +124,7 @@ int MemoryFunctions::allocate(Address* to, std::size_t bytes) {
   if (own_device() == nullptr) return kNoContext;
   if (bytes == 0) return kInvalidValue;
   void* memory = nullptr;
-  if (bytes > free_bytes() || posix_memalign(&memory, 256, bytes) != 0) return kOutOfMemory;
+  if (bytes > free_bytes() || posix_memalign(&memory, is_whole(bytes) ? kPage : 256, bytes) != 0) return kOutOfMemory;
   std::memset(memory, 0xcd, std::min(bytes, kPoisoned));
   used_bytes += bytes;
   *to = Address{reinterpret_cast<std::uintptr_t>(memory)};
@@ -122,10 +132,54 @@ int MemoryFunctions::allocate(Address* to, std::size_t bytes) {
   return 0;
 }
 
+// To free what another process may have open is undefined.
 int MemoryFunctions::free(Address memory) {
+  if (exported.contains(memory)) std::abort();
   const std::size_t bytes = release(allocations, pointer(memory));
   used_bytes -= bytes;
   return bytes == 0 ? kInvalidValue : 0;
+}
+
+// The real driver would share a smaller allocation together with its neighbours.
+int MemoryFunctions::ipc_export(IpcHandle* to, Address memory) {
+  if (own_device() == nullptr) return kNoContext;
+  const auto found = allocations.find(pointer(memory));
+  if (found == allocations.end() || !is_whole(found->second)) return kInvalidValue;
+  if (!exported.contains(memory)) {
+    const Exported made{getpid(), memfd_create("fake GPU", MFD_CLOEXEC), found->second};
+    if (write(made.file, pointer(memory), made.bytes) < 0 ||
+        mmap(pointer(memory), made.bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, made.file, 0) ==
+            MAP_FAILED)
+      return kOutOfMemory;
+    exported[memory] = made;
+  }
+  *to = {};
+  std::memcpy(to->bytes.data(), &exported[memory], sizeof(Exported));
+  return 0;
+}
+
+// Unlike the real driver's, the mapping crashes a process that writes to it, which no rank may do.
+int MemoryFunctions::ipc_open(Address* to, IpcHandle handle, unsigned flags) {
+  Exported from{};
+  std::memcpy(&from, handle.bytes.data(), sizeof from);
+  if (own_device() == nullptr || from.process == getpid()) return kNoContext;
+  if (flags != kLazyPeerAccess) return kInvalidValue;
+  const std::string path = "/proc/" + std::to_string(from.process) + "/fd/" + std::to_string(from.file);
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return kInvalidValue;
+  void* memory = mmap(nullptr, from.bytes, PROT_READ, MAP_SHARED, file, 0);
+  close(file);
+  if (memory == MAP_FAILED) return kOutOfMemory;
+  *to = Address{reinterpret_cast<std::uintptr_t>(memory)};
+  imported[pointer(*to)] = from.bytes;
+  return 0;
+}
+
+int MemoryFunctions::ipc_close(Address memory) {
+  const auto found = imported.extract(pointer(memory));
+  if (found.empty()) return kInvalidValue;
+  access_from_host({pointer(memory), found.mapped(), true});
+  return munmap(pointer(memory), found.mapped());
 }
 
 int MemoryFunctions::host_allocate(void** to, std::size_t bytes, unsigned flags) {

@@ -19,6 +19,9 @@ struct MemoryFunctions {
   static int memory_info(std::size_t* free, std::size_t* total);
   static int allocate(Address* to, std::size_t bytes);
   static int free(Address memory);
+  static int ipc_export(IpcHandle* to, Address memory);
+  static int ipc_open(Address* to, IpcHandle handle, unsigned flags);
+  static int ipc_close(Address memory);
   static int host_allocate(void** to, std::size_t bytes, unsigned flags);
   static int host_free(void* memory);
   static int pointer_attribute(void* to, int which, Address address);
