@@ -16,10 +16,6 @@ namespace {
 // Above the standard streams, and the descriptors that a shell script around a rank would redirect.
 constexpr int kLowestDescriptor = 32;
 
-std::size_t segment_bytes(int size) {
-  return sizeof(Segment) + (static_cast<std::size_t>(size) * sizeof(Mailbox));
-}
-
 /// Reports `errno`, and closes `descriptor`.
 [[noreturn]] void fail(const char* action, int descriptor) {
   const std::string cause = std::generic_category().message(errno);
@@ -44,13 +40,13 @@ struct flock life_lock(int rank) {
 Job::Job(int descriptor, int size)
     : descriptor_(descriptor),
       size_(size),
-      segment_(static_cast<Segment*>(
-          mmap(nullptr, segment_bytes(size), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0))) {
-  if (segment_ == MAP_FAILED) fail("map", descriptor);
+      roster_(static_cast<Roster*>(
+          mmap(nullptr, sizeof(Roster), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0))) {
+  if (roster_ == MAP_FAILED) fail("map", descriptor);
 }
 
 Job::~Job() {
-  munmap(segment_, segment_bytes(size_));
+  munmap(roster_, sizeof(Roster));
   close(descriptor_);
 }
 
@@ -60,9 +56,11 @@ std::shared_ptr<Job> Job::create(int size, int (*open_file)()) {
   const int descriptor = fcntl(first, F_DUPFD_CLOEXEC, kLowestDescriptor);
   if (descriptor < 0) fail("create", first);
   close(first);
-  if (ftruncate(descriptor, static_cast<off_t>(segment_bytes(size))) != 0) fail("size", descriptor);
+  const std::uint64_t end = kWorldRegion + region_bytes(size);
+  if (ftruncate(descriptor, static_cast<off_t>(end)) != 0) fail("size", descriptor);
   std::shared_ptr<Job> job(new Job(descriptor, size));
-  job->segment_->roster.identity = {.magic = kMagic, .size = size};
+  job->roster_->identity = {.magic = kMagic, .size = size};
+  job->roster_->end = end;
   return job;
 }
 
@@ -86,7 +84,7 @@ std::shared_ptr<Job> Job::join(int descriptor, int rank) {
   struct flock lock = life_lock(rank);
   const bool locked = fcntl(descriptor, F_SETLK, &lock) == 0;
   if (!locked && errno != EACCES && errno != EAGAIN) fail("lock", -1);
-  if (!locked || job->segment_->roster.ranks.at(rank).joined.exchange(1) != 0) {
+  if (!locked || job->roster_->ranks.at(rank).joined.exchange(1) != 0) {
     throw InvalidState(fmt::format(
         "init: another process has joined as rank {} already; give each program a `phalanx run` of its own",
         rank));
@@ -94,12 +92,30 @@ std::shared_ptr<Job> Job::join(int descriptor, int rank) {
   return job;
 }
 
-std::span<Mailbox> Job::mailboxes() const {
-  return {reinterpret_cast<Mailbox*>(segment_ + 1), static_cast<std::size_t>(size_)};
+std::uint64_t Job::add_region(int size) const {
+  // A write grows the file and, unlike `ftruncate`, cannot undo what another rank has added meanwhile.
+  const std::uint64_t offset = roster_->end.fetch_add(region_bytes(size));
+  if (pwrite(descriptor_, "", 1, static_cast<off_t>(offset + region_bytes(size) - 1)) != 1) fail("grow", -1);
+  return offset;
+}
+
+std::shared_ptr<Commons> Job::map_region(std::uint64_t offset, int size) const {
+  const std::size_t bytes = region_bytes(size);
+  void* start =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, static_cast<off_t>(offset));
+  if (start == MAP_FAILED) fail("map", -1);
+  return {static_cast<Commons*>(start), [bytes](Commons* commons) { munmap(commons, bytes); }};
+}
+
+void Job::discard_region([[maybe_unused]] std::uint64_t offset, [[maybe_unused]] int size) const noexcept {
+#ifdef __linux__
+  fallocate(descriptor_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(region_bytes(size)));
+#endif
 }
 
 bool Job::has_ended(int rank) const {
-  const Presence& presence = segment_->roster.ranks.at(rank);
+  const Presence& presence = roster_->ranks.at(rank);
   if (presence.departure != 0) return true;
   if (presence.joined == 0) return false;
   struct flock lock = life_lock(rank);
@@ -109,9 +125,9 @@ bool Job::has_ended(int rank) const {
 }
 
 std::uint32_t Job::mark_ended(int rank) const {
-  std::atomic<std::uint32_t>& departure = segment_->roster.ranks.at(rank).departure;
+  std::atomic<std::uint32_t>& departure = roster_->ranks.at(rank).departure;
   std::uint32_t living = 0;
-  if (departure == living) departure.compare_exchange_strong(living, ++segment_->roster.departures);
+  if (departure == living) departure.compare_exchange_strong(living, ++roster_->departures);
   return departure;
 }
 

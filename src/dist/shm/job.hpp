@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 
 #include "dist/shm/backing.hpp"
 #include "dist/shm/layout.hpp"
@@ -29,8 +28,17 @@ class Job {
 
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] GateState& gate() const { return segment_->gate; }
-  [[nodiscard]] std::span<Mailbox> mailboxes() const;
+
+  /// Adds a region for a group of `size`, and gives its offset. Both throw InvalidState.
+  [[nodiscard]] std::uint64_t add_region(int size) const;
+  [[nodiscard]] std::shared_ptr<Commons> map_region(std::uint64_t offset, int size) const;
+  /// Gives the memory of a region back, where the system can.
+  void discard_region(std::uint64_t offset, int size) const noexcept;
+
+  void evict(int rank) const { roster_->ranks.at(rank).evicted = 1; }
+  [[nodiscard]] bool is_evicted(int rank) const { return roster_->ranks[rank].evicted != 0; }
+  /// Whether anyone has seen `rank` end.
+  [[nodiscard]] bool is_marked_ended(int rank) const { return roster_->ranks[rank].departure != 0; }
 
   /// Whether `rank`, which is not this process, has ended. It asks the operating system, so it is for slow
   /// paths.
@@ -45,7 +53,7 @@ class Job {
 
   int descriptor_;
   int size_;
-  Segment* segment_;
+  Roster* roster_;
 };
 
 }  // namespace phalanx::dist::shm

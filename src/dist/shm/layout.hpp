@@ -1,23 +1,23 @@
-// What lies in a job's shared memory. It starts as zeros, which is a valid state of every field.
+// What lies in a job's shared memory: a roster, then a region for each group. All of it starts as zeros,
+// which is a valid state of every field.
 #pragma once
 
 #include <array>
 #include <atomic>
-#include <bitset>
 #include <cstddef>
 #include <cstdint>
 
-#include "dist/transport.hpp"
+#include "dist/shm/bell.hpp"
+#include "dist/shm/census.hpp"
+#include "dist/shm/gate.hpp"
 
 namespace phalanx::dist::shm {
 
-inline constexpr int kMaxRanks = 1024;
-
 /// Change the last digits with the layout: the launcher and its ranks may come from different builds.
-inline constexpr std::uint64_t kMagic = 0x5048'4c58'4a4f'0001;
+inline constexpr std::uint64_t kMagic = 0x5048'4c58'4a4f'0002;
 
-/// Large payloads move in pieces of this size.
-inline constexpr std::size_t kChunkBytes = std::size_t{1} << 20U;
+/// The most that a member sends in one round.
+inline constexpr std::size_t kSlotBytes = std::size_t{1} << 20U;
 
 /// Two cache lines, since processors fetch them in pairs.
 inline constexpr std::size_t kLineBytes = 128;
@@ -33,48 +33,85 @@ struct Identity {
 struct Presence {
   std::atomic<std::uint32_t> joined;
   std::atomic<std::uint32_t> departure;  ///< 0 while the rank lives, then its place among those that ended.
+  std::atomic<std::uint32_t> evicted;
 };
 
 /// Who is in the job.
 struct Roster {
   Identity identity;
   std::atomic<std::uint32_t> departures;
+  std::atomic<std::uint64_t> end;  ///< Of the last region. None is ever used again.
   std::array<Presence, kMaxRanks> ranks;
 };
 
-/// The part of a group's memory that every member writes.
-struct GateState {
-  /// The arrivals of all rounds so far, and above them 1 + the member that closed the gate, if one has.
-  alignas(kLineBytes) std::atomic<std::uint64_t> word;
-  alignas(kLineBytes) std::atomic<std::uint32_t> bell;  ///< Sleepers wait for it to change.
-  std::atomic<std::uint32_t> sleepers;
+/// The start of a group's region. One Member for each follows it.
+struct Commons {
+  alignas(kLineBytes) Word<std::uint32_t> closer;
+  Bell bell;  ///< For those that wait for all.
+  std::atomic<std::uint32_t> departures;
+  Word<std::uint64_t> decision;
 };
 
-/// A Breakdown, as the member that closes the gate leaves it for the others.
-struct Verdict {
-  Breakdown::Cause cause;
-  double waited_seconds;
-  std::bitset<kMaxRanks> ranks;
-};
-
+/// A small message shares its cache line with the word that announces it.
 struct alignas(kLineBytes) Slot {
+  Word<std::uint64_t> arrival;
   std::uint64_t length;
-  alignas(16) std::array<std::byte, kChunkBytes> bytes;
+  std::array<std::byte, kSlotBytes + kLineBytes> bytes;
 };
 
-/// The part of a group's memory that one member writes and the others only read.
-struct Mailbox {
-  alignas(kLineBytes) std::atomic<std::uint64_t> round;  ///< The last that this member arrived at.
+/// One message of a pipe.
+struct alignas(kLineBytes) Cell {
+  std::atomic<std::uint64_t> filled;  ///< 1 + the length, or 0 once it has been read.
+  alignas(16) std::array<std::byte, (std::size_t{256} << 10U) + 16> bytes;
+};
+
+using Ring = std::array<Cell, 4>;
+
+/// The halves of a call between two members, each packed into a word: the send, then the receive.
+using Halves = std::array<std::atomic<std::uint64_t>, 2>;
+
+/// A member's current call to another.
+struct Desk {
+  alignas(
+      kLineBytes) std::atomic<std::uint64_t> state;  ///< The call's number, and below it each half's state.
+  std::atomic<std::uint64_t> epoch;
+  Halves halves;
+  std::array<Halves, 2> standoffs;  ///< For each half, the call of the peer that found it hopeless.
+  /// Both ways of its send. The sender is the last to touch them.
+  Ring down;
+  Ring up;
+};
+
+struct Alarm {
+  std::atomic<std::uint64_t> phase;
+  std::uint32_t length;
+  std::array<char, Transport::kHeaderRoom> reason;
+};
+
+struct Member {
+  alignas(kLineBytes) Bell bell;  ///< For when it waits for single members.
+  std::atomic<std::uint32_t> departed;
+  std::atomic<std::uint64_t> epoch;  ///< The phase of its last restart.
+  std::atomic<std::uint64_t> round_at_restart;
   Verdict verdict;
-  /// Rounds use them in turn. A member that has passed round n knows that all have finished reading round n
-  /// - 1.
+  Ballot ballot;
+  Alarm alarm;
+  /// Rounds use them in turn. A member that has passed a round knows that all have read the one before.
   std::array<Slot, 2> slots;
+  Desk desk;
 };
 
-/// One Mailbox for each rank follows it.
-struct Segment {
-  Roster roster;
-  GateState gate;
-};
+/// Regions start at multiples of the largest page.
+[[nodiscard]] constexpr std::uint64_t whole_pages(std::uint64_t bytes) {
+  constexpr std::uint64_t kPage = 64 << 10;
+  return (bytes + kPage - 1) / kPage * kPage;
+}
+
+[[nodiscard]] constexpr std::uint64_t region_bytes(int size) {
+  return whole_pages(sizeof(Commons) + (static_cast<std::uint64_t>(size) * sizeof(Member)));
+}
+
+/// Where the region of the group of all ranks starts.
+inline constexpr std::uint64_t kWorldRegion = whole_pages(sizeof(Roster));
 
 }  // namespace phalanx::dist::shm

@@ -1,112 +1,118 @@
 #include "dist/shm/transport.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
-#include "core/interrupt.hpp"
-#include "dist/shm/gate.hpp"
-#include "dist/sum.hpp"
+#include "dist/shm/bulk.hpp"
+#include "dist/shm/switchboard.hpp"
 
 namespace phalanx::dist::shm {
 namespace {
 
-// 64 KiB of payload and any header. Every rank adds up all of such a payload, so larger ones are better
-// shared out.
-constexpr std::size_t kMessageBytes = (64 * 1024) + 512;
-static_assert(kMessageBytes >= Transport::kMinMessageBytes && kMessageBytes <= kChunkBytes);
+// Every rank reads all of what rides along, so more is better shared out.
+constexpr std::size_t kEagerBytes = 64 << 10;
+static_assert(Transport::kHeaderRoom + (Transport::kRoomPerMember * kMaxRanks) + kEagerBytes <= kSlotBytes);
+static_assert(Transport::kHeaderRoom + kEagerBytes <= sizeof(Cell::bytes));
 
-// A transfer whose ranks keep pace never sleeps, so it has to look for interrupts itself.
-constexpr std::size_t kBytesBetweenPolls = 32 * kChunkBytes;
-
-/// How many of `total` bytes lie in the chunk that starts at `offset`.
-std::size_t chunk_length(std::size_t total, std::size_t offset) {
-  return offset < total ? std::min(kChunkBytes, total - offset) : 0;
-}
-
-/// Calls `move(offset)` for each chunk of `total` bytes.
-template <class Move>
-void for_each_chunk(std::size_t total, const Move& move) {
-  for (std::size_t offset = 0; offset < total; offset += kChunkBytes) {
-    if (offset > 0 && offset % kBytesBetweenPolls == 0) core::poll_interrupt();
-    move(offset);
-  }
-}
-
-/// Everything is made of rounds: fill this rank's slot, pass the gate, read the slots of all.
 class SharedMemory final : public Transport {
  public:
-  SharedMemory(std::shared_ptr<const Job> job, int rank)
-      : mailboxes_(job->mailboxes()), gate_(std::move(job), rank), rank_(rank) {}
+  SharedMemory(std::shared_ptr<const Job> job, std::uint64_t region, std::vector<int> members, int rank)
+      : circle_(std::move(job), region, std::move(members), rank), inbox_(circle_.size()) {}
 
-  [[nodiscard]] int rank() const override { return rank_; }
-  [[nodiscard]] int size() const override { return static_cast<int>(mailboxes_.size()); }
+  [[nodiscard]] const char* name() const override { return "shm"; }
+  [[nodiscard]] int rank() const override { return circle_.rank(); }
+  [[nodiscard]] std::span<const int> members() const override { return circle_.members(); }
+  [[nodiscard]] std::size_t eager_bytes() const override { return kEagerBytes; }
 
-  [[nodiscard]] std::span<std::byte> outbox() override { return outgoing(kMessageBytes); }
+  [[nodiscard]] std::span<std::byte> outbox() override { return circle_.next_slot().bytes; }
 
-  void exchange(std::size_t bytes, Seconds timeout) override {
-    slot(rank_, gate_.round() + 1).length = bytes;
-    gate_.pass(timeout);
+  std::span<const std::span<const std::byte>> exchange(std::size_t bytes, Outcome /*outcome*/,
+                                                       const Patience& patience) override {
+    circle_.next_slot().length = bytes;
+    circle_.arrive();
+    circle_.pass(patience);
+    for (int member = 0; member < circle_.size(); ++member) {
+      const Slot& sent = circle_.last_slot(member);
+      inbox_[member] = {sent.bytes.data(), sent.length};
+    }
+    return inbox_;
   }
 
-  [[nodiscard]] std::span<const std::byte> inbox(int member) const override {
-    const Slot& sent = slot(member, gate_.round());
-    return {sent.bytes.data(), sent.length};
+  void reduce(const Combiner& combine, const Piece& in, const Piece& out, std::span<const std::size_t> bounds,
+              const Patience& patience) override {
+    shm::reduce(circle_, combine, in, out, bounds, patience);
+  }
+  void gather(const Piece& own, std::span<const Piece> from, const Patience& patience) override {
+    shm::gather(circle_, own, from, patience);
+  }
+  void all_to_all(std::span<const Piece> to, std::span<const Piece> from, std::size_t longest,
+                  const Patience& patience) override {
+    shm::all_to_all(circle_, to, from, longest, patience);
   }
 
-  /// Each rank adds up one share of a chunk and hands it round, so its work does not grow with the group.
-  void sum(DType dtype, std::size_t bytes, const Read& read, const Write& write, Seconds timeout) override {
-    for_each_chunk(bytes, [&](std::size_t offset) {
-      const std::size_t length = chunk_length(bytes, offset);
-      read(offset, outgoing(length));
-      exchange(length, timeout);
+  [[nodiscard]] Pipes connect(std::optional<Half> send, std::optional<Half> receive) override {
+    return switchboard_.connect(send, receive);
+  }
+  void wait(core::FunctionRef<bool()> ready, std::span<const int> awaited, bool polls,
+            const Patience& patience) override {
+    switchboard_.wait(ready, awaited, polls, patience);
+  }
+  void hang_up(const Patience& /*patience*/) override { switchboard_.hang_up(); }
 
-      const std::size_t item = itemsize(dtype);
-      const auto share_start = [&](std::size_t member) {
-        return length / item * member / mailboxes_.size() * item;
-      };
-      const std::size_t start = share_start(rank_);
-      const auto total = outgoing(share_start(rank_ + 1) - start);
-      sum_in_order(dtype, size(), [&](int member) { return inbox(member).data() + start; }, total);
-      exchange(total.size(), timeout);
-
-      for (int member = 0; member < size(); ++member) {
-        if (!inbox(member).empty()) write(offset + share_start(member), inbox(member));
-      }
-    });
+  void raise_alarm(std::uint64_t phase, std::string_view reason) override {
+    Alarm& alarm = circle_.own().alarm;
+    alarm.length = static_cast<std::uint32_t>(reason.copy(alarm.reason.data(), alarm.reason.size()));
+    alarm.phase = phase;
+    circle_.wake_all();
   }
 
-  void gather(std::span<const std::size_t> bytes, const Read& read, const WriteFrom& write,
-              Seconds timeout) override {
-    for_each_chunk(std::ranges::max(bytes), [&](std::size_t offset) {
-      const std::size_t length = chunk_length(bytes[rank_], offset);
-      if (length > 0) read(offset, outgoing(length));
-      exchange(length, timeout);
-      for (int member = 0; member < size(); ++member) {
-        if (!inbox(member).empty()) write(member, offset, inbox(member));
-      }
-    });
+  [[nodiscard]] std::map<int, std::string> alarms(std::uint64_t phase) override {
+    std::map<int, std::string> reasons;
+    for (int member = 0; member < circle_.size(); ++member) {
+      const Alarm& alarm = circle_[member].alarm;
+      if (alarm.phase == phase) reasons.emplace(member, std::string(alarm.reason.data(), alarm.length));
+    }
+    return reasons;
   }
 
-  void leave() noexcept override { gate_.leave(); }
+  void restart(std::uint64_t phase) override { circle_.restart(phase); }
+  void resume(const Patience& patience) override { circle_.resume(patience); }
+
+  [[nodiscard]] std::uint64_t new_ticket(int size) override { return circle_.job()->add_region(size); }
+
+  [[nodiscard]] std::unique_ptr<Transport> subgroup(std::span<const int> members,
+                                                    std::uint64_t ticket) override {
+    std::vector<int> in_job;
+    for (const int member : members) in_job.push_back(circle_.members()[member]);
+    const auto place = static_cast<int>(std::ranges::find(members, rank()) - members.begin());
+    return std::make_unique<SharedMemory>(circle_.job(), ticket, std::move(in_job), place);
+  }
+
+  [[nodiscard]] std::unique_ptr<Transport> shrink(Seconds timeout) override {
+    const Count count = circle_.shrink(timeout);
+    return subgroup(list_of(count.kept), count.ticket);
+  }
+
+  [[nodiscard]] std::optional<Breakdown> breakdown() override { return circle_.breakdown(); }
+
+  void leave() noexcept override {
+    switchboard_.abandon();
+    circle_.close({Breakdown::Cause::Left, 0, Ranks().set(rank())});
+  }
 
  private:
-  [[nodiscard]] Slot& slot(int member, std::uint64_t round) const {
-    return mailboxes_[member].slots[round % 2];
-  }
-
-  [[nodiscard]] std::span<std::byte> outgoing(std::size_t bytes) const {
-    return std::span(slot(rank_, gate_.round() + 1).bytes).first(bytes);
-  }
-
-  std::span<Mailbox> mailboxes_;
-  Gate gate_;  ///< Keeps the job, and so the mailboxes, mapped.
-  int rank_;
+  Circle circle_;
+  Switchboard switchboard_{circle_};
+  std::vector<std::span<const std::byte>> inbox_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transport> make_transport(std::shared_ptr<const Job> job, int rank) {
-  return std::make_unique<SharedMemory>(std::move(job), rank);
+  std::vector<int> members(job->size());
+  std::iota(members.begin(), members.end(), 0);
+  return std::make_unique<SharedMemory>(std::move(job), kWorldRegion, std::move(members), rank);
 }
 
 }  // namespace phalanx::dist::shm
