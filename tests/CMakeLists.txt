@@ -45,4 +45,10 @@ if(PHALANX_CUDA OR PHALANX_ROCM)
   add_stand_in(hip_on_cuda)
 endif()
 
+# The ranks of tests/python/test_chaos.py.
+add_executable(chaos_rank dist/chaos/rank.cpp)
+target_link_libraries(chaos_rank PRIVATE phalanx::phalanx phalanx_warnings)
+
+add_subdirectory(dist/explore)
+
 gtest_discover_tests(phalanx_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
