@@ -1,72 +1,150 @@
-"""Collectives between real processes. The programs in ranks/ hold the checks that each rank makes."""
+"""Collectives between real processes. The programs in ranks/ hold the checks that each rank makes.
+
+launching.py lists the variables that choose how the ranks are started.
+"""
 
 import ast
+import json
 import math
 import pickle
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
 import phalanx as px
-from launching import finished, launcher, rank_program
+from launching import LAUNCHERS, ULFM, finished, launcher, mpirun, rank_program
 from phalanx.dist import CommunicationOperation
-from test_package import declarations, public
+from test_package import assert_same_parameters, declarations, public
+
+SLOW = pytest.mark.slow
+KILLED = 128 + signal.SIGKILL
+
+
+def quick(values, *chosen):
+    """The values as parameters, of which only the chosen run without --full."""
+    return [pytest.param(value, marks=() if value in chosen else SLOW) for value in values]
+
+
+@pytest.fixture(params=LAUNCHERS)
+def transport(request):
+    if request.param == "mpi" and mpirun() is None:
+        pytest.skip("there is no mpirun")
+    return request.param
 
 
 @pytest.fixture
-def scenario(bin_dir, device):
-    """Runs a scenario, and checks the job's status and that the ranks in `passing` came to its end."""
+def job(bin_dir, device, transport):
+    """Runs a rank program, and checks the job's status and that the ranks in `passing` came to its end."""
 
-    def run(program, *words, ranks=3, passing=None, status=0, wrapper=()):
-        result = finished(
-            *launcher(bin_dir, ranks, "--device", device), *wrapper, *rank_program(program), *words
-        )
-        expected = [f"rank {rank} passed" for rank in passing or range(ranks)]
-        assert sorted(result.stdout.splitlines()) == expected, result.stderr
-        assert result.returncode == status, result.stderr
+    def run(program, *words, ranks, passing=None, status=0, wrapper=()):
+        start = {
+            "shm": lambda: launcher(bin_dir, ranks, "--device", device),
+            "mpi": lambda: [*mpirun(), "-n", ranks, "env", f"PHALANX_DEVICE={device}"],
+        }[transport]()
+        result = finished(*start, *wrapper, *rank_program(program), *words, patience=280)
+        passed = re.findall(r"^rank (\d+) passed$", result.stdout, re.MULTILINE)
+        assert sorted(map(int, passed)) == list(passing or range(ranks)), result.stdout + result.stderr
+        assert status in (None, result.returncode), result.stderr
 
     return run
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
-def test_results_agree_with_numpy_to_the_bit(scenario, ranks):
-    scenario("values", "everything", ranks=ranks)
+@pytest.fixture
+def thorough(request, device):
+    """For tests that need many kernels, which a software GPU is slow to compile."""
+    if device.kind == "software" and not request.config.getoption("--full"):
+        pytest.skip("slow on a software GPU: runs with --full")
 
 
-@pytest.mark.slow
-def test_a_gather_beyond_32_bits(scenario, device):
+@pytest.fixture
+def loss(job, transport, tmp_path, thorough):
+    """Runs a scenario of losses.py, in which the ranks in `gone` do not come to the end."""
+
+    def run(name, ranks=3, gone=(), status=0, under_mpi=ULFM, **options):
+        if transport == "mpi" and not under_mpi:
+            pytest.skip("needs a fault-tolerant MPI and PHALANX_TEST_ULFM=1")
+        passing = [rank for rank in range(ranks) if rank not in gone]
+        # The status of a job that lost a rank is each mpirun's own affair.
+        status = status if transport == "shm" else None
+        job("losses", name, tmp_path, ranks=ranks, passing=passing, status=status, **options)
+
+    return run
+
+
+@pytest.fixture
+def only_shm(transport):
+    if transport != "shm":
+        pytest.skip("is about `phalanx run` and shared memory")
+
+
+@pytest.mark.usefixtures("thorough")
+@pytest.mark.parametrize("ranks", quick([1, 2, 3, 4, 7], 3))
+def test_results_agree_with_numpy_to_the_bit(job, ranks):
+    job("suite", "values", ranks=ranks)
+
+
+@pytest.mark.usefixtures("thorough")
+@pytest.mark.parametrize("ranks", quick([1, 2, 3, 4, 7], 1, 4))
+def test_faults_phases_subgroups_and_manifests(job, ranks):
+    job("suite", "faults", "phases", "subgroups", "manifests", ranks=ranks)
+
+
+def test_every_call_between_two_ranks(job):
+    job("suite", "values.small_and_large", "values.messages", "faults.failed_messages", ranks=2)
+
+
+@SLOW
+@pytest.mark.parametrize(("name", "ranks"), [("gather_beyond_32_bits", 2), ("ring_of_256_mib", 3)])
+def test_huge_arrays(job, device, name, ranks):
     if device.kind == "software":
         pytest.skip("takes minutes on a software GPU")
-    scenario("values", "beyond_32_bits", ranks=2)
+    job("suite", f"huge.{name}", ranks=ranks)
 
 
-@pytest.mark.parametrize("fault", ["mismatches", "bad_arguments", "small_budget", "forks"])
-def test_a_fault_is_a_typed_error_and_the_group_goes_on(scenario, fault):
-    scenario("faults", fault)
+@pytest.mark.parametrize("ranks", quick([3, 4, 7], 3))
+@pytest.mark.parametrize("name", ["killed", "killed_in_a_transfer", "killed_in_a_phase"])
+def test_a_killed_rank_is_named_and_the_rest_go_on(loss, name, ranks):
+    loss(name, ranks, gone=[1], status=KILLED)
 
 
-def test_a_truncated_or_missing_file_on_one_rank(scenario, tmp_path):
-    scenario("faults", "bad_files", tmp_path)
+@pytest.mark.parametrize("ranks", quick([3, 7]))
+def test_a_group_shrinks_twice(loss, ranks):
+    loss("killed_one_after_another", ranks, gone=[0, 1], status=KILLED)
 
 
-@pytest.mark.parametrize("loss", ["killed", "killed_in_a_transfer"])
-def test_a_killed_rank_is_named(scenario, loss):
-    scenario("losses", loss, passing=[0, 2], status=128 + signal.SIGKILL)
+@pytest.mark.usefixtures("only_shm")
+def test_a_death_is_noticed_while_a_script_around_the_rank_lives_on(loss):
+    loss("killed", gone=[1], wrapper=["sh", "-c", '"$@" || sleep 2', "sh"])
 
 
-def test_a_death_is_noticed_while_a_script_around_the_rank_lives_on(scenario):
-    scenario("losses", "killed", passing=[0, 2], wrapper=["sh", "-c", '"$@" || sleep 2', "sh"])
+def test_a_rank_that_ends_without_an_error_is_named(loss):
+    loss("exits", gone=[1])
 
 
-@pytest.mark.parametrize("loss", ["exits", "never_joins"])
-def test_a_rank_that_ends_without_an_error_is_named(scenario, loss):
-    scenario("losses", loss, passing=[0, 2])
+@pytest.mark.usefixtures("only_shm")
+def test_a_rank_that_never_joins_is_named(loss):
+    loss("never_joins", gone=[1])
 
 
-@pytest.mark.parametrize("loss", ["frozen", "interrupted"])
-def test_every_rank_blames_the_same_one_even_if_it_wakes_later(scenario, loss):
-    scenario("losses", loss)
+@pytest.mark.parametrize("name", ["frozen", "interrupted"])
+def test_every_rank_blames_the_same_one_even_if_it_wakes_later(loss, name):
+    loss(name, under_mpi=True)
+
+
+@pytest.mark.parametrize("ranks", quick([3, 4, 7], 3))
+def test_a_rank_that_was_shrunk_away_is_evicted(loss, ranks):
+    loss("evicted", ranks)
+
+
+def test_a_minority_cannot_shrink_but_may_try_again(loss):
+    loss("a_minority_cannot_shrink")
+
+
+@pytest.mark.usefixtures("only_shm")
+def test_nobody_waits_for_a_rank_that_shrinks(loss):
+    loss("a_rank_shrinks_while_others_wait")
 
 
 def test_alone_it_is_a_group_of_one(device):
@@ -113,7 +191,12 @@ def test_operations_are_ordered_and_spelled_as_text():
         "barrier",
         "failure_agreement",
     ]
-    for operation in CommunicationOperation:
+    assert json.loads(json.dumps(list(CommunicationOperation))) == names
+    assert json.dumps({CommunicationOperation.BARRIER: 1}) == '{"barrier": 1}'
+    for position, operation in enumerate(CommunicationOperation):
+        assert operation.value == position
+        assert CommunicationOperation(position) is operation
+        assert CommunicationOperation(f" {operation.name} ") is operation
         assert CommunicationOperation(str(operation)) is operation
         assert operation.name == str(operation).upper()
         assert pickle.loads(pickle.dumps(operation)) is operation
@@ -124,5 +207,18 @@ def test_operations_are_ordered_and_spelled_as_text():
 def test_the_public_names_are_those_of_the_stub():
     stub = declarations(ast.parse(Path(px.dist.__file__).with_suffix(".pyi").read_text()).body)
     assert public(vars(px.dist)) == public(stub)
-    for name in ["Group", "Vote"]:
-        assert public(vars(getattr(px.dist, name))) == public(declarations(stub[name].body))
+    for name in ["Group", "Layout", "Manifest", "Route", "Vote"]:
+        cls, members = getattr(px.dist, name), declarations(stub[name].body)
+        assert public(vars(cls)) == public(members)
+        for member, node in members.items():
+            if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+                assert_same_parameters(getattr(cls, member), node)
+
+
+def test_a_phase_is_entered_once_at_a_time_and_may_be_used_again():
+    phase = px.dist.init().phase("load")
+    with pytest.raises(px.InvalidState, match="has not begun"):
+        phase.__exit__(None, None, None)
+    for _ in range(2):
+        with phase, pytest.raises(px.InvalidState, match="has begun already"):
+            phase.__enter__()

@@ -1,21 +1,23 @@
-"""A group of three loses rank 1."""
+"""A group of three or more loses rank 1."""
 
 import os
 import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
-import pytest
-from scenario import LARGE, main, report_success
+from scenario import LARGE, RANK, assert_ring_works, assert_usable, main, raises, report_success
+from values import check_shape
 
 import phalanx as px
+from phalanx.dist import Evicted, PeerFailed, Timeout
 
 
-def assert_lost(call, error):
-    with pytest.raises(error, match="rank 1 ") as caught:
+def assert_lost(call, error, rank=1):
+    with raises(error, f"rank {rank} ") as caught:
         call()
-    assert caught.value.ranks == [1]
+    assert caught.value.ranks == [rank], caught.value
 
 
 def assert_stays_lost(world, error):
@@ -23,46 +25,156 @@ def assert_stays_lost(world, error):
     assert_lost(lambda: world.agree(True), error)
 
 
-def killed(world):
-    if world.rank == 1:
+def others(world):
+    return [rank for rank in world.members if rank != 1]
+
+
+def assert_goes_on(world):
+    group = world.shrink()
+    group.timeout = 60
+    assert group.members == others(world)
+    assert group.members[group.rank] == world.rank
+    check_shape(group, (LARGE,))
+    with group.phase("again"):
+        assert_ring_works(group)
+    return group
+
+
+def die_if(condition):
+    if condition:
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wait_for(path):
+    while not path.exists():
+        time.sleep(0.01)
+
+
+def freeze(world):
+    """Stops rank 1, and gives the others what wakes it."""
+    pid = world.broadcast(px.asarray(os.getpid()), 1).item()
+    world.barrier()
+    if world.rank == 1:
+        os.kill(pid, signal.SIGSTOP)
+    return lambda: os.kill(pid, signal.SIGCONT)
+
+
+def killed(world, _):
+    rest, backwards = world.subgroup(others(world)), world.subgroup(world.members[::-1])
+    die_if(world.rank == 1)
     start = time.monotonic()
-    assert_lost(world.barrier, px.dist.PeerFailed)
+    assert_lost(world.barrier, PeerFailed)
     assert time.monotonic() - start < 1
-    assert_stays_lost(world, px.dist.PeerFailed)
+    assert_stays_lost(world, PeerFailed)
+    assert_lost(backwards.barrier, PeerFailed, backwards.members.index(1))
+    assert_usable(rest)
+    assert_goes_on(world)
+    assert_usable(rest)
 
 
-def killed_in_a_transfer(world):
+def killed_in_a_transfer(world, _):
     def add_for_ever():
         while True:
             total = world.all_reduce_sum(px.ones(4 * LARGE))
-            assert px.all(total == 3).item()
+            assert px.all(total == world.size).item()
 
     if world.rank == 1:
-        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGKILL]).start()
-    assert_lost(add_for_ever, px.dist.PeerFailed)
+        threading.Timer(0.3, die_if, [True]).start()
+    assert_lost(add_for_ever, PeerFailed)
+    assert_goes_on(world)
 
 
-def exits(world):
+def killed_in_a_phase(world, _):
+    def wait_for_it():
+        with world.phase("pass"):
+            die_if(world.rank == 1)
+            world.receive(1) if world.rank == 0 else world.send(px.ones(LARGE), 1)
+
+    assert_lost(wait_for_it, PeerFailed)
+    assert_goes_on(world)
+
+
+def killed_one_after_another(world, _):
+    die_if(world.rank == 1)
+    assert_lost(world.barrier, PeerFailed)
+    group = assert_goes_on(world)
+    die_if(world.rank == 0)
+    assert_lost(group.barrier, PeerFailed, 0)
+    group = group.shrink()
+    assert group.members == world.members[2:]
+    assert_usable(group)
+
+
+def exits(world, _):
+    rest = world.subgroup(others(world))
     if world.rank == 1:
         sys.exit(0)
-    assert_stays_lost(world, px.dist.PeerFailed)
+    # Two others can still talk.
+    if world.rank == 0:
+        time.sleep(0.5)
+        world.send(px.ones(LARGE), 2)
+    if world.rank == 2:
+        assert world.receive(0).shape == (LARGE,)
+    rest.barrier()
+    assert_stays_lost(world, PeerFailed)
 
 
-def frozen(world):
-    victim = world.broadcast(px.asarray(os.getpid()), 1).item()
-    if world.rank == 1:
-        os.kill(victim, signal.SIGSTOP)
+def frozen(world, _):
+    wake = freeze(world)
     if world.rank == 0:
         world.timeout = 1
         start = time.monotonic()
-        assert_lost(world.barrier, px.dist.Timeout)
+        assert_lost(world.barrier, Timeout)
         assert time.monotonic() - start >= 1
-        os.kill(victim, signal.SIGCONT)
-    assert_stays_lost(world, px.dist.Timeout)
+        wake()
+    assert_stays_lost(world, Timeout)
 
 
-def interrupted(world):
+def evicted(world, folder):
+    told = Path(folder) / "told"
+    pair = world.subgroup([0, 1])
+    wake = freeze(world)
+    if world.rank == 1:
+        for call in [world.barrier, pair.barrier, lambda: world.send(px.ones(LARGE), 0), world.shrink]:
+            with raises(Evicted):
+                call()
+        # The launcher does not wait for an evicted rank, so the others do.
+        report_success()
+        told.touch()
+        sys.exit(0)
+    world.timeout = 1
+    assert_lost(world.barrier, Timeout)
+    group = assert_goes_on(world)
+    if world.rank == 0:
+        wake()
+    check_shape(group, (LARGE,))
+    wait_for(told)
+
+
+def a_minority_cannot_shrink(world, folder):
+    refused = Path(folder) / "refused"
+    if world.rank == 0:
+        world.timeout = 0.3
+        with raises(Timeout) as caught:
+            world.shrink()
+        assert caught.value.ranks == world.members[1:]
+        world.timeout = 60
+        refused.touch()
+    wait_for(refused)
+    group = world.shrink()
+    assert group.members == world.members
+    assert_usable(group)
+
+
+def a_rank_shrinks_while_others_wait(world, _):
+    if world.rank != 1:
+        assert_lost(world.barrier, PeerFailed)
+    group = world.shrink()
+    assert group.members == world.members
+    assert_usable(group)
+
+
+def interrupted(world, _):
     absent = world.broadcast(px.asarray(os.getpid()), 2).item()
     if world.rank == 2:
         os.kill(absent, signal.SIGSTOP)
@@ -70,14 +182,14 @@ def interrupted(world):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         # The timer's thread can run only if the wait has released the GIL.
         threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
-        with pytest.raises(KeyboardInterrupt):
+        with raises(KeyboardInterrupt):
             world.barrier()
         os.kill(absent, signal.SIGCONT)
-    assert_stays_lost(world, px.dist.PeerFailed)
+    assert_stays_lost(world, PeerFailed)
 
 
 if sys.argv[1] != "never_joins":
     main(globals())
-elif os.environ["PHALANX_RANK"] != "1":
-    assert_lost(px.dist.init, px.dist.PeerFailed)
+elif RANK != 1:
+    assert_lost(px.dist.init, PeerFailed)
     report_success()
