@@ -75,6 +75,12 @@ TEST(CudaApi, TheStructuresOfALaunchMatch) {
   EXPECT_EQ(offsetof(LaunchConfig, option_count), offsetof(CUlaunchConfig, numAttrs));
 }
 
+TEST(CudaApi, TheStructuresOfIpcMatch) {
+  EXPECT_EQ(sizeof(Uuid), sizeof(CUuuid));
+  EXPECT_EQ(sizeof(IpcHandle), sizeof(CUipcMemHandle));
+  EXPECT_EQ(kLazyPeerAccess, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+}
+
 TEST(CudaApi, TheStructuresOfPagingMatch) {
   EXPECT_EQ(sizeof(PageLocation), sizeof(CUmemLocation));
   EXPECT_EQ(offsetof(PageLocation, device), offsetof(CUmemLocation, id));

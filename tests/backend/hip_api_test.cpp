@@ -32,7 +32,10 @@ using Pointer = void*;
 // clang-format off
 TEST(HipApi, TheRuntimeAndHiprtcMatch) {
 #ifdef HIP_VERSION_MAJOR
+  EXPECT_EQ(sizeof(Uuid), sizeof(hipUUID));
+  EXPECT_EQ(sizeof(IpcHandle), sizeof(hipIpcMemHandle_t));
 #if HIP_VERSION_MAJOR >= 6
+  EXPECT_EQ(kLazyPeerAccess, unsigned{hipIpcMemLazyEnablePeerAccess});
   EXPECT_EQ(sizeof(HipProperties), sizeof(hipDeviceProp_tR0600));
   EXPECT_EQ(alignof(HipProperties), alignof(hipDeviceProp_tR0600));
   EXPECT_EQ(offsetof(HipProperties, architecture), offsetof(hipDeviceProp_tR0600, gcnArchName));

@@ -63,6 +63,10 @@ std::vector<std::string> known_architectures(const std::filesystem::path& hiprtc
   throw core::LibraryError(fmt::format("{}, which {} needs, was not found", name, hiprtc.string()));
 }
 
+core::LibrarySearch rccl_search(int /*release*/) {
+  return rocm_search("PHALANX_RCCL_LIBRARY", {"librccl.so.1"});
+}
+
 }  // namespace
 
 constinit const Vendor kAmd{
@@ -78,6 +82,8 @@ constinit const Vendor kAmd{
     .blas = load_hipblas,
     .solver = load_hipsolver,
     .fft = nullptr,
+    .channel_name = "RCCL",
+    .channel_search = rccl_search,
 };
 
 core::LibrarySearch rocm_search(const char* variable, std::vector<std::string> names) {

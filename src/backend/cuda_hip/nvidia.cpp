@@ -42,6 +42,12 @@ Compiler compiler_for(const Driver& driver, int ordinal) {
                (driver.attribute(ordinal, kMajor) * 10) + driver.attribute(ordinal, kMinor));
 }
 
+core::LibrarySearch nccl_search(int release) {
+  core::LibrarySearch search = toolkit_search("PHALANX_NCCL_LIBRARY", "nccl", "nccl", release);
+  search.names = {"libnccl.so.2"};
+  return search;
+}
+
 }  // namespace
 
 constinit const Vendor kNvidia{
@@ -57,6 +63,8 @@ constinit const Vendor kNvidia{
     .blas = load_cublas,
     .solver = load_cusolver,
     .fft = load_cufft,
+    .channel_name = "NCCL",
+    .channel_search = nccl_search,
 };
 
 core::LibrarySearch toolkit_search(const char* variable, const char* stem, const char* package, int release) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda_hip/queue.hpp"
+#include "backend/cuda_hip/vendor_peers.hpp"
 #include "backend/interop.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -19,9 +20,11 @@ class Streams final : public Interop {
   void order(Stream first, Stream next) override;
   void finish() const override;
   void finish_all() const override;
+  [[nodiscard]] Peers* peers() override { return peers_.get(); }
 
  private:
   const Queue& queue_;
+  const std::unique_ptr<Peers> peers_ = vendor_peers(queue_);
   /// One serves every call of `order`, since a wait keeps the point at which it was recorded then.
   void* event_ = nullptr;
 };

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "backend/backend.hpp"
+#include "core/library.hpp"
 #include "kernel/cuda_source.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -31,6 +32,8 @@ struct Vendor {
   std::unique_ptr<Blas> (*blas)(const Queue& queue);
   std::unique_ptr<Solver> (*solver)(const Queue& queue);
   std::unique_ptr<Fft> (*fft)(const Queue& queue);
+  const char* channel_name;  ///< Of the library that moves data between GPUs.
+  core::LibrarySearch (*channel_search)(int release);
 };
 
 extern const Vendor kNvidia;

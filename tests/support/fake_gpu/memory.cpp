@@ -124,7 +124,8 @@ int MemoryFunctions::allocate(Address* to, std::size_t bytes) {
   if (own_device() == nullptr) return kNoContext;
   if (bytes == 0) return kInvalidValue;
   void* memory = nullptr;
-  if (bytes > free_bytes() || posix_memalign(&memory, is_whole(bytes) ? kPage : 256, bytes) != 0) return kOutOfMemory;
+  if (bytes > free_bytes() || posix_memalign(&memory, is_whole(bytes) ? kPage : 256, bytes) != 0)
+    return kOutOfMemory;
   std::memset(memory, 0xcd, std::min(bytes, kPoisoned));
   used_bytes += bytes;
   *to = Address{reinterpret_cast<std::uintptr_t>(memory)};

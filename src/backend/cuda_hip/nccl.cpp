@@ -1,0 +1,174 @@
+#include "backend/cuda_hip/nccl.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+#include <phalanx/errors.hpp>
+
+#include "core/exit.hpp"
+
+namespace phalanx::backend::cuda_hip {
+namespace {
+
+/// Earlier releases cannot be relied on to abort a communicator that does not block.
+constexpr int kOldest = 21800;
+
+void check(const NcclApi& api, int status, const char* call) {
+  if (status == 0 || status == kNcclInProgress) return;
+  const char* detail = api.last_error(nullptr);
+  const bool has_detail = detail != nullptr && *detail != '\0';
+  throw DriverError(status, call,
+                    fmt::format("{}{}{}; with PHALANX_GPU_LINK=host the data goes through the host",
+                                api.error_string(status), has_detail ? ": " : "", has_detail ? detail : ""));
+}
+
+/// All that the library may touch until the communicator is aborted.
+struct Communicator {
+  Communicator(const NcclApi& api, const Queue& queue) : api(api), queue(queue) {}
+
+  /// Also for one that is idle, since destroying it may wait for the peers.
+  void abort() const noexcept {
+    try {
+      const Current current = queue.enter();
+      const Driver& driver = queue.driver();
+      if (handle != nullptr) api.abort(handle);
+      if (stream != nullptr) {
+        driver.stream_synchronize(stream);
+        driver.stream_destroy(stream);
+      }
+      if (event != nullptr) driver.event_destroy(event);
+    } catch (const GpuError&) {
+      // The process has forked or the device is lost, which its next use reports.
+    }
+  }
+
+  const NcclApi api;
+  const Queue& queue;
+  NcclConfig config;
+  void* handle = nullptr;
+  void* stream = nullptr;
+  void* event = nullptr;
+  std::shared_ptr<const void> owner;
+};
+
+std::atomic<int> aborts_under_way{0};
+
+void await_aborts() {
+  using Clock = std::chrono::steady_clock;
+  for (const auto deadline = Clock::now() + core::kExitPatience;
+       aborts_under_way > 0 && Clock::now() < deadline;)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+/// Aborting stops the kernels at once, but then joins the library's threads, for as long as that takes.
+void abort_in_background(const std::shared_ptr<Communicator>& communicator) noexcept {
+  const auto abort = [communicator] {
+    communicator->abort();
+    --aborts_under_way;
+    communicator->owner.reset();
+  };
+  ++aborts_under_way;
+  try {
+    std::thread(abort).detach();
+  } catch (const std::exception&) {
+    abort();
+  }
+}
+
+class NcclChannel final : public Channel {
+ public:
+  NcclChannel(const NcclApi& api, const Queue& queue) : own_(std::make_shared<Communicator>(api, queue)) {}
+
+  // At exit, the library's own destructors may have run.
+  ~NcclChannel() override {
+    if (!core::is_exiting()) abort_in_background(own_);
+  }
+  NcclChannel(const NcclChannel&) = delete;
+  NcclChannel& operator=(const NcclChannel&) = delete;
+
+  void join(const PeerKey& key, int size, int rank) {
+    const Queue& queue = own_->queue;
+    const Current current = queue.enter();
+    own_->stream = queue.create_stream();
+    queue.call(queue.driver().event_create, &own_->event, unsigned{kNoTiming});
+    last_call_ = own_->api.join.name;
+    check(own_->api, own_->api.join(&own_->handle, size, NcclId{key}, rank, &own_->config), last_call_);
+  }
+
+  // A thread of the library launches the kernel, so the stream says nothing while that is in progress.
+  bool is_idle() override {
+    const Queue& queue = own_->queue;
+    const Current current = queue.enter();
+    int state = 0;
+    check(own_->api, own_->api.state(own_->handle, &state), last_call_);
+    check(own_->api, state, last_call_);
+    if (state == kNcclInProgress || !queue.is_done(queue.driver().stream_query, own_->stream)) return false;
+    own_->owner.reset();
+    return true;
+  }
+
+  void start(std::span<const Transfer> sends, std::span<const Transfer> receives,
+             std::shared_ptr<const void> owner) override {
+    if (sends.empty() && receives.empty()) return;
+    const NcclApi& api = own_->api;
+    const Queue& queue = own_->queue;
+    const Current current = queue.enter();
+    queue.call(queue.driver().event_record, own_->event, queue.main_stream());
+    queue.call(queue.driver().stream_wait, own_->stream, own_->event, 0U);
+    own_->owner = std::move(owner);
+    last_call_ = api.group_end.name;
+    check(api, api.group_start(), api.group_start.name);
+    // The group is this thread's, and has to be ended whatever happens in it.
+    int refusal = 0;
+    const auto add = [&](const auto& function, std::span<const Transfer> transfers) {
+      for (const auto& [peer, memory, bytes] : transfers) {
+        const int status = function(memory, bytes, kNcclByte, peer, own_->handle, own_->stream);
+        if (status != 0 && status != kNcclInProgress) refusal = status;
+      }
+    };
+    add(api.send, sends);
+    add(api.receive, receives);
+    check(api, api.group_end(), last_call_);
+    check(api, refusal, last_call_);
+  }
+
+ private:
+  std::shared_ptr<Communicator> own_;
+  const char* last_call_ = "";
+};
+
+}  // namespace
+
+NcclApi load_nccl(const Driver& driver) {
+  const core::Library library(driver.vendor().channel_search(driver.release()));
+  NcclApi api;
+  api.version.bind(library, "ncclGetVersion");
+  if (int release = 0; api.version(&release) != 0 || release < kOldest) {
+    throw core::LibraryError(fmt::format("{} is older than {} 2.{}", api.version.file().string(),
+                                         driver.vendor().channel_name, kOldest / 100 % 100));
+  }
+  PHALANX_NCCL_FUNCTIONS(PHALANX_BIND)
+  library.bind(api.error_string, "ncclGetErrorString");
+  library.bind(api.last_error, "ncclGetLastError");
+  core::before_exit(await_aborts);
+  return api;
+}
+
+PeerKey new_nccl_key(const NcclApi& api, const Queue& queue) {
+  const Current current = queue.enter();
+  NcclId id;
+  check(api, api.new_id(&id), api.new_id.name);
+  return id.bytes;
+}
+
+std::unique_ptr<Channel> join_nccl(const NcclApi& api, const Queue& queue, const PeerKey& key, int size,
+                                   int rank) {
+  auto channel = std::make_unique<NcclChannel>(api, queue);
+  channel->join(key, size, rank);
+  return channel;
+}
+
+}  // namespace phalanx::backend::cuda_hip

@@ -1,0 +1,28 @@
+// Moves parts of arrays to and from plain memory of their own GPU. Each function only starts the work.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <phalanx/array.hpp>
+#include <phalanx/dist.hpp>
+
+namespace phalanx::dist::gpu {
+
+/// Some of the row-major bytes of an array. Both ends fall between elements.
+struct Stretch {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+
+  /// What is left after `skipped` bytes, up to `most`. It may be empty.
+  [[nodiscard]] Stretch part(std::size_t skipped, std::size_t most) const;
+};
+
+// The addresses are multiples of Interop::kAlignment.
+
+void pack(const Array& x, Stretch stretch, std::byte* to);
+void unpack(std::byte* from, const Array& x, Stretch stretch);
+/// As a Combiner does on the host.
+void combine(Reduction reduction, std::span<std::byte* const> terms, const Array& total, Stretch stretch);
+
+}  // namespace phalanx::dist::gpu
