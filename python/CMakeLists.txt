@@ -19,6 +19,13 @@ foreach(file ${package_files})
   configure_file(${file} ${package} COPYONLY)
 endforeach()
 
+if(TARGET phalanx_mpi)
+  add_custom_command(OUTPUT ${package}/libphalanx_mpi.so DEPENDS phalanx_mpi
+                     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:phalanx_mpi> ${package})
+  add_custom_target(phalanx_mpi_in_package DEPENDS ${package}/libphalanx_mpi.so)
+  add_dependencies(_core phalanx_mpi_in_package)
+endif()
+
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION phalanx)
 endif()

@@ -19,7 +19,19 @@ inline constexpr const char* kWorldSizeVariable = "PHALANX_WORLD_SIZE";
 /// PHALANX_BUDGET in bytes, or 0. Throws ValueError.
 [[nodiscard]] std::size_t budget_setting();
 
-/// The rank that the launcher gave this process, or 0.
+/// What `mpirun` or `srun` has told this process.
+struct MpiLaunch {
+  const char* variable;  ///< The one that holds `size`.
+  int size;
+  std::optional<int> rank;
+  int local_size;  ///< How many of the ranks are on this host.
+  int local_rank;
+};
+
+/// Nothing if neither started this process. A step of `srun` with one task, such as a shell, does not count.
+[[nodiscard]] std::optional<MpiLaunch> mpi_launch();
+
+/// The rank of this process among those that the launcher started on this host, or 0.
 [[nodiscard]] int local_rank();
 
 /// PHALANX_NUM_THREADS, else this process's share of the usable cores. Throws ValueError.
