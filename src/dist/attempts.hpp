@@ -9,6 +9,11 @@
 
 namespace phalanx::dist {
 
+/// Stands in for an error that a language binding is about to raise.
+struct Refusal : Error {
+  using Error::Error;
+};
+
 class Attempts {
  public:
   /// Runs `step` unless an earlier one failed. An exception that is not ours is an interrupt or a

@@ -1,7 +1,6 @@
 #include "dist/call.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "dist/reports.hpp"
@@ -9,10 +8,16 @@
 namespace phalanx::dist {
 namespace {
 
-bool arrays_fit(const Arguments& a, const Arguments& b) {
+/// The axis whose length may differ between ranks, or -1.
+int free_axis(const Header& header) {
+  if (header.verb == Verb::VariableAllToAll) return 0;
+  return header.verb == Verb::AllGatherUneven ? header.arguments.axis.value_or(-1) : -1;
+}
+
+bool arrays_fit(const Arguments& a, const Arguments& b, int free) {
   if (a.dtype != b.dtype || a.shape.size() != b.shape.size()) return false;
   for (int axis = 0; std::cmp_less(axis, a.shape.size()); ++axis) {
-    if (axis != a.uneven_axis && a.shape[axis] != b.shape[axis]) return false;
+    if (axis != free && a.shape[axis] != b.shape[axis]) return false;
   }
   return true;
 }
@@ -21,28 +26,18 @@ bool calls_match(std::span<const Message> messages) {
   const Header& first = messages.front().header;
   const Arguments* array = nullptr;
   for (const Message& message : messages) {
-    const Header& header = message.header;
-    const Arguments& arguments = header.arguments;
-    if (header.sequence != first.sequence || header.operation != first.operation) return false;
-    if (arguments.root != first.arguments.root || arguments.uneven_axis != first.arguments.uneven_axis)
+    const Arguments& arguments = message.header.arguments;
+    if (message.header.verb != first.verb || arguments.root != first.arguments.root ||
+        arguments.axis != first.arguments.axis || arguments.reduction != first.arguments.reduction)
       return false;
     if (!arguments.dtype) continue;
-    if (array != nullptr && !arrays_fit(*array, arguments)) return false;
+    if (array != nullptr && !arrays_fit(*array, arguments, free_axis(first))) return false;
     array = &arguments;
   }
   return true;
 }
 
-template <class Callback>
-auto attempted(Call& call, const Callback& callback) {
-  return [&call, &callback](auto... arguments) { call.attempt([&] { callback(arguments...); }); };
-}
-
 }  // namespace
-
-bool Call::rides_along(std::size_t bytes) const {
-  return bytes <= transport_.outbox().size() - kMaxHeaderBytes;
-}
 
 std::span<std::byte> Call::declare(const Arguments& arguments, std::size_t payload_bytes) {
   header_.arguments = arguments;
@@ -50,56 +45,50 @@ std::span<std::byte> Call::declare(const Arguments& arguments, std::size_t paylo
   return transport_.outbox().subspan(header_bytes(arguments), payload_bytes);
 }
 
-std::span<const Message> Call::open() {
-  exchange();
+std::span<const Message> Call::open(Transport::Outcome outcome) {
+  exchange(outcome);
   if (calls_match(messages_)) return messages_;
+  std::map<int, std::string> passed;
+  for (int member = 0; member < size(); ++member) passed[member] = describe(messages_[member].header);
+  mismatch(passed);
+}
+
+std::span<const Message> Call::share(std::span<const std::byte> payload, Transport::Outcome outcome) {
+  std::ranges::copy(payload, declare({}, payload.size()).begin());
+  exchange(outcome);
+  return messages_;
+}
+
+void Call::mismatch(const std::map<int, std::string>& passed) {
   called_off_ = true;
-  throw mismatch_error(header_, messages_);
+  throw mismatch_error(header_, messages_, passed);
 }
 
-void Call::confirm() {
-  declare({});
-  exchange();
-}
-
-void Call::sum(DType dtype, std::size_t bytes, const Transport::Read& read, const Transport::Write& write) {
-  transport_.sum(dtype, bytes, attempted(*this, read), attempted(*this, write), timeout_);
-}
-
-void Call::gather(std::span<const std::size_t> bytes, const Transport::Read& read,
-                  const Transport::WriteFrom& write) {
-  transport_.gather(bytes, attempted(*this, read), attempted(*this, write), timeout_);
-}
-
-void Call::throw_own_failure() const {
-  if (failure_) std::rethrow_exception(failure_);
-}
-
-void Call::fail(const std::exception& error) {
-  failure_ = std::current_exception();
-  reason_ = error.what();
-}
-
-void Call::exchange() {
-  if (failure_) {
+void Call::exchange(Transport::Outcome outcome) {
+  if (has_failed()) {
     header_.failed = true;
-    const auto reason = text_payload(reason_);
-    std::ranges::copy(reason, declare({}, reason.size()).begin());
+    const auto text = text_payload(reason());
+    std::ranges::copy(text, declare({}, text.size()).begin());
   }
   encode(header_, transport_.outbox());
-  transport_.exchange(header_bytes(header_.arguments) + payload_bytes_, timeout_);
+  const auto inbox =
+      transport_.exchange(header_bytes(header_.arguments) + payload_bytes_, outcome, patience_);
 
-  messages_.clear();
-  messages_.reserve(transport_.size());
-  std::map<int, std::string> failures;
-  for (int member = 0; member < transport_.size(); ++member) {
-    const Message& message = messages_.emplace_back(decode(transport_.inbox(member)));
-    if (message.header.failed) failures.emplace(member, payload_text(message.payload));
+  bool any_failed = false;
+  for (std::size_t member = 0; member < inbox.size(); ++member) {
+    const Header& header = (messages_[member] = decode(inbox[member])).header;
+    any_failed |= header.failed;
+    // A failed phase leaves the ranks with different counts.
+    header_.sequence = std::max(header_.sequence, header.sequence);
   }
-  if (failures.empty()) return;
+  if (!any_failed) return;
   called_off_ = true;
   throw_own_failure();
-  throw remote_failure(header_, failures);
+  std::map<int, std::string> failures;
+  for (int member = 0; member < size(); ++member) {
+    if (messages_[member].header.failed) failures.emplace(member, payload_text(messages_[member].payload));
+  }
+  throw remote_failure(label(header_), name_of(header_.verb), failures);
 }
 
 }  // namespace phalanx::dist

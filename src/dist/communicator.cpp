@@ -1,10 +1,12 @@
 #include "dist/communicator.hpp"
 
+#include <thread>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "core/system.hpp"
 #include "core/trace.hpp"
-#include "dist/call.hpp"
 #include "dist/reports.hpp"
 #include "exec/recording.hpp"
 
@@ -29,6 +31,7 @@ class Turn {
           "this group is in the middle of another call; use a group from one thread at a time");
     }
   }
+  Turn(std::atomic_flag& busy, std::adopt_lock_t /*taken*/) : busy_(busy) {}
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() { busy_.clear(std::memory_order_release); }
@@ -37,65 +40,141 @@ class Turn {
   std::atomic_flag& busy_;
 };
 
-struct Refusal : Error {
-  using Error::Error;
-};
-
 }  // namespace
 
-Communicator::Communicator(std::unique_ptr<Transport> transport, Seconds timeout)
-    : transport_(std::move(transport)), timeout_(timeout), fork_generation_(core::fork_generation()) {}
+Communicator::Communicator(std::unique_ptr<Transport> transport, Seconds timeout, Rules rules)
+    : transport_(std::move(transport)),
+      rank_(transport_->rank()),
+      rules_(std::move(rules)),
+      timeout_(timeout),
+      fork_generation_(core::fork_generation()),
+      messages_(transport_->size()) {}
+
+void Communicator::admit(const char* name) const {
+  exec::refuse_in_capture("a call of `dist`");
+  if (is_forked())
+    throw InvalidState(
+        fmt::format("{}: a group belongs to the process that joined it, not to a fork of it", name));
+}
+
+void Communicator::guarded(core::FunctionRef<std::string()> where, const Attempts& attempts,
+                           core::FunctionRef<void()> body, core::FunctionRef<bool()> is_in_step) {
+  try {
+    // An eviction outranks an earlier breakdown.
+    if (const auto known = transport_->breakdown(); known && (!breakdown_ || known->ranks.empty()))
+      breakdown_ = known;
+    if (breakdown_) throw Breakdown(*breakdown_);
+    if (abandoned_) throw Abandoned();
+    body();
+  } catch (const Breakdown& breakdown) {
+    breakdown_ = breakdown;
+    links_.reset();
+    attempts.throw_own_failure();
+    throw_breakdown(where(), rules_.as_declared(breakdown));
+  } catch (const Abandoned&) {
+    if (!abandoned_) abandoned_ = family_.failed_phase().value_or(phase_failure("", {}));
+    attempts.throw_own_failure();
+    throw RemoteFailure(*abandoned_);
+  } catch (...) {
+    if (!is_in_step()) leave();
+    throw;
+  }
+  attempts.throw_own_failure();
+}
 
 void Communicator::assemble() {
   const Turn turn(busy_);
-  try {
-    transport_->exchange(0, timeout());
-  } catch (const Breakdown& breakdown) {
-    breakdown_ = breakdown;
-    throw_breakdown("init", breakdown);
-  } catch (...) {
-    leave();
-    throw;
-  }
+  guarded([] { return "init"; }, {}, [&] { transport_->exchange(0, Transport::Outcome::MayDiffer, *this); },
+          [] { return false; });
 }
 
-void Communicator::run(CommunicationOperation operation, const std::function<void(Call&)>& body) {
-  exec::refuse_in_capture("a call of `dist`");
-  const core::trace::Span span(core::trace::Kind::Collective, [&] { return to_string(operation); });
-  if (fork_generation_ != core::fork_generation()) {
-    throw InvalidState(to_string(operation) +
-                       ": a group belongs to the process that joined it, not to a fork of it");
-  }
+void Communicator::collective(Verb verb, core::FunctionRef<void(Call&)> body) {
+  Call call(*transport_, *this, messages_, {++calls_, verb});
+  guarded([&] { return label(call.header()); }, call,
+          [&] {
+            if (must_resume_) transport_->resume(*this);
+            must_resume_ = false;
+            struct Count {
+              std::uint64_t& calls;
+              const Call& call;
+              ~Count() { calls = call.header().sequence; }
+            } const count{calls_, call};
+            body(call);
+          },
+          [&] { return call.called_off(); });
+}
+
+void Communicator::run(Verb verb, core::FunctionRef<void(Call&)> body) {
+  admit(name_of(verb));
+  rules_.check(verb, rank_);
+  const core::trace::Span span(core::trace::Kind::Collective, name_of(verb));
   const Turn turn(busy_);
-  Call call(*transport_, ++calls_, operation, timeout());
-  if (breakdown_) throw_breakdown(label(call.header()), *breakdown_);
-  try {
-    body(call);
-  } catch (const Breakdown& breakdown) {
-    breakdown_ = breakdown;
-    call.throw_own_failure();
-    throw_breakdown(label(call.header()), breakdown);
-  } catch (...) {
-    if (!call.called_off()) leave();
-    throw;
-  }
-  call.throw_own_failure();
+  collective(verb, body);
 }
 
-void Communicator::refuse(CommunicationOperation operation, const std::string& reason) {
-  try {
-    run(operation, [&](Call& call) {
-      call.attempt([&] { throw Refusal(reason); });
-      call.open();
-    });
-  } catch (const Refusal&) {
-    return;
-  }
+void Communicator::run_between(Verb verb, const Attempts& attempts,
+                               core::FunctionRef<std::optional<int>()> body) {
+  admit(name_of(verb));
+  rules_.check(verb, rank_);
+  const core::trace::Span span(core::trace::Kind::Collective, name_of(verb));
+  const Turn turn(busy_);
+  bool joined = false;
+  guarded([&] { return name_of(verb); }, attempts,
+          [&] {
+            const std::optional<int> peer = body();
+            if (!peer) return;
+            joined = true;
+            collective(verb, [&](Call& call) {
+              call.attempt([&] { attempts.throw_own_failure(); });
+              call.declare({.root = peer});
+              call.open();
+            });
+          },
+          [&] { return joined; });
 }
 
-void Communicator::leave() {
+DeviceLinks& Communicator::links() {
+  if (!links_) links_ = make_device_links();
+  return *links_;
+}
+
+void Communicator::restart(std::uint64_t phase) {
+  while (busy_.test_and_set(std::memory_order_acquire))
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  const Turn turn(busy_, std::adopt_lock);
+  links_.reset();
+  abandoned_.reset();
+  if (breakdown_) return;
+  transport_->restart(phase);
+  must_resume_ = true;
+}
+
+void Communicator::try_leave() noexcept {
+  if (is_forked() || busy_.test_and_set(std::memory_order_acquire)) return;
+  const Turn turn(busy_, std::adopt_lock);
+  leave();
+}
+
+void Communicator::leave() noexcept {
+  links_.reset();
+  if (breakdown_) return;
   transport_->leave();
-  breakdown_.emplace(Breakdown::Cause::Left, std::vector{rank()});
+  breakdown_ = transport_->breakdown().value_or(Breakdown(Breakdown::Cause::Left, {rank_}));
+}
+
+std::shared_ptr<Communicator> Communicator::shrink(Seconds timeout) {
+  admit("shrink");
+  const core::trace::Span span(core::trace::Kind::Collective, "shrink");
+  const Turn turn(busy_);
+  if (successor_) return successor_->shrink(timeout);
+  try {
+    successor_ = std::make_shared<Communicator>(transport_->shrink(timeout), timeout, rules_);
+  } catch (const Breakdown& breakdown) {
+    if (breakdown.cause != Breakdown::Cause::Late) throw_breakdown("shrink", breakdown);
+    throw_breakdown("shrink has no majority", breakdown);
+  }
+  family_.hand_over(successor_);
+  return successor_;
 }
 
 }  // namespace detail

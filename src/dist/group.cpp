@@ -1,10 +1,10 @@
 // A group's properties, and its calls that move no arrays.
 #include <algorithm>
-#include <numeric>
 
 #include <phalanx/dist.hpp>
 
-#include "dist/call.hpp"
+#include "dist/access.hpp"
+#include "dist/binding.hpp"
 #include "dist/communicator.hpp"
 
 namespace phalanx::dist {
@@ -14,10 +14,11 @@ int Group::rank() const { return communicator_->rank(); }
 int Group::size() const { return communicator_->size(); }
 
 std::vector<int> Group::members() const {
-  std::vector<int> members(size());
-  std::iota(members.begin(), members.end(), 0);
-  return members;
+  const auto members = communicator_->transport().members();
+  return {members.begin(), members.end()};
 }
+
+std::string Group::transport() const { return communicator_->transport().name(); }
 
 Seconds Group::timeout() const { return communicator_->timeout(); }
 
@@ -27,23 +28,34 @@ void Group::set_timeout(Seconds timeout) const {
 }
 
 void Group::barrier() const {
-  communicator_->run(CommunicationOperation::Barrier, [](Call& call) { call.open(); });
+  communicator_->run(Verb::Barrier, [](Call& call) { call.open(); });
 }
 
 Vote Group::agree(bool ok, std::string_view reason) const {
   Vote vote;
-  communicator_->run(CommunicationOperation::FailureAgreement, [&](Call& call) {
+  communicator_->run(Verb::Agree, [&](Call& call) {
     // A yes has no payload. A no has one byte before its reason, which may be empty.
     if (!ok) {
       const auto text = text_payload(reason);
       std::ranges::copy(text, call.declare({}, 1 + text.size()).begin() + 1);
     }
-    for (int member = 0; const Message& message : call.open()) {
+    for (int member = 0; const Message& message : call.open(Transport::Outcome::Uniform)) {
       if (!message.payload.empty()) vote.failures.emplace(member, payload_text(message.payload.subspan(1)));
       ++member;
     }
   });
   return vote;
+}
+
+void refuse(const Group& group, Verb verb, const std::string& reason) {
+  try {
+    detail::Access::communicator(group).run(verb, [&](Call& call) {
+      call.attempt([&] { throw Refusal(reason); });
+      call.open();
+    });
+  } catch (const Refusal&) {
+    return;
+  }
 }
 
 }  // namespace phalanx::dist

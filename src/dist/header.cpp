@@ -8,27 +8,30 @@
 namespace phalanx::dist {
 namespace {
 
-constexpr std::int16_t kAbsent = -1;
+constexpr int kAbsent = -1;
 
-/// The extents follow it, so a small call fits one cache line with its payload.
+/// The extents follow it, and then any Site. So a small call fits one cache line with its payload.
 struct Prefix {
   std::uint64_t sequence;
   std::int32_t root;
-  std::int16_t uneven_axis;
+  std::int32_t axis;
   std::int16_t dtype;
-  std::uint32_t ndim;
-  std::uint16_t operation;
-  std::uint16_t failed;
+  std::uint8_t ndim;
+  Verb verb;
+  Reduction reduction;
+  bool failed;
+  bool has_recv_counts;
+  bool has_site;
 };
 
 static_assert(sizeof(Prefix) % 8 == 0);
-static_assert(sizeof(Prefix) + (kMaxRank * sizeof(std::int64_t)) <= kMaxHeaderBytes);
-static_assert(kMaxHeaderBytes + kMaxTextBytes < Transport::kMinMessageBytes);
+static_assert(sizeof(Prefix) + (kMaxRank * sizeof(std::int64_t)) + sizeof(Site) <= kMaxHeaderBytes);
+static_assert(kMaxHeaderBytes + kMaxTextBytes + 64 < Transport::kHeaderRoom);
 
 }  // namespace
 
 std::size_t header_bytes(const Arguments& arguments) {
-  return sizeof(Prefix) + (arguments.shape.size() * sizeof(std::int64_t));
+  return sizeof(Prefix) + arguments.shape.size_bytes() + (arguments.site != nullptr ? sizeof(Site) : 0);
 }
 
 void encode(const Header& header, std::span<std::byte> out) {
@@ -36,27 +39,41 @@ void encode(const Header& header, std::span<std::byte> out) {
   const Prefix prefix{
       .sequence = header.sequence,
       .root = arguments.root.value_or(kAbsent),
-      .uneven_axis = static_cast<std::int16_t>(arguments.uneven_axis.value_or(kAbsent)),
-      .dtype = arguments.dtype ? static_cast<std::int16_t>(*arguments.dtype) : kAbsent,
-      .ndim = static_cast<std::uint32_t>(arguments.shape.size()),
-      .operation = static_cast<std::uint16_t>(header.operation),
-      .failed = static_cast<std::uint16_t>(header.failed),
+      .axis = arguments.axis.value_or(kAbsent),
+      .dtype = static_cast<std::int16_t>(arguments.dtype ? static_cast<int>(*arguments.dtype) : kAbsent),
+      .ndim = static_cast<std::uint8_t>(arguments.shape.size()),
+      .verb = header.verb,
+      .reduction = arguments.reduction,
+      .failed = header.failed,
+      .has_recv_counts = arguments.has_recv_counts,
+      .has_site = arguments.site != nullptr,
   };
   std::memcpy(out.data(), &prefix, sizeof prefix);
-  std::memcpy(out.data() + sizeof prefix, arguments.shape.begin(), prefix.ndim * sizeof(std::int64_t));
+  std::byte* next = std::ranges::copy(std::as_bytes(arguments.shape), out.data() + sizeof prefix).out;
+  if (arguments.site != nullptr) std::memcpy(next, arguments.site, sizeof(Site));
 }
 
 Message decode(std::span<const std::byte> bytes) {
   Prefix prefix{};
   std::memcpy(&prefix, bytes.data(), sizeof prefix);
-  Header header{prefix.sequence, static_cast<CommunicationOperation>(prefix.operation), prefix.failed != 0};
-  Arguments& arguments = header.arguments;
+  Message message{{prefix.sequence, prefix.verb, prefix.failed}, {}};
+  Arguments& arguments = message.header.arguments;
   if (prefix.root != kAbsent) arguments.root = prefix.root;
-  if (prefix.uneven_axis != kAbsent) arguments.uneven_axis = prefix.uneven_axis;
+  if (prefix.axis != kAbsent) arguments.axis = prefix.axis;
   if (prefix.dtype != kAbsent) arguments.dtype = static_cast<DType>(prefix.dtype);
+  arguments.reduction = prefix.reduction;
+  arguments.has_recv_counts = prefix.has_recv_counts;
   const auto* extents = reinterpret_cast<const std::int64_t*>(bytes.data() + sizeof prefix);
-  arguments.shape = Shape(extents, extents + prefix.ndim);
-  return {header, bytes.subspan(header_bytes(arguments))};
+  arguments.shape = {extents, prefix.ndim};
+  if (prefix.has_site) arguments.site = reinterpret_cast<const Site*>(extents + prefix.ndim);
+  message.payload = bytes.subspan(header_bytes(arguments));
+  return message;
+}
+
+std::size_t Arguments::bytes(std::size_t first_axis) const {
+  std::size_t total = itemsize(dtype.value());
+  for (const std::int64_t extent : shape.subspan(first_axis)) total *= static_cast<std::size_t>(extent);
+  return total;
 }
 
 std::span<const std::byte> text_payload(std::string_view text) {

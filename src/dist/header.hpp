@@ -23,6 +23,10 @@ struct Arguments {
   Reduction reduction = Reduction::Sum;
   bool has_recv_counts = false;
   const Site* site = nullptr;  ///< Of the rank's input and result.
+
+  [[nodiscard]] Shape own_shape() const { return {shape.begin(), shape.end()}; }
+  /// Of the array, or of one index of the axes before `first_axis`.
+  [[nodiscard]] std::size_t bytes(std::size_t first_axis = 0) const;
 };
 
 struct Header {

@@ -1,20 +1,75 @@
-// Moves parts of arrays to and from host memory, whatever their device and layout.
+// Lets a transport reach the input and the result of one call, whatever their device and layout.
 #pragma once
 
 #include <cstddef>
+#include <forward_list>
+#include <optional>
 #include <span>
 
 #include <phalanx/array.hpp>
 
+#include "dist/attempts.hpp"
+#include "dist/header.hpp"
+#include "dist/piece.hpp"
+#include "exec/holds.hpp"
+
 namespace phalanx::dist {
 
-/// An array of unspecified values that holds its memory already. Throws BudgetExceeded or OutOfMemory.
-[[nodiscard]] Array reserve(const Shape& shape, DType dtype, Device device);
+/// The arrays stay in place, and the pieces are valid, while it lives. A piece that fails does so as an
+/// attempt. The functions here throw.
+class Staging {
+ public:
+  /// For the input `x`, which outlives it, and a result on its device.
+  Staging(Attempts& attempts, const Array& x);
+  Staging(Attempts& attempts, Device device);
 
-/// Copies out the row-major bytes of `x` from `offset` on. Both ends fall between elements.
-void read_bytes(const Array& x, std::size_t offset, std::span<std::byte> out);
+  /// Those of the input, if there is one, and this rank's site.
+  [[nodiscard]] Arguments arguments() const;
 
-/// The reverse of `read_bytes`. It may take as much device memory again as `bytes` while it runs.
-void write_bytes(const Array& x, std::size_t offset, std::span<const std::byte> bytes);
+  /// Copies out all of a small input.
+  void copy_input(std::span<std::byte> out) const { exec::copy_few(*x_, out); }
+  /// Evaluates a large one.
+  void hold_input();
+  [[nodiscard]] const Piece& input() const { return input_; }
+
+  /// Throws ValueError, BudgetExceeded or OutOfMemory.
+  void reserve(DType dtype, const Shape& shape);
+  [[nodiscard]] const Array& result() const { return result_.value(); }
+  [[nodiscard]] Array take_result() { return std::move(result_).value(); }
+  [[nodiscard]] const Piece& output() const { return output_; }
+  /// A piece for a view of the result that is not dense.
+  [[nodiscard]] Piece output_at(const Array& place);
+
+  /// Notes what carried the result, if it was not the host.
+  void set_path(const char* path) {
+    if (path != nullptr) holds_.set_path(path);
+  }
+
+ private:
+  class ArrayStage final : public Stage {
+   public:
+    ArrayStage(Attempts& attempts, Array array, bool is_whole_result)
+        : attempts_(attempts), array_(std::move(array)), is_whole_result_(is_whole_result) {}
+    void read(std::size_t offset, std::span<std::byte> out) override;
+    void write(std::size_t offset, std::span<const std::byte> bytes) override;
+
+   private:
+    Attempts& attempts_;
+    Array array_;
+    bool is_whole_result_;
+  };
+
+  Staging(Attempts& attempts, const Array* x, exec::Context& context);
+  [[nodiscard]] Piece piece_of(const Array& array, std::byte* host, bool is_whole_result);
+
+  Attempts& attempts_;
+  const Array* x_;
+  std::optional<Site> site_;
+  std::optional<Array> result_;
+  exec::Holds holds_;
+  std::forward_list<ArrayStage> stages_;
+  Piece input_;
+  Piece output_;
+};
 
 }  // namespace phalanx::dist

@@ -35,6 +35,8 @@ class View {
   [[nodiscard]] exec::Window resolve(bool to_write = false) const;
   /// It needs no lock, since that never changes.
   [[nodiscard]] bool is_read_only() const { return node_ && node_->read_only; }
+  /// Null for a view of a source. It needs no lock, since that never changes.
+  [[nodiscard]] const exec::Node* own_node() const { return node_.get(); }
   /// Null unless its elements come from outside the device.
   [[nodiscard]] exec::Source* source() const { return source_.get(); }
 

@@ -29,7 +29,7 @@ Circle::Circle(std::shared_ptr<const Job> job, std::uint64_t region, std::vector
       members_(std::move(members)),
       rank_(rank),
       fork_generation_(core::fork_generation()),
-      crowded_(job_->size() > core::usable_cores()),
+      crowded_(job_->is_crowded()),
       commons_(job_->map_region(region, size())),
       records_(reinterpret_cast<Member*>(commons_.get() + 1), members_.size()),
       gate_(commons_->closer, seats_of(records_), rank),
@@ -94,6 +94,8 @@ void Circle::pass(const Patience& patience) {
     return state == Gate::State::Open;
   };
   await(commons_->bell, {.crowded = crowded_}, [&] { return gate_.is_open(); }, review);
+  // All have joined by now.
+  if (gate_.round() == 1) crowded_ = job_->is_crowded();
 }
 
 bool Circle::review(const Ranks& awaited, core::FunctionRef<Ranks()> absent, const Vigil& vigil,
@@ -190,7 +192,10 @@ Count Circle::shrink(Seconds timeout) {
 
   // Each member does all of this, since the one that decided may have died.
   const Count count = census_.decision().value();
-  for (const int member : list_of(count.late)) job_->evict(members_[member]);
+  for (int member = 0; member < size(); ++member) {
+    if (count.late[member]) job_->evict(members_[member]);
+    if (!count.kept[member]) job_->leave_out(members_[member]);
+  }
   if (count.late.any()) gate_.close({Breakdown::Cause::Late, timeout.count(), count.late});
   wake_all();
   if (!count.kept[rank_]) throw Breakdown(Breakdown::Cause::Evicted, {});

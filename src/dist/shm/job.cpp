@@ -1,14 +1,18 @@
 #include "dist/shm/job.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cerrno>
 #include <system_error>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
+
+#include "core/system.hpp"
 
 namespace phalanx::dist::shm {
 namespace {
@@ -33,6 +37,16 @@ struct flock life_lock(int rank) {
   lock.l_start = rank;
   lock.l_len = 1;
   return lock;
+}
+
+void add_own_cores([[maybe_unused]] Roster& roster) {
+#ifdef __linux__
+  cpu_set_t own{};
+  if (sched_getaffinity(0, sizeof own, &own) != 0) return;
+  for (std::size_t core = 0; core < 64 * roster.cores.size(); ++core) {
+    if (CPU_ISSET(core, &own)) roster.cores.at(core / 64) |= std::uint64_t{1} << (core % 64);
+  }
+#endif
 }
 
 }  // namespace
@@ -61,6 +75,7 @@ std::shared_ptr<Job> Job::create(int size, int (*open_file)()) {
   std::shared_ptr<Job> job(new Job(descriptor, size));
   job->roster_->identity = {.magic = kMagic, .size = size};
   job->roster_->end = end;
+  job->roster_->launcher_cores = core::usable_cores();
   return job;
 }
 
@@ -89,7 +104,14 @@ std::shared_ptr<Job> Job::join(int descriptor, int rank) {
         "init: another process has joined as rank {} already; give each program a `phalanx run` of its own",
         rank));
   }
+  add_own_cores(*job->roster_);
   return job;
+}
+
+bool Job::is_crowded() const {
+  int cores = 0;
+  for (const auto& word : roster_->cores) cores += std::popcount(word.load());
+  return size_ > roster_->launcher_cores || (cores > 0 && size_ > cores);
 }
 
 std::uint64_t Job::add_region(int size) const {

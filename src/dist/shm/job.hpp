@@ -35,6 +35,11 @@ class Job {
   /// Gives the memory of a region back, where the system can.
   void discard_region(std::uint64_t offset, int size) const noexcept;
 
+  /// Whether its ranks outnumber the cores that those who have joined may use.
+  [[nodiscard]] bool is_crowded() const;
+
+  void leave_out(int rank) const { roster_->ranks.at(rank).left_out = 1; }
+  [[nodiscard]] bool is_left_out(int rank) const { return roster_->ranks.at(rank).left_out != 0; }
   void evict(int rank) const { roster_->ranks.at(rank).evicted = 1; }
   [[nodiscard]] bool is_evicted(int rank) const { return roster_->ranks[rank].evicted != 0; }
   /// Whether anyone has seen `rank` end.

@@ -33,7 +33,8 @@ struct Identity {
 struct Presence {
   std::atomic<std::uint32_t> joined;
   std::atomic<std::uint32_t> departure;  ///< 0 while the rank lives, then its place among those that ended.
-  std::atomic<std::uint32_t> evicted;
+  std::atomic<std::uint32_t> left_out;   ///< A shrink has gone on without it.
+  std::atomic<std::uint32_t> evicted;    ///< And it was not known to be gone.
 };
 
 /// Who is in the job.
@@ -41,6 +42,8 @@ struct Roster {
   Identity identity;
   std::atomic<std::uint32_t> departures;
   std::atomic<std::uint64_t> end;  ///< Of the last region. None is ever used again.
+  std::int32_t launcher_cores;
+  std::array<std::atomic<std::uint64_t>, 16> cores;  ///< A bit for each that some rank may run on.
   std::array<Presence, kMaxRanks> ranks;
 };
 

@@ -1,0 +1,86 @@
+#include "dist/family.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "dist/communicator.hpp"
+#include "dist/reports.hpp"
+
+namespace phalanx::dist {
+namespace {
+
+/// Guards every Family. No group is dropped, and no transport waits, while it is held.
+std::mutex families;
+
+bool contains_all(const Transport& whole, const Transport& part) {
+  return std::ranges::all_of(part.members(), [&](int rank) {
+    return std::ranges::find(whole.members(), rank) != whole.members().end();
+  });
+}
+
+}  // namespace
+
+void Family::adopt(const Member& parent, const Member& child) {
+  Member former;
+  const std::scoped_lock lock(families);
+  std::erase_if(parent->family().children_, [](const auto& entry) { return entry.expired(); });
+  parent->family().children_.push_back(child);
+  former = std::exchange(child->family().parent_, parent);
+  if (former)
+    std::erase_if(former->family().children_, [&](const auto& entry) {
+      return !entry.owner_before(child) && !child.owner_before(entry);
+    });
+}
+
+void Family::hand_over(const Member& successor) {
+  std::vector<Member> children;
+  Member parent;
+  {
+    const std::scoped_lock lock(families);
+    parent = parent_;
+    for (const auto& entry : children_) children.push_back(entry.lock());
+  }
+  if (parent) adopt(parent, successor);
+  for (const Member& child : children) {
+    if (child && contains_all(successor->transport(), child->transport())) adopt(successor, child);
+  }
+}
+
+std::vector<Family::Member> Family::descendants() const {
+  std::vector<Member> found;
+  const std::scoped_lock lock(families);
+  for (std::size_t done = 0; done <= found.size(); ++done) {
+    for (const auto& entry : done == 0 ? children_ : found[done - 1]->family().children_) {
+      if (Member child = entry.lock()) found.push_back(std::move(child));
+    }
+  }
+  return found;
+}
+
+void Family::open_phase(std::uint64_t number, std::string name) {
+  const std::scoped_lock lock(families);
+  phases_.push_back({number, std::move(name)});
+}
+
+void Family::close_phase(std::uint64_t number) noexcept {
+  const std::scoped_lock lock(families);
+  std::erase_if(phases_, [&](const OpenPhase& phase) { return phase.number == number; });
+}
+
+std::optional<RemoteFailure> Family::failed_phase() const {
+  std::optional<RemoteFailure> outermost;
+  const std::scoped_lock lock(families);
+  for (const Family* family = this; family != nullptr;
+       family = family->parent_ ? &family->parent_->family() : nullptr) {
+    for (const OpenPhase& phase : family->phases_) {
+      const auto reasons = family->group_.transport().alarms(phase.number);
+      if (reasons.empty()) continue;
+      outermost = phase_failure(phase.name, reasons);
+      break;
+    }
+  }
+  return outermost;
+}
+
+}  // namespace phalanx::dist

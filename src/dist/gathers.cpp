@@ -1,0 +1,147 @@
+// The collectives that give every rank the arrays of others.
+#include <algorithm>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "core/shapes.hpp"
+#include "dist/collective.hpp"
+
+namespace phalanx::dist {
+namespace {
+
+std::int64_t longer(std::int64_t length, std::int64_t more, int axis) {
+  if (more <= std::numeric_limits<std::int64_t>::max() - length) return length + more;
+  throw ValueError(fmt::format("all_gather: the joined length of axis {} overflows 64 bits", axis));
+}
+
+/// Where the members' arrays go in the result.
+class Places {
+ public:
+  /// They are joined along `axis`, or with a `root`, there is only its array.
+  Places(Staging& staging, std::optional<int> axis, std::optional<int> root)
+      : staging_(staging), axis_(axis), root_(root) {}
+
+  [[nodiscard]] bool sends(int member) const { return !root_ || member == root_; }
+
+  /// Calls `visit(member, piece, view)` for each that sends. `view` makes the array of that piece.
+  template <class Visit>
+  void each(std::span<const Message> messages, const Visit& visit) const {
+    if (root_) return visit(*root_, staging_.output(), [&] { return staging_.result(); });
+    const int axis = axis_.value();
+    const Shape& shape = staging_.result().shape();
+    const bool is_dense = std::all_of(shape.begin(), shape.begin() + axis, [](auto n) { return n == 1; });
+    std::int64_t start = 0;
+    std::size_t offset = 0;
+    for (int member = 0; std::cmp_less(member, messages.size()); ++member) {
+      const Arguments& sent = messages[member].header.arguments;
+      const std::size_t bytes = sent.bytes();
+      const auto view = [&] {
+        std::vector<Index> subscript(axis + 1, Slice{});
+        subscript.back() = Slice{start, start + sent.shape[axis]};
+        return staging_.result()[subscript];
+      };
+      if (bytes > 0)
+        visit(member, is_dense ? staging_.output().part(offset, bytes) : staging_.output_at(view()), view);
+      start += sent.shape[axis];
+      offset += bytes;
+    }
+  }
+
+ private:
+  Staging& staging_;
+  std::optional<int> axis_;
+  std::optional<int> root_;
+};
+
+/// Fills the result. If it was not reserved before the first round, that can have failed on any rank.
+void collect(detail::Communicator& group, Call& call, Staging& staging, std::span<const Message> messages,
+             const Places& places, const Array* own, bool was_reserved) {
+  const auto is_large = [&](int member) {
+    return places.sends(member) && !call.rides_along(messages[member].header.arguments.bytes());
+  };
+  bool any_large = false;
+  for (int member = 0; member < call.size(); ++member) any_large |= is_large(member);
+  const std::vector<Site> sites = any_large ? sites_of(messages) : std::vector<Site>();
+  std::vector<Piece> pieces(any_large ? messages.size() : 0);
+  std::vector<std::optional<Array>> views(sites.size());
+  call.attempt([&] {
+    places.each(messages, [&](int member, const Piece& piece, const auto& view) {
+      if (!is_large(member)) return piece.write(0, messages[member].payload);
+      pieces[member] = piece;
+      if (!views.empty()) views[member].emplace(view());
+    });
+  });
+  // Writing to what is not dense in host memory may take memory too.
+  const Arguments& first = messages.front().header.arguments;
+  if (!was_reserved || any_large || first.axis != 0 || first.bytes() % backend::Backend::kCopyUnit != 0)
+    call.confirm();
+  if (!any_large) return;
+
+  const bool sends = pieces[call.rank()].bytes > 0;
+  const char* path =
+      sites.empty() ? nullptr
+                    : group.links().gather(call, sites, sends ? std::optional(*own) : std::nullopt, views);
+  if (path == nullptr) call.transport().gather(sends ? staging.input() : Piece(), pieces, group);
+  staging.set_path(path);
+  call.confirm();
+}
+
+Array all_gather(detail::Communicator& group, Verb verb, const Array& x, int axis) {
+  const bool is_even = verb == Verb::AllGatherEven;
+  return run_collective(group, verb, [&](Call& call, std::optional<Staging>& staging) {
+    const auto reserve = [&](const auto& length_of) {
+      Shape shape = x.shape();
+      shape[axis] = 0;
+      for (int member = 0; member < call.size(); ++member)
+        shape[axis] = longer(shape[axis], length_of(member), axis);
+      staging.value().reserve(x.dtype(), shape);
+    };
+    call.attempt([&] {
+      group.rules().check(verb, x);
+      axis = static_cast<int>(core::normalize_axis(name_of(verb), axis, x.shape().size()));
+      Arguments arguments = staging.emplace(call, x).arguments();
+      arguments.axis = axis;
+      offer(call, *staging, arguments);
+      if (is_even) reserve([&](int /*member*/) { return x.shape()[axis]; });
+    });
+    const auto messages = call.open();
+    if (!is_even)
+      call.attempt(
+          [&] { reserve([&](int member) { return messages[member].header.arguments.shape[axis]; }); });
+    collect(group, call, staging.value(), messages, {staging.value(), axis, std::nullopt}, &x, is_even);
+  });
+}
+
+}  // namespace
+
+Array Group::all_gather_even(const Array& x, int axis) const {
+  return all_gather(*communicator_, Verb::AllGatherEven, x, axis);
+}
+
+Array Group::all_gather_uneven(const Array& x, int axis) const {
+  return all_gather(*communicator_, Verb::AllGatherUneven, x, axis);
+}
+
+Array Group::broadcast(const std::optional<Array>& x, int root) const {
+  return run_collective(*communicator_, Verb::Broadcast, [&](Call& call, std::optional<Staging>& staging) {
+    call.attempt([&] {
+      if (root < 0 || root >= size())
+        throw ValueError(fmt::format("broadcast: root {} is not a rank of this group of {}", root, size()));
+      if (!x && rank() == root)
+        throw ValueError(fmt::format("broadcast: rank {} is the root, so it must pass an array", root));
+      if (x) communicator_->rules().check(Verb::Broadcast, *x);
+      Staging& arrays = x ? staging.emplace(call, *x) : staging.emplace(call, default_device());
+      Arguments arguments = arrays.arguments();
+      arguments.root = root;
+      rank() == root ? offer(call, arrays, arguments) : call.declare(arguments);
+    });
+    const auto messages = call.open();
+    const Arguments& sent = messages[root].header.arguments;
+    call.attempt([&] { staging.value().reserve(sent.dtype.value(), sent.own_shape()); });
+    collect(*communicator_, call, staging.value(), messages, {staging.value(), std::nullopt, root},
+            x ? &*x : nullptr, false);
+  });
+}
+
+}  // namespace phalanx::dist

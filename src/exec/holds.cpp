@@ -1,0 +1,81 @@
+#include "exec/holds.hpp"
+
+#include <cstring>
+
+#include <phalanx/eval.hpp>
+
+#include "core/dtypes.hpp"
+#include "exec/complex.hpp"
+#include "exec/graph.hpp"
+#include "exec/locked.hpp"
+#include "exec/operands.hpp"
+#include "exec/view.hpp"
+
+namespace phalanx::exec {
+namespace {
+
+/// Null unless the elements lie in order in host memory. The caller holds the lock.
+std::byte* host_address(const Context& on, const Node& node, const core::Layout& layout) {
+  if (!on.traits.host_memory || node.is_pending() || node.size == 0 || !layout.is_contiguous())
+    return nullptr;
+  return static_cast<std::byte*>(node.buffer.get()) +
+         (static_cast<std::size_t>(layout.offset) * itemsize(node.dtype));
+}
+
+}  // namespace
+
+Holds::~Holds() {
+  if (!input_ && !result_) return;
+  const Lock lock(context_.mutex);
+  pins_.clear();
+  if (result_ && !context_.traits.host_memory) result_->path = path_;
+  input_.reset();
+  result_.reset();
+}
+
+std::byte* Holds::hold_input(const Array& x) {
+  eval(x);
+  // Open checks are read under the lock, which is no place to wait for a device.
+  if (!locked(context_, [&] { return view_of(x).resolve().node->checks.empty(); })) wait(context_);
+  return locked(context_, [&] {
+    const Window window = view_of(x).resolve();
+    context_.faults.verify(window.node->checks);
+    if (!input_) pins_.add(window.node->buffer, false);
+    if (!input_) input_ = window.node;
+    return host_address(context_, *window.node, window.layout);
+  });
+}
+
+std::byte* Holds::hold_result(std::optional<Array>& result, DType dtype, const Shape& shape) {
+  require(context_, "asarray", dtype);
+  const bool is_complex = core::is_complex(dtype);
+  std::byte* host = nullptr;
+  locked(context_, [&] {
+    NodePtr node = is_complex ? make_node(Node::Kind::Stored, core::real_dtype(dtype), with_parts(shape))
+                              : make_node(Node::Kind::Stored, dtype, shape);
+    if (node->size > 0)
+      context_.orphans.retrying([&] { node->store(context_.pool.allocate(node->bytes()), {}); });
+    result_ = node;
+    pins_.add(node->buffer, true);
+    if (context_.traits.host_memory) host = static_cast<std::byte*>(node->buffer.get());
+    result.emplace(make_array(context_, Window{std::move(node), core::Layout::dense(result_->shape)}));
+  });
+  if (is_complex) result.emplace(as_complex(Array(*result)));
+  return host;
+}
+
+void copy_few(const Array& x, std::span<std::byte> out) {
+  if (out.empty()) return;
+  const View& view = view_of(x);
+  if (const Node* node = view.own_node(); node != nullptr && !core::is_complex(view.dtype())) {
+    const Lock lock(view.context().mutex);
+    const std::byte* host = host_address(view.context(), *node, view.layout());
+    if (host != nullptr && node->checks.empty() && node->capture == 0) {
+      std::memcpy(out.data(), host, out.size());
+      return;
+    }
+  }
+  x.copy_to(out);
+}
+
+}  // namespace phalanx::exec
