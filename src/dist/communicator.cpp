@@ -61,7 +61,8 @@ void Communicator::guarded(core::FunctionRef<std::string()> where, const Attempt
                            core::FunctionRef<void()> body, core::FunctionRef<bool()> is_in_step) {
   try {
     // An eviction outranks an earlier breakdown.
-    if (const auto known = transport_->breakdown(); known && (!breakdown_ || known->ranks.empty()))
+    if (const auto known = transport_->breakdown();
+        known && (!breakdown_ || known->cause == Breakdown::Cause::Evicted))
       breakdown_ = known;
     if (breakdown_) throw Breakdown(*breakdown_);
     if (abandoned_) throw Abandoned();

@@ -8,7 +8,6 @@
 #include "exec/complex.hpp"
 #include "exec/graph.hpp"
 #include "exec/locked.hpp"
-#include "exec/operands.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx::exec {
@@ -47,7 +46,8 @@ std::byte* Holds::hold_input(const Array& x) {
 }
 
 std::byte* Holds::hold_result(std::optional<Array>& result, DType dtype, const Shape& shape) {
-  require(context_, "asarray", dtype);
+  if (!context_.traits.float64 && !supports(context_.device, dtype))
+    throw Unsupported("receiving", dtype, context_.device);
   const bool is_complex = core::is_complex(dtype);
   std::byte* host = nullptr;
   locked(context_, [&] {
