@@ -1,7 +1,9 @@
+#include <array>
 #include <string>
 #include <utility>
 
 #include <gmock/gmock.h>
+#include <phalanx/creation.hpp>
 
 #include "dist/call.hpp"
 #include "dist/threads.hpp"
@@ -9,12 +11,11 @@
 namespace phalanx::dist {
 namespace {
 
-using Operation = CommunicationOperation;
 using testing::ElementsAre;
 using testing::Pair;
 
-void announce(detail::Communicator& communicator, Operation operation, const Arguments& arguments) {
-  communicator.run(operation, [&](Call& call) {
+void announce(detail::Communicator& communicator, Verb verb, const Arguments& arguments) {
+  communicator.run(verb, [&](Call& call) {
     call.declare(arguments);
     call.open();
   });
@@ -22,27 +23,29 @@ void announce(detail::Communicator& communicator, Operation operation, const Arg
 
 TEST(Protocol, AMismatchNamesTheOddRankFirstAndLeavesTheGroupUsable) {
   run_communicators(4, [](auto communicator) {
-    const Arguments arguments{.dtype = DType::Float32, .shape = {communicator->rank() == 2 ? 1500 : 1000}};
-    announce(*communicator, Operation::Barrier, {});
+    const std::array<std::int64_t, 1> shape{communicator->rank() == 2 ? 1500 : 1000};
+    const Arguments arguments{.dtype = DType::Float32, .shape = shape};
+    announce(*communicator, Verb::Barrier, {});
     const auto error =
-        thrown_by<CollectiveMismatch>([&] { announce(*communicator, Operation::AllReduceSum, arguments); });
+        thrown_by<CollectiveMismatch>([&] { announce(*communicator, Verb::AllReduceSum, arguments); });
     EXPECT_STREQ(error.what(),
                  "all_reduce_sum #2: rank 2 passed float32 (1500,), ranks 0, 1 and 3 passed float32 (1000,)");
     EXPECT_EQ(error.calls.size(), 4);
     EXPECT_EQ(error.calls.at(2), "all_reduce_sum with float32 (1500,)");
-    announce(*communicator, Operation::Barrier, {});
+    announce(*communicator, Verb::Barrier, {});
   });
 }
 
 TEST(Protocol, AnOmittedArrayFitsAnyButTheGivenOnesMustFitEachOther) {
   run_communicators(3, [](auto communicator) {
     const int rank = communicator->rank();
+    const std::array<std::int64_t, 1> shape{4};
     Arguments arguments{.root = 0};
-    if (rank != 1) arguments = {.dtype = DType::Int32, .shape = {4}, .root = 0};
-    announce(*communicator, Operation::Broadcast, arguments);
+    if (rank != 1) arguments = {.dtype = DType::Int32, .shape = shape, .root = 0};
+    announce(*communicator, Verb::Broadcast, arguments);
     if (rank == 2) arguments.dtype = DType::Int64;
     const auto error =
-        thrown_by<CollectiveMismatch>([&] { announce(*communicator, Operation::Broadcast, arguments); });
+        thrown_by<CollectiveMismatch>([&] { announce(*communicator, Verb::Broadcast, arguments); });
     EXPECT_STREQ(error.what(),
                  "broadcast #2: rank 0 passed int32 (4,) and root 0, rank 1 passed root 0, "
                  "rank 2 passed int64 (4,) and root 0");
@@ -51,13 +54,21 @@ TEST(Protocol, AnOmittedArrayFitsAnyButTheGivenOnesMustFitEachOther) {
 
 TEST(Protocol, AFailureInTheMiddleOfATransferReachesEveryRank) {
   run_communicators(3, [](auto communicator) {
-    const auto read = [&](std::size_t offset, std::span<std::byte>) {
-      if (communicator->rank() == 1 && offset == shm::kChunkBytes) throw ValueError("the disk is gone");
-    };
     const auto transfer = [&] {
-      communicator->run(Operation::AllReduceSum, [&](Call& call) {
+      communicator->run(Verb::AllReduceSum, [&](Call& call) {
+        struct Disk final : Stage {
+          explicit Disk(Call& call) : call(call) {}
+          void read(std::size_t offset, std::span<std::byte> /*out*/) override {
+            call.attempt([&] {
+              if (call.rank() == 1 && offset >= 2 * shm::kSlotBytes) throw ValueError("the disk is gone");
+            });
+          }
+          void write(std::size_t /*offset*/, std::span<const std::byte> /*bytes*/) override {}
+          Call& call;
+        } disk(call);
+        const Piece piece{3 * shm::kSlotBytes, nullptr, &disk};
         call.open();
-        call.sum(DType::Int64, 3 * shm::kChunkBytes, read, [](std::size_t, std::span<const std::byte>) {});
+        call.transport().reduce({Reduction::Sum, DType::Int64}, piece, piece, {}, call.patience());
         call.confirm();
       });
     };
@@ -68,7 +79,7 @@ TEST(Protocol, AFailureInTheMiddleOfATransferReachesEveryRank) {
       EXPECT_STREQ(error.what(), "all_reduce_sum #1: rank 1 failed: the disk is gone");
       EXPECT_THAT(error.failures, ElementsAre(Pair(1, "the disk is gone")));
     }
-    announce(*communicator, Operation::Barrier, {});
+    announce(*communicator, Verb::Barrier, {});
   });
 }
 
@@ -77,11 +88,11 @@ TEST(Protocol, AnInterruptedRankLeavesAndTheGroupRepeatsThat) {
   run_communicators(2, [](auto communicator) {
     if (communicator->rank() == 1) {
       thrown_by<Interrupt>([&] {
-        communicator->run(Operation::Barrier, [](Call& call) { call.attempt([] { throw Interrupt{}; }); });
+        communicator->run(Verb::Barrier, [](Call& call) { call.attempt([] { throw Interrupt{}; }); });
       });
     }
     for (int repeat = 0; repeat < 2; ++repeat) {
-      const auto error = thrown_by<PeerFailed>([&] { announce(*communicator, Operation::Barrier, {}); });
+      const auto error = thrown_by<PeerFailed>([&] { announce(*communicator, Verb::Barrier, {}); });
       EXPECT_THAT(error.what(), testing::EndsWith("rank 1 left the group when a call was interrupted"));
       EXPECT_THAT(error.ranks, ElementsAre(1));
     }
@@ -92,23 +103,23 @@ TEST(Protocol, ARanksOwnFailureOutranksThePeersDeath) {
   run_communicators(2, [](auto communicator) {
     if (communicator->rank() == 1) return;
     thrown_by<IndexError>([&] {
-      communicator->run(Operation::Barrier, [](Call& call) {
+      communicator->run(Verb::Barrier, [](Call& call) {
         call.attempt([] { throw IndexError("out of range"); });
         call.open();
       });
     });
-    EXPECT_THAT(thrown_by<PeerFailed>([&] { announce(*communicator, Operation::Barrier, {}); }).ranks,
+    EXPECT_THAT(thrown_by<PeerFailed>([&] { announce(*communicator, Verb::Barrier, {}); }).ranks,
                 ElementsAre(1));
   });
 }
 
 TEST(Protocol, ASecondCallAtOnceIsRefusedAndNotCounted) {
   run_communicators(1, [](auto communicator) {
-    communicator->run(Operation::Barrier, [&](Call& call) {
-      thrown_by<InvalidState>([&] { announce(*communicator, Operation::Barrier, {}); });
+    communicator->run(Verb::Barrier, [&](Call& call) {
+      thrown_by<InvalidState>([&] { announce(*communicator, Verb::Barrier, {}); });
       call.open();
     });
-    communicator->run(Operation::Barrier, [](Call& call) { EXPECT_EQ(call.header().sequence, 2); });
+    communicator->run(Verb::Barrier, [](Call& call) { EXPECT_EQ(call.header().sequence, 2); });
   });
 }
 
@@ -121,6 +132,53 @@ TEST(Protocol, AVoteKeepsEmptyReasonsAndCutsLongOnesBetweenCharacters) {
     const Vote vote = group.agree(group.rank() == 0, reasons[group.rank()]);
     EXPECT_FALSE(vote);
     EXPECT_THAT(vote.failures, ElementsAre(Pair(1, ""), Pair(2, kept)));
+  });
+}
+
+TEST(Protocol, APhaseGivesItsResultOrEachRankItsOwnKindOfError) {
+  run_groups(3, [](const Group& world) {
+    EXPECT_EQ(world.phase("count", [&] { return world.rank() + 1; }), world.rank() + 1);
+    const auto pair = world.subgroup({2, 0});
+    const auto load = [&] {
+      world.phase("load", [&] {
+        if (world.rank() == 1) throw std::out_of_range("no such file");
+        world.rank() == 0 ? pair.value().barrier() : world.barrier();
+      });
+    };
+    if (world.rank() == 1) {
+      EXPECT_THROW(load(), std::out_of_range);
+    } else {
+      EXPECT_STREQ(thrown_by<RemoteFailure>(load).what(), "phase 'load': rank 1 failed: no such file");
+      pair.value().barrier();
+    }
+    world.barrier();
+  });
+}
+
+TEST(Protocol, PhasesThatFailInTheMiddleOfSendsLeaveNothingBehind) {
+  run_groups(3, [](const Group& world) {
+    const Device cpu("cpu");
+    for (std::int64_t round = 0; round < 30; ++round) {
+      const auto pass_on = [&](std::int64_t value) {
+        const Array x = full({round % 2 == 0 ? 1 : 100'000}, value, DType::Int64, cpu);
+        EXPECT_EQ(
+            world.send_receive(x, (world.rank() + 1) % 3, (world.rank() + 2) % 3)[-1].item<std::int64_t>(),
+            value);
+      };
+      const bool fails = round % 3 == world.rank();
+      const auto work = [&] {
+        world.phase("ring", [&] {
+          for (std::int64_t step = 0; !fails || step < round % 4; ++step) pass_on(-step);
+          throw ValueError("enough");
+        });
+      };
+      if (fails) {
+        EXPECT_THROW(work(), ValueError);
+      } else {
+        EXPECT_THAT(thrown_by<RemoteFailure>(work).failures, ElementsAre(Pair(round % 3, "enough")));
+      }
+      pass_on(round);
+    }
   });
 }
 

@@ -10,6 +10,7 @@
 
 #include <gtest/gtest.h>
 
+#include "dist/access.hpp"
 #include "dist/communicator.hpp"
 #include "dist/shm/job.hpp"
 #include "dist/shm/transport.hpp"
@@ -17,6 +18,16 @@
 namespace phalanx::dist {
 
 inline constexpr Seconds kPatience{60};
+
+class Deadline final : public Patience {
+ public:
+  explicit Deadline(Seconds timeout = kPatience) : timeout_(timeout) {}
+  [[nodiscard]] Seconds timeout() const override { return timeout_; }
+  [[nodiscard]] bool is_abandoned() const override { return false; }
+
+ private:
+  Seconds timeout_;
+};
 
 /// Runs `body` once for each rank of `job`. A rank whose body returns counts as a process that has exited.
 inline void run_ranks(const std::shared_ptr<shm::Job>& job, const std::function<void(int rank)>& body) {
@@ -42,6 +53,10 @@ inline void run_communicators(int size,
   run_ranks(job, [&](int rank) {
     body(std::make_shared<detail::Communicator>(shm::make_transport(job, rank), kPatience));
   });
+}
+
+inline void run_groups(int size, const std::function<void(const Group&)>& body) {
+  run_communicators(size, [&](auto communicator) { body(detail::Access::group(std::move(communicator))); });
 }
 
 /// The `E` that `action` throws. The calling rank fails if there is none.

@@ -28,18 +28,15 @@ std::vector<float> values_of(int rank, std::size_t count) {
   return values;
 }
 
-Transport::Read reader(const std::vector<float>& values) {
-  return [&](std::size_t offset, std::span<std::byte> out) {
-    std::ranges::copy(std::as_bytes(std::span(values)).subspan(offset, out.size()), out.begin());
-  };
+Piece piece_of(std::vector<float>& values) {
+  return {values.size() * sizeof(float), reinterpret_cast<std::byte*>(values.data())};
 }
 
-void write_into(std::vector<float>& values, std::size_t offset, std::span<const std::byte> bytes) {
-  ASSERT_LE(offset + bytes.size(), values.size() * sizeof(float));
-  std::ranges::copy(bytes, std::as_writable_bytes(std::span(values)).subspan(offset).begin());
+auto exchange(Transport& transport, std::size_t bytes, Seconds timeout = kPatience) {
+  return transport.exchange(bytes, Transport::Outcome::Uniform, Deadline(timeout));
 }
 
-constexpr std::size_t kChunkFloats = shm::kChunkBytes / sizeof(float);
+constexpr std::size_t kChunkFloats = shm::kSlotBytes / sizeof(float);
 
 class EverySize : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(SharedMemory, EverySize, testing::Values(1, 2, 3, 7));
@@ -50,10 +47,9 @@ TEST_P(EverySize, NoRoundOverwritesAMessageThatIsBeingRead) {
       const auto length = [&](int member) { return static_cast<std::size_t>((round + member) % 50); };
       const auto content = [&](int member) { return static_cast<std::byte>((round * 8) + member); };
       std::ranges::fill(transport.outbox().first(length(transport.rank())), content(transport.rank()));
-      transport.exchange(length(transport.rank()), kPatience);
+      const auto inbox = exchange(transport, length(transport.rank()));
       for (int member = 0; member < transport.size(); ++member) {
-        ASSERT_TRUE(
-            std::ranges::equal(transport.inbox(member), std::vector(length(member), content(member))));
+        ASSERT_TRUE(std::ranges::equal(inbox[member], std::vector(length(member), content(member))));
       }
     }
   });
@@ -67,9 +63,9 @@ TEST_P(EverySize, SumsInMemberOrder) {
     }
     run_transports(GetParam(), [&](Transport& transport) {
       std::vector<float> total(count);
-      transport.sum(
-          DType::Float32, count * sizeof(float), reader(values_of(transport.rank(), count)),
-          [&](std::size_t offset, auto bytes) { write_into(total, offset, bytes); }, kPatience);
+      std::vector<float> own = values_of(transport.rank(), count);
+      transport.reduce({Reduction::Sum, DType::Float32}, piece_of(own), piece_of(total), {}, Deadline());
+      exchange(transport, 0);
       EXPECT_TRUE(total == expected) << count;
     });
   }
@@ -80,33 +76,57 @@ TEST_P(EverySize, GathersUnevenLengths) {
   std::vector<std::vector<float>> expected(GetParam());
   for (int member = 0; member < GetParam(); ++member) expected[member] = values_of(member, counts[member]);
   run_transports(GetParam(), [&](Transport& transport) {
-    std::vector<std::size_t> bytes;
-    std::vector<std::vector<float>> got;
+    std::vector<std::vector<float>> got(transport.size());
+    std::vector<Piece> pieces;
     for (int member = 0; member < transport.size(); ++member) {
-      bytes.push_back(got.emplace_back(counts[member]).size() * sizeof(float));
+      got[member].resize(counts[member]);
+      pieces.push_back(piece_of(got[member]));
     }
-    transport.gather(
-        bytes, reader(expected[transport.rank()]),
-        [&](int member, std::size_t offset, auto part) { write_into(got[member], offset, part); }, kPatience);
+    transport.gather(piece_of(expected[transport.rank()]), pieces, Deadline());
+    exchange(transport, 0);
     EXPECT_TRUE(got == expected);
   });
 }
 
+/// Marks the first byte of each part with the high bits of its offset.
+struct Stamps final : Stage {
+  void read(std::size_t offset, std::span<std::byte> out) override {
+    out[0] = static_cast<std::byte>(offset >> 32U);
+  }
+  void write(std::size_t offset, std::span<const std::byte> part) override {
+    EXPECT_EQ(offset, arrived);
+    EXPECT_EQ(part[0], static_cast<std::byte>(offset >> 32U));
+    arrived += part.size();
+  }
+  std::size_t arrived = 0;
+};
+
 TEST(SharedMemory, CountsBeyond32Bits) {
   const std::vector<std::size_t> bytes{(std::size_t{1} << 32U) + 1, 1};
   run_transports(2, [&](Transport& transport) {
-    std::vector<std::size_t> arrived(2);
-    transport.gather(
-        bytes,
-        [](std::size_t offset, std::span<std::byte> out) { out[0] = static_cast<std::byte>(offset >> 32U); },
-        [&](int member, std::size_t offset, std::span<const std::byte> part) {
-          EXPECT_EQ(offset, arrived[member]);
-          EXPECT_EQ(part[0], static_cast<std::byte>(offset >> 32U));
-          arrived[member] += part.size();
-        },
-        kPatience);
-    EXPECT_EQ(arrived, bytes);
+    std::vector<Stamps> stamps(2);
+    const std::vector<Piece> pieces{{bytes[0], nullptr, stamps.data()}, {bytes[1], nullptr, &stamps[1]}};
+    transport.gather(pieces[transport.rank()], pieces, Deadline());
+    exchange(transport, 0);
+    EXPECT_THAT(bytes, ElementsAre(stamps[0].arrived, stamps[1].arrived));
   });
+}
+
+TEST(SharedMemory, AGroupThatAllHaveDroppedGivesItsMemoryBack) {
+  if (core::kMacOs) GTEST_SKIP() << "macOS keeps it until the job ends";
+  const auto job = shm::Job::create(1);
+  const auto held = [&] {
+    struct stat status{};
+    fstat(job->descriptor(), &status);
+    return status.st_blocks;
+  };
+  const auto world = shm::make_transport(job, 0);
+  const auto before = held();
+  auto group = world->subgroup(std::array{0}, world->new_ticket(1));
+  std::ranges::fill(group->outbox(), std::byte{1});
+  EXPECT_GT(held(), before + 2000);
+  group.reset();
+  EXPECT_LE(held(), before + 64);
 }
 
 TEST(SharedMemory, ALateRankLearnsThatTheOthersGaveUp) {
@@ -114,7 +134,7 @@ TEST(SharedMemory, ALateRankLearnsThatTheOthersGaveUp) {
   run_transports(3, [&](Transport& transport) {
     if (transport.rank() == 2) given_up.wait();
     const Seconds timeout = transport.rank() == 0 ? Seconds(0.5) : kPatience;
-    const auto breakdown = thrown_by<Breakdown>([&] { transport.exchange(0, timeout); });
+    const auto breakdown = thrown_by<Breakdown>([&] { exchange(transport, 0, timeout); });
     if (transport.rank() != 2) given_up.count_down();
     EXPECT_EQ(breakdown.cause, Breakdown::Cause::Late);
     EXPECT_THAT(breakdown.ranks, testing::Contains(2));
@@ -124,9 +144,9 @@ TEST(SharedMemory, ALateRankLearnsThatTheOthersGaveUp) {
 
 TEST(SharedMemory, ARankThatExitsAfterARoundFailsOnlyTheNext) {
   run_transports(3, [](Transport& transport) {
-    transport.exchange(0, kPatience);
+    exchange(transport, 0);
     if (transport.rank() == 1) return;
-    const auto breakdown = thrown_by<Breakdown>([&] { transport.exchange(0, kPatience); });
+    const auto breakdown = thrown_by<Breakdown>([&] { exchange(transport, 0); });
     EXPECT_EQ(breakdown.cause, Breakdown::Cause::Ended);
     EXPECT_THAT(breakdown.ranks, ElementsAre(1));
   });
@@ -138,7 +158,7 @@ pid_t fork_rank(const shm::Job& job, int rank) {
   if (child != 0) return child;
   try {
     const auto transport = shm::make_transport(shm::Job::join(job.descriptor(), rank), rank);
-    while (true) transport->exchange(0, kPatience);
+    while (true) exchange(*transport, 0);
   } catch (...) {
     _exit(1);
   }
@@ -168,7 +188,7 @@ TEST_P(EveryBacking, SurvivorsAgreeOnTheLastRoundWhereverAProcessIsKilled) {
       const auto transport = shm::make_transport(job, rank);
       const auto breakdown = thrown_by<Breakdown>([&] {
         while (true) {
-          transport->exchange(0, kPatience);
+          exchange(*transport, 0);
           if (++passed.at(rank) == 1 + delay && rank == 0) kill(victim, SIGKILL);
         }
       });
