@@ -58,7 +58,7 @@ class Peers {
   [[nodiscard]] virtual std::optional<std::string> channel_obstacle() = 0;
   /// One member makes it, for one channel.
   [[nodiscard]] virtual PeerKey new_channel_key() = 0;
-  /// It does not wait for the other members.
+  /// The channel joins the other members in calls of `is_idle`.
   [[nodiscard]] virtual std::unique_ptr<Channel> join(const PeerKey& key, int size, int rank) = 0;
 };
 

@@ -13,8 +13,13 @@
 namespace phalanx::backend::cuda_hip {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /// Earlier releases cannot be relied on to abort a communicator that does not block.
 constexpr int kOldest = 21800;
+/// Older releases keep a call's state with the thread that made it, until the abort has cleared it. So a new
+/// communicator gives aborts so long to finish.
+constexpr std::chrono::seconds kAbortPatience{2};
 
 void check(const NcclApi& api, int status, const char* call) {
   if (status == 0 || status == kNcclInProgress) return;
@@ -55,12 +60,15 @@ struct Communicator {
 };
 
 std::atomic<int> aborts_under_way{0};
+std::atomic<Clock::time_point> latest_abort;
+
+/// Nobody waits longer than `patience` for an abort, which may itself be waiting for a frozen peer.
+bool is_aborting(Clock::duration patience) {
+  return aborts_under_way > 0 && Clock::now() < latest_abort.load() + patience;
+}
 
 void await_aborts() {
-  using Clock = std::chrono::steady_clock;
-  for (const auto deadline = Clock::now() + core::kExitPatience;
-       aborts_under_way > 0 && Clock::now() < deadline;)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  while (is_aborting(core::kExitPatience)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 /// Aborting stops the kernels at once, but then joins the library's threads, for as long as that takes.
@@ -70,6 +78,7 @@ void abort_in_background(const std::shared_ptr<Communicator>& communicator) noex
     --aborts_under_way;
     communicator->owner.reset();
   };
+  latest_abort = Clock::now();
   ++aborts_under_way;
   try {
     std::thread(abort).detach();
@@ -80,7 +89,8 @@ void abort_in_background(const std::shared_ptr<Communicator>& communicator) noex
 
 class NcclChannel final : public Channel {
  public:
-  NcclChannel(const NcclApi& api, const Queue& queue) : own_(std::make_shared<Communicator>(api, queue)) {}
+  NcclChannel(const NcclApi& api, const Queue& queue, const PeerKey& key, int size, int rank)
+      : own_(std::make_shared<Communicator>(api, queue)), id_{key}, size_(size), rank_(rank) {}
 
   // At exit, the library's own destructors may have run.
   ~NcclChannel() override {
@@ -89,19 +99,14 @@ class NcclChannel final : public Channel {
   NcclChannel(const NcclChannel&) = delete;
   NcclChannel& operator=(const NcclChannel&) = delete;
 
-  void join(const PeerKey& key, int size, int rank) {
-    const Queue& queue = own_->queue;
-    const Current current = queue.enter();
-    own_->stream = queue.create_stream();
-    queue.call(queue.driver().event_create, &own_->event, unsigned{kNoTiming});
-    last_call_ = own_->api.join.name;
-    check(own_->api, own_->api.join(&own_->handle, size, NcclId{key}, rank, &own_->config), last_call_);
-  }
-
   // A thread of the library launches the kernel, so the stream says nothing while that is in progress.
   bool is_idle() override {
     const Queue& queue = own_->queue;
     const Current current = queue.enter();
+    if (own_->handle == nullptr) {
+      if (is_aborting(kAbortPatience)) return false;
+      join();
+    }
     int state = 0;
     check(own_->api, own_->api.state(own_->handle, &state), last_call_);
     check(own_->api, state, last_call_);
@@ -136,7 +141,18 @@ class NcclChannel final : public Channel {
   }
 
  private:
+  void join() {
+    const Queue& queue = own_->queue;
+    own_->stream = queue.create_stream();
+    queue.call(queue.driver().event_create, &own_->event, unsigned{kNoTiming});
+    last_call_ = own_->api.join.name;
+    check(own_->api, own_->api.join(&own_->handle, size_, id_, rank_, &own_->config), last_call_);
+  }
+
   std::shared_ptr<Communicator> own_;
+  NcclId id_;
+  int size_;
+  int rank_;
   const char* last_call_ = "";
 };
 
@@ -166,9 +182,7 @@ PeerKey new_nccl_key(const NcclApi& api, const Queue& queue) {
 
 std::unique_ptr<Channel> join_nccl(const NcclApi& api, const Queue& queue, const PeerKey& key, int size,
                                    int rank) {
-  auto channel = std::make_unique<NcclChannel>(api, queue);
-  channel->join(key, size, rank);
-  return channel;
+  return std::make_unique<NcclChannel>(api, queue, key, size, rank);
 }
 
 }  // namespace phalanx::backend::cuda_hip

@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kPage = 2 << 20;
 constexpr std::size_t kMostBytes = 32 << 20;
 constexpr std::size_t kPartsOfBudget = 16;
+constexpr std::size_t kPartsOfRoom = 4;
 
 /// Depots move between lists, so that giving one back allocates nothing.
 struct Shelf {
@@ -31,7 +32,9 @@ Shelf& shelf() {
 std::size_t Depot::most_bytes(Device device) {
   exec::Context& context = exec::context(device);
   const exec::Lock lock(context.mutex);
-  return std::clamp(context.pool.capacity() / kPartsOfBudget / kPage * kPage, kPage, kMostBytes);
+  const std::size_t spare =
+      std::min(context.pool.capacity() / kPartsOfBudget, context.pool.headroom() / kPartsOfRoom);
+  return std::clamp(spare / kPage * kPage, kPage, kMostBytes);
 }
 
 std::shared_ptr<Depot> Depot::borrow(Device device) {
