@@ -19,6 +19,7 @@ namespace phalanx::dist::gpu {
 /// It travels as its bytes.
 struct Note {
   std::uint64_t is_able = 0;      ///< To use the link.
+  std::uint64_t is_done = 0;      ///< With the present step.
   std::uint64_t has_channel = 0;  ///< From an earlier call.
   std::uint64_t depot_bytes = 0;  ///< The most that this end will hold.
   backend::PeerKey key{};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <exception>
 #include <thread>
 #include <utility>
 
@@ -11,6 +12,7 @@
 
 #include "backend/interop.hpp"
 #include "core/exit.hpp"
+#include "core/function_ref.hpp"
 #include "core/interrupt.hpp"
 
 namespace phalanx::dist::gpu {
@@ -33,6 +35,15 @@ std::vector<Note> share(Call& call, const Note& own) {
 
 bool all_are_able(std::span<const Note> notes) {
   return std::ranges::all_of(notes, [](const Note& note) { return note.is_able != 0; });
+}
+
+/// A link also fails when a peer dies, and then that death is the error to report. A rank that has died may
+/// have joined one round more than this one, but not two. So this follows the round in which the members
+/// heard of a failure, and `own` is that of this rank, if any.
+void fail_unless_a_peer_is_lost(Call& call, const std::exception_ptr& own) {
+  call.confirm();
+  if (own) call.attempt([&] { std::rethrow_exception(own); });
+  call.confirm();
 }
 
 /// Each half of a depot has a parcel for every member.
@@ -77,14 +88,22 @@ class IpcRelay final : public DepotRelay {
     const std::vector<Note> notes = share(call_, own);
     if (!all_are_able(notes)) return false;
     parcel_bytes_ = largest_parcel(notes);
+    std::exception_ptr failure;
     call_.attempt([&] {
-      for (const Note& note : notes) {
-        const bool is_own = std::ssize(depots_) == call_.rank();
-        depots_.push_back(is_own ? depot_->data() : connections.open(choice, device_, note.key));
-        if (depots_.back() == nullptr) own.is_able = 0;
+      try {
+        for (const Note& note : notes) {
+          const bool is_own = std::ssize(depots_) == call_.rank();
+          depots_.push_back(is_own ? depot_->data() : connections.open(choice, device_, note.key));
+          if (depots_.back() == nullptr) own.is_able = 0;
+        }
+      } catch (const Unsupported&) {
+        failure = std::current_exception();
+        own.is_able = 0;
       }
     });
-    return all_are_able(share(call_, own));
+    if (all_are_able(share(call_, own))) return true;
+    fail_unless_a_peer_is_lost(call_, failure);
+    return false;
   }
 
   [[nodiscard]] const char* name() const override { return kIpcName; }
@@ -134,8 +153,7 @@ class ChannelRelay final : public DepotRelay {
     channel_ = std::move(kept_.channel);
     if (is_new_) {
       channel_.reset();
-      call_.attempt([&] { channel_ = peers_of(device_).join(key, call_.size(), call_.rank()); });
-      await_channel();
+      await_channel([&] { channel_ = peers_of(device_).join(key, call_.size(), call_.rank()); });
     }
     return true;
   }
@@ -156,8 +174,7 @@ class ChannelRelay final : public DepotRelay {
       if (sent[i] > 0) sends.push_back({member, parcel, sent[i]});
       if (received[i] > 0) receives.push_back({member, arrived.back(), received[i]});
     }
-    call_.attempt([&] { channel_->start(sends, receives, depot_); });
-    await_channel();
+    await_channel([&] { channel_->start(sends, receives, depot_); });
     return arrived;
   }
 
@@ -178,20 +195,29 @@ class ChannelRelay final : public DepotRelay {
   }
 
   // The library would wait for ever for a rank that is gone. Rounds notice that, and know whom to name.
-  void await_channel() {
+  void await_channel(core::FunctionRef<void()> begin) {
     const Seconds timeout = call_.patience().timeout();
     const Seconds limit = is_new_ ? std::max(timeout, kLeastToConnect) : timeout;
+    bool has_begun = false;
     for (const Clock::time_point start = Clock::now();; core::poll_interrupt()) {
-      Note own;
+      Note own{.is_able = 1};
+      std::exception_ptr failure;
       call_.attempt([&] {
-        if (poll(std::min(kBetweenRounds, timeout / 4))) {
-          own.is_able = 1;
-        } else if (Clock::now() - start > limit) {
+        try {
+          if (!std::exchange(has_begun, true)) begin();
+          own.is_done = poll(std::min(kBetweenRounds, timeout / 4)) ? 1 : 0;
+        } catch (const DriverError&) {
+          failure = std::current_exception();
+          own.is_able = 0;
+        }
+        if (!failure && own.is_done == 0 && Clock::now() - start > limit) {
           throw GpuError(fmt::format("{} did not finish a transfer in {} s, though every rank is in the call",
                                      name(), limit.count()));
         }
       });
-      if (all_are_able(share(call_, own))) return;
+      const std::vector<Note> notes = share(call_, own);
+      if (!all_are_able(notes)) fail_unless_a_peer_is_lost(call_, failure);
+      if (std::ranges::all_of(notes, [](const Note& note) { return note.is_done != 0; })) return;
     }
   }
 

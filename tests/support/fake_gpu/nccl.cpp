@@ -1,5 +1,6 @@
 // NCCL and RCCL, whose messages are files in the folder FAKE_GPU_FOLDER. As with the real ones, a transfer
-// waits for ever for a peer that is gone. The process aborts where they could hang though all is well.
+// waits for ever for a frozen peer, and may fail for a dead one. The process aborts where they could hang
+// though all is well.
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,7 @@ namespace {
 
 constexpr int kInvalidArgument = 4;
 constexpr int kInvalidUsage = 5;
+constexpr int kRemoteError = 6;
 
 struct Transfer {
   std::string file;
@@ -34,6 +36,7 @@ struct Communicator {
   int size;
   int rank;
   bool has_joined = false;
+  std::set<pid_t> processes = {};
   std::map<std::pair<int, int>, int> counts = {};
   std::vector<Transfer> transfers = {};
 
@@ -58,7 +61,9 @@ int meet_the_others(Communicator& own) {
   std::set<std::string> cards;
   for (int rank = 0; rank < own.size; ++rank) {
     std::string card;
-    if (!(std::ifstream(own.prefix + std::to_string(rank)) >> card)) return kNcclInProgress;
+    pid_t process = 0;
+    if (!(std::ifstream(own.prefix + std::to_string(rank)) >> process >> card)) return kNcclInProgress;
+    own.processes.insert(process);
     if (!cards.insert(card).second) return kInvalidUsage;
   }
   own.has_joined = true;
@@ -106,7 +111,8 @@ struct Served {
     if (config->magic != NcclConfig{}.magic || config->blocking != 0) return kInvalidArgument;
     auto* own =
         new Communicator{setting("FAKE_GPU_FOLDER", "") + "/" + reinterpret_cast<char*>(&id), size, rank};
-    const std::string card = setting("NCCL_HOSTID", "") + ":" + setting("FAKE_GPU_CARD", "");
+    const std::string card =
+        std::to_string(getpid()) + " " + setting("NCCL_HOSTID", "") + ":" + setting("FAKE_GPU_CARD", "");
     publish(own->prefix + std::to_string(rank), card.data(), card.size());
     ++communicators_made;
     *to = own;
@@ -117,6 +123,9 @@ struct Served {
     Communicator& own = *static_cast<Communicator*>(handle);
     if (!own.has_joined) return *to = meet_the_others(own), 0;
     std::erase_if(own.transfers, finish);
+    if (!own.transfers.empty() &&
+        std::ranges::any_of(own.processes, [](pid_t each) { return getpgid(each) < 0; }))
+      return *to = kRemoteError, 0;
     if (own.transfers.empty() && busy == &own) busy = nullptr;
     return *to = own.transfers.empty() ? 0 : kNcclInProgress, 0;
   }
