@@ -104,7 +104,6 @@ void Endpoint::note(Channel& channel, int peer, Message message) {
     case Kind::Broken: inbox.report = decode_breakdown(message.words()); [[fallthrough]];
     case Kind::Passed: inbox.passed = {envelope.epoch, envelope.number}; break;
     case Kind::Left: inbox.has_left = true; break;
-    case Kind::Shrinking: inbox.is_shrinking = true; break;
     case Kind::Alarm:
       channel.add_alarm(envelope.number, envelope.tag,
                         {reinterpret_cast<const char*>(message.body().data()), message.body().size()});
@@ -114,6 +113,7 @@ void Endpoint::note(Channel& channel, int peer, Message message) {
       channel.has_probes = true;
       break;
     case Kind::Answer: inbox.answer = envelope.number; break;
+    case Kind::Ballot: inbox.is_shrinking = true; [[fallthrough]];
     default: inbox.lanes[static_cast<std::size_t>(envelope.kind)].push_back(std::move(message));
   }
 }

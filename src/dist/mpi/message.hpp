@@ -25,7 +25,6 @@ enum class Kind : std::uint8_t {
   Passed,  ///< It has passed `number` rounds.
   Broken,  ///< It has thrown the breakdown in the body, after passing `number` rounds.
   Left,
-  Shrinking,
   Alarm,   ///< For the phase `number`.
   Probe,   ///< It asks whether this member is waiting too.
   Answer,  ///< To the probe `number`.

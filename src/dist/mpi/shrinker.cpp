@@ -5,7 +5,6 @@
 namespace phalanx::dist::mpi {
 
 Shrinker::Survivors Shrinker::run(Seconds timeout) {
-  link_.send_to_all(Message(link_.envelope(Kind::Shrinking)));
   tell_all(Join);
   const auto all_are_here = [&] {
     serve();
