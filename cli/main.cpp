@@ -26,7 +26,8 @@ constexpr int kBadUsage = 2;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-constexpr const char* kRunUsage = "phalanx run -n N [--device D] [--budget SIZE] -- PROGRAM [ARGS...]";
+constexpr const char* kRunUsage =
+    "phalanx run -n N [--device D] [--budget SIZE] [--elastic] -- PROGRAM [ARGS...]";
 
 int fail(const std::exception& error, int status) {
   std::cerr << "phalanx: " << error.what() << '\n';
@@ -58,6 +59,7 @@ int dispatch(std::span<char*> words) {
       ->check(CLI::Range(1, dist::shm::kMaxRanks));
   launch->add_option("--device", options.device, "The ranks' default device, such as cpu, cuda or cuda:1");
   launch->add_option("--budget", options.budget, "The memory budget of each rank, such as 512MiB or 2GB");
+  launch->add_flag("--elastic", options.elastic, "Let the other ranks go on when one fails");
   launch->allow_extras()->footer(std::string("The program and its arguments follow --:\n  ") + kRunUsage);
 
   // The parser never sees the program's words, since it would take some apart, such as "[a,b]".

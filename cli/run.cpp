@@ -6,10 +6,8 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <cstdint>
 #include <cstring>
 #include <iostream>
-#include <map>
 #include <memory>
 #include <set>
 
@@ -21,21 +19,21 @@
 #include "guardian.hpp"
 #include "signals.hpp"
 #include "spawn.hpp"
+#include "verdict.hpp"
 
 namespace phalanx::cli {
 namespace {
 
-constexpr std::chrono::seconds kGrace{5};
-
-// As in a shell.
-int signal_status(int signal) { return 128 + signal; }
-
 // One write, so that the ranks' output cannot split the line.
 void report(const std::string& text) { std::cerr << "phalanx run: " + text + "\n"; }
 
+std::string name_ranks(const std::set<int>& ranks) {
+  return fmt::format("rank{} {}", ranks.size() == 1 ? "" : "s", fmt::join(ranks, ", "));
+}
+
 class Launcher {
  public:
-  explicit Launcher(int ranks) : job_(dist::shm::Job::create(ranks)) {}
+  Launcher(int ranks, bool elastic) : job_(dist::shm::Job::create(ranks)), elastic_(elastic) {}
 
   void start(const RunOptions& options) {
     SpawnRequest request{.command = options.command, .inherited_descriptor = job_->descriptor()};
@@ -51,14 +49,16 @@ class Launcher {
     }
   }
 
-  /// Returns when all ranks have ended or their grace is over. The guardian then ends whatever is left.
+  /// Returns when all ranks have ended or been evicted, or their grace is over. The guardian then ends
+  /// whatever is left.
   int supervise() {
-    while (!running_.empty()) {
+    // An eviction needs no signal of its own: the rank that decided it has yet to end.
+    while (!std::ranges::all_of(running_, [&](int rank) { return job_->is_evicted(rank); })) {
       const auto signal = signals_.wait(deadline_);
       if (!signal) {
-        report(fmt::format("stopping rank{} {} after {} s", running_.size() == 1 ? "" : "s",
-                           fmt::join(running_, ", "), kGrace.count()));
-        return failures_.empty() ? signal_status(stop_signal_) : failures_.begin()->second;
+        report(fmt::format("stopping {} after {} s", name_ranks(running_), kGrace.count()));
+        const auto failure = elastic_ ? std::nullopt : verdict_.first_failure();
+        return failure ? failure->status : signal_status(stop_signal_);
       }
       if (signal->number == SIGCHLD) {
         collect(signal->sender);
@@ -66,10 +66,21 @@ class Launcher {
         forward(signal->number);
       }
     }
-    return failures_.empty() ? 0 : failures_.begin()->second;
+    if (!running_.empty()) report(fmt::format("stopping evicted {}", name_ranks(running_)));
+    return status();
   }
 
  private:
+  [[nodiscard]] int status() const {
+    const auto is_left_out = [&](int rank) { return job_->is_left_out(rank); };
+    const auto failure =
+        elastic_ ? verdict_.first_failure_of_survivors(is_left_out) : verdict_.first_failure();
+    if (failure && elastic_) report(fmt::format("the job failed with rank {}", failure->rank));
+    if (failure) return failure->status;
+    // Groups that shrink separately can evict each other's last ranks.
+    return verdict_.has_success() ? 0 : 1;
+  }
+
   /// Signals of one kind merge, and the one that is delivered names the first child that ended.
   void collect(pid_t first) {
     std::vector<int> ranks(running_.begin(), running_.end());
@@ -86,14 +97,22 @@ class Launcher {
 
   void record_end(int rank, bool exited, int code) {
     running_.erase(rank);
-    const std::uint32_t place = job_->mark_ended(rank);
-    if (exited && code == 0) return;
-    if (failures_.empty() || place < failures_.begin()->first) {
-      report(exited ? fmt::format("rank {} exited with status {}", rank, code)
-                    : fmt::format("rank {} was ended by signal {} ({})", rank, code, strsignal(code)));
+    const auto place = job_->mark_ended(rank);
+    const auto now = std::chrono::steady_clock::now();
+    const std::string how = exited ? fmt::format("exited with status {}", code)
+                                   : fmt::format("was ended by signal {} ({})", code, strsignal(code));
+    if (job_->is_evicted(rank)) {
+      report(fmt::format("evicted rank {} {}", rank, how));
+    } else if (exited && code == 0) {
+      verdict_.add_success(now);
+    } else {
+      const bool killed = !exited && (code == SIGKILL || code == SIGTERM) && stop_signal_ == 0;
+      verdict_.add_failure(
+          place,
+          {.rank = rank, .status = exited ? code : signal_status(code), .killed = killed, .time = now});
+      if (elastic_ || verdict_.is_first_failure(rank)) report(fmt::format("rank {} {}", rank, how));
+      if (!elastic_) start_grace();
     }
-    failures_[place] = exited ? code : signal_status(code);
-    start_grace();
   }
 
   void forward(int signal) {
@@ -117,11 +136,10 @@ class Launcher {
   Signals signals_;
   Guardian guardian_;
   std::shared_ptr<dist::shm::Job> job_;
+  bool elastic_;
   std::vector<pid_t> pids_;
   std::set<int> running_;
-  /// Exit statuses by when each rank was first seen to end. A rank with much memory to give back can take
-  /// longer to finish dying than the peers that fail because of it.
-  std::map<std::uint32_t, int> failures_;
+  Verdict verdict_;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
   int stop_signal_ = 0;
 };
@@ -129,7 +147,7 @@ class Launcher {
 }  // namespace
 
 int run(const RunOptions& options) {
-  Launcher launcher(options.ranks);
+  Launcher launcher(options.ranks, options.elastic);
   launcher.start(options);
   return launcher.supervise();
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import phalanx as px
-from launching import PATIENCE, eventually, finished, launcher, started, state_of
+from launching import PATIENCE, eventually, finished, launcher, rank_program, started, state_of
 
 # Each rank is a script that waits for a child of its own, and prints the process ids of both.
 WITH_A_CHILD = "sleep 300 & echo $$ $!; wait"
@@ -119,6 +119,46 @@ def test_after_a_failure_the_rest_get_5_seconds_and_the_first_status_counts(shel
         "reported",
         "phalanx run: stopping rank 1 after 5 s",
     ]
+    assert all_ended(result.stdout.split())
+
+
+def test_elastic_survivors_outlast_the_grace_and_give_the_status(shell):
+    result = finished(*shell(2, "[ $PHALANX_RANK = 0 ] || exit 3; sleep 7; echo done", "--elastic"))
+    assert (result.returncode, result.stdout) == (0, "done\n")
+    assert result.stderr == "phalanx run: rank 1 exited with status 3\n"
+
+
+@pytest.mark.parametrize(
+    ("ends", "status"),
+    [
+        (["kill -KILL $$", "exit 0", "kill -TERM $$"], 0),
+        (["kill -KILL $$", "exit 0", "exit 4"], 4),
+        (["ulimit -c 0; kill -ABRT $$", "exit 0"], 128 + signal.SIGABRT),
+        (["kill -KILL $$", "exit 4"], 4),
+        (["kill -KILL $$", "kill -KILL $$"], 128 + signal.SIGKILL),
+        (["exit 0", "kill -TERM $PPID; sleep 300"], 128 + signal.SIGTERM),
+    ],
+)
+def test_an_elastic_job_fails_if_a_survivor_does_or_there_is_none(shell, ends, status):
+    cases = " ".join(f"{rank}) {end};;" for rank, end in enumerate(ends))
+    assert (
+        finished(*shell(len(ends), f"case $PHALANX_RANK in {cases} esac", "--elastic")).returncode == status
+    )
+
+
+@pytest.mark.parametrize(
+    ("fate", "flags", "status", "said"),
+    [
+        ("frozen", [], 0, "stopping evicted rank 1"),
+        ("busy", ["--elastic"], 0, "stopping evicted rank 1"),
+        ("woken", [], 0, "evicted rank 1 exited with status 3"),
+        ("exits", [], 3, "rank 1 exited with status 3"),
+        ("exits", ["--elastic"], 0, "rank 1 exited with status 3"),
+    ],
+)
+def test_a_rank_that_the_others_shrink_away(bin_dir, fate, flags, status, said):
+    result = finished(*launcher(bin_dir, 3, "--device", "cpu", *flags), *rank_program("left_out"), fate)
+    assert (result.returncode, result.stderr) == (status, f"phalanx run: {said}\n")
     assert all_ended(result.stdout.split())
 
 
