@@ -1,5 +1,6 @@
 """Times an all-reduce of 8 bytes for collectives.py: from_python.py phalanx|gloo CORE,CORE FOLDER"""
 
+import atexit
 import os
 import sys
 import time
@@ -23,6 +24,8 @@ def with_gloo(folder: str) -> Callable[[], Any]:
 
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     torch.distributed.init_process_group("gloo", f"file://{folder}/store", rank=RANK, world_size=SIZE)
+    atexit.register(torch.distributed.destroy_process_group)
+    atexit.register(torch.distributed.barrier)
     x = torch.tensor([1.0, 2.0])
 
     # In place, which is Gloo at its best. Only the first result is checked.
