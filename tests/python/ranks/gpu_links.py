@@ -199,7 +199,9 @@ def refusals(world, link, name, value):
     x = px.asarray(data(0, LENGTH))
     with setting(name, value, [1]):
         check_sum(world, "host memory")
-        check_ring(world, "host memory")
+        got = world.send_receive(x, *neighbours(world))
+        assert_same(got, data(0, LENGTH))
+        assert not world.agree(link in px.explain(got))
         with setting("PHALANX_GPU_LINK", "ipc" if link == "device IPC" else "nccl", world.members):
             with fails_on(world, 1, px.Unsupported, "PHALANX_GPU_LINK"):
                 world.all_reduce_sum(x)
