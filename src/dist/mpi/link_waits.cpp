@@ -190,7 +190,12 @@ bool Link::is_abandoned(const Patience& patience) const {
 }
 
 std::optional<Breakdown> Link::breakdown() {
-  if (const auto lock = endpoint_.lock(); endpoint_.is_evicted()) return Breakdown(Cause::Evicted, {});
+  {
+    const auto lock = endpoint_.lock();
+    // A broken group never waits again, and would otherwise not hear of an eviction.
+    if (breakdown_) endpoint_.poll();
+    if (endpoint_.is_evicted()) return Breakdown(Cause::Evicted, {});
+  }
   if (!breakdown_) {
     if (const auto reported = troubles(Manner::Pairwise).reported) report(*reported);
   }
