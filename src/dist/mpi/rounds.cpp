@@ -95,7 +95,7 @@ Members agree(Link& link, const Patience& patience) {
 
 std::vector<Message> run_round(Link& link, std::span<const std::byte> own, Transport::Outcome outcome,
                                const Patience& patience) {
-  const Message sent(link.envelope(Kind::Round, link.round()), own);
+  const Message sent(link.envelope(Kind::Round, link.round(), static_cast<int>(outcome)), own);
   link.send_to_all(sent);
   await_all(link, Kind::Round, patience);
   std::vector<Message> messages;
@@ -104,7 +104,11 @@ std::vector<Message> run_round(Link& link, std::span<const std::byte> own, Trans
     messages.push_back(member == link.rank() ? sent : link.front(member, Kind::Round).value());
     if (member != link.rank()) link.pop(member, Kind::Round);
   }
-  const Members late = outcome == Transport::Outcome::Uniform ? agree(link, patience) : Members{};
+  // Members whose calls differ may ask for different outcomes, and those that want no verdict give none.
+  const bool is_uniform = std::ranges::all_of(messages, [](const Message& message) {
+    return message.envelope().tag == static_cast<int>(Transport::Outcome::Uniform);
+  });
+  const Members late = is_uniform ? agree(link, patience) : Members{};
   link.pass_round();
   link.flush(link.others([&](int member) { return std::ranges::count(late, member) == 0; }),
              patience.timeout());
