@@ -1,5 +1,6 @@
 """A group of three or more loses rank 1."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -185,6 +186,10 @@ def interrupted(world, _):
         with raises(KeyboardInterrupt):
             world.barrier()
         os.kill(absent, signal.SIGCONT)
+    if world.transport == "mpi":
+        # There a rank cannot take back that it arrived, so this one call may pass.
+        with contextlib.suppress(PeerFailed):
+            world.barrier()
     assert_stays_lost(world, PeerFailed)
 
 
