@@ -40,7 +40,7 @@ Link::Link(Endpoint& endpoint, std::uint64_t group, std::vector<int> members)
 Link::~Link() {
   // In a fork, a thread that no longer exists may hold the lock.
   if (generation_ != core::fork_generation()) return;
-  leave();
+  send_to_all(Message(envelope(Kind::Left)));
   const auto lock = endpoint_.lock();
   endpoint_.close(group_);
 }
@@ -115,7 +115,8 @@ void Link::pass_round() {
 }
 
 void Link::leave() {
-  if (!std::exchange(has_left_, true)) send_to_all(Message(envelope(Kind::Left)));
+  if (breakdown_) return;
+  send_to_all(Message(envelope(Kind::Broken, rounds_passed_), encode({Breakdown::Cause::Left, {rank_}})));
 }
 
 void Link::raise_alarm(std::uint64_t phase, std::string_view reason) {

@@ -82,6 +82,7 @@ class Link {
   [[nodiscard]] std::optional<Breakdown> breakdown();
   /// Tells the others, and throws it.
   [[noreturn]] void fail(const Breakdown& breakdown);
+  /// Breaks the group. Dropping the link, in contrast, fails only those that wait for this member.
   void leave();
 
   void raise_alarm(std::uint64_t phase, std::string_view reason);
@@ -113,7 +114,6 @@ class Link {
   std::uint64_t rounds_passed_ = 0;
   std::uint64_t probes_ = 0;
   std::optional<Breakdown> breakdown_;
-  bool has_left_ = false;
 };
 
 }  // namespace phalanx::dist::mpi

@@ -22,6 +22,7 @@ static_assert(kLengthBytes < sizeof(Envelope));
 
 /// A poll takes one message from each peer at a pass. Steady traffic must not keep it from returning.
 constexpr int kMostPasses = 64;
+constexpr Seconds kLongAbsence = 50ms;
 
 }  // namespace
 
@@ -47,8 +48,12 @@ bool PluginNetwork::is_flushed(int peer) const { return peers_[peer].sending == 
 
 bool PluginNetwork::poll(Listener& listener) {
   if (is_closed_) throw InvalidState("MPI has been finalized, so no group can be used any more");
+  // A pass that finds nothing may cost a time slice, as an MPI on a crowded host yields. But a rank that has
+  // been away must see all that has piled up before it acts on the oldest.
+  const Seconds time = now();
+  is_behind_ |= time - std::exchange(last_poll_, time) > kLongAbsence;
   int passes = 0;
-  for (; passes < kMostPasses; ++passes) {
+  for (; passes < (is_behind_ ? kMostPasses : 1); ++passes) {
     const PhalanxMpiEvent* events = nullptr;
     int count = 0;
     if (const int error = plugin_.poll(&events, &count); error != 0)
@@ -62,6 +67,7 @@ bool PluginNetwork::poll(Listener& listener) {
       }
     }
   }
+  if (passes > 0) is_behind_ = false;
   for (const int peer : std::exchange(unreported_deaths_, {})) listener.on_death(peer);
   return passes > 0;
 }
@@ -71,7 +77,7 @@ Seconds PluginNetwork::now() const { return std::chrono::steady_clock::now().tim
 // MPI cannot wake a thread that sleeps, so naps stay a small part of the wait so far.
 void PluginNetwork::pause(Seconds idle, Seconds until) {
   if (idle < 5us) return;
-  if (idle < 1ms) return std::this_thread::yield();
+  if (idle < 200us) return std::this_thread::yield();
   std::this_thread::sleep_for(std::min({idle / 16, Seconds(10ms), until - now()}));
   core::stand_back_from_exit();
 }

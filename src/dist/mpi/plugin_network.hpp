@@ -54,6 +54,8 @@ class PluginNetwork final : public Network {
   std::unordered_map<std::uint64_t, Send> sends_;
   std::uint64_t next_cookie_;  ///< The cookie of a receive is its peer, and those of sends come above.
   std::vector<int> unreported_deaths_;
+  Seconds last_poll_{};
+  bool is_behind_ = false;
   unsigned generation_;
   bool is_closed_ = false;
 };
