@@ -158,14 +158,10 @@ class Field {
     return value_->get<std::string>();
   }
 
-  [[nodiscard]] bool is_within(std::uint64_t least, std::uint64_t most) const {
-    return value_->is_number_unsigned() && least <= value_->get<std::uint64_t>() &&
-           value_->get<std::uint64_t>() <= most;
-  }
-
   template <class Integer>
   [[nodiscard]] Integer integer(Integer least, Integer most = std::numeric_limits<Integer>::max()) const {
-    if (!is_within(static_cast<std::uint64_t>(least), static_cast<std::uint64_t>(most)))
+    if (!value_->is_number_unsigned() || std::cmp_less(value_->get<std::uint64_t>(), least) ||
+        std::cmp_greater(value_->get<std::uint64_t>(), most))
       refuse(fmt::format("must be an integer from {} to {}", least, most));
     return value_->get<Integer>();
   }
@@ -227,6 +223,7 @@ std::string read_name(const Field& field) {
     field.refuse(fmt::format("must have from 1 to {} bytes", kMaxNameBytes));
   if (std::ranges::any_of(name, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; }))
     field.refuse("must have no control characters");
+  if (name.starts_with(' ') || name.ends_with(' ')) field.refuse("must not start or end with a space");
   return name;
 }
 
@@ -268,7 +265,7 @@ Manifest Manifest::from_json(std::string_view text) {
   const Json tree = parse(text);
   const Field whole(tree, "");
   // First, because another version may have other keys.
-  if (const Field version = whole.at("version"); !version.is_within(kVersion, kVersion))
+  if (const Field version = whole.at("version"); version.integer(1) != kVersion)
     version.refuse(fmt::format("only version {} can be read", kVersion));
   whole.allow_only({"version", "world_size", "groups", "routes"});
   auto declarations = std::make_shared<detail::Declarations>();

@@ -27,6 +27,15 @@ def quick(values, *chosen):
     return [pytest.param(value, marks=() if value in chosen else SLOW) for value in values]
 
 
+def jobs(**chosen):
+    """Every launcher with every number of ranks. Only the chosen numbers of each run without --full."""
+    return [
+        pytest.param(name, ranks, marks=() if ranks in chosen.get(name, ()) else SLOW)
+        for name in LAUNCHERS
+        for ranks in [1, 2, 3, 4, 7]
+    ]
+
+
 @pytest.fixture(params=LAUNCHERS)
 def transport(request):
     if request.param == "mpi" and mpirun() is None:
@@ -80,19 +89,22 @@ def only_shm(transport):
 
 
 @pytest.mark.usefixtures("thorough")
-@pytest.mark.parametrize("ranks", quick([1, 2, 3, 4, 7], 3))
+@pytest.mark.parametrize(("transport", "ranks"), jobs(shm=[3]), indirect=["transport"])
 def test_results_agree_with_numpy_to_the_bit(job, ranks):
     job("suite", "values", ranks=ranks)
 
 
 @pytest.mark.usefixtures("thorough")
-@pytest.mark.parametrize("ranks", quick([1, 2, 3, 4, 7], 1, 4))
+@pytest.mark.parametrize(("transport", "ranks"), jobs(shm=[1, 4], mpi=[3]), indirect=["transport"])
 def test_faults_phases_subgroups_and_manifests(job, ranks):
     job("suite", "faults", "phases", "subgroups", "manifests", ranks=ranks)
 
 
-def test_every_call_between_two_ranks(job):
-    job("suite", "values.small_and_large", "values.messages", "faults.failed_messages", ranks=2)
+def test_a_sample_of_every_call(job, device):
+    names = ["small_and_large", "messages"]
+    if device.kind != "software":
+        names += ["odd_shapes", "exchanges", "random_programs"]
+    job("suite", *[f"values.{name}" for name in names], "faults.failed_messages", ranks=2)
 
 
 @SLOW
