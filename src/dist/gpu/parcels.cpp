@@ -1,13 +1,11 @@
 #include "dist/gpu/parcels.hpp"
 
-#include <algorithm>
 #include <cstdint>
 
 #include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/manipulation.hpp>
 
-#include "core/function_ref.hpp"
 #include "exec/complex.hpp"
 #include "exec/sharing.hpp"
 #include "exec/view.hpp"
@@ -15,33 +13,8 @@
 namespace phalanx::dist::gpu {
 namespace {
 
-/// Takes a view, and where it starts among the bytes that are visited.
-using Visit = core::FunctionRef<void(const Array&, std::size_t)>;
-
 std::int64_t elements(const Array& x, std::size_t bytes) {
   return static_cast<std::int64_t>(bytes / itemsize(x.dtype()));
-}
-
-/// Covers `stretch` with at most two views for each axis.
-void for_each_block(const Array& x, Stretch stretch, const Visit& visit, std::size_t done = 0) {
-  auto [offset, bytes] = stretch;
-  if (bytes == 0) return;
-  if (exec::view_of(x).layout().is_contiguous())
-    return visit(reshape(x, {x.size()})[Slice{elements(x, offset), elements(x, offset + bytes)}], done);
-  const std::size_t row_bytes = x.nbytes() / static_cast<std::size_t>(x.shape()[0]);
-  for (const std::size_t end = offset + bytes; offset < end;) {
-    const auto row = static_cast<std::int64_t>(offset / row_bytes);
-    const std::size_t into_row = offset % row_bytes;
-    const std::size_t rows = into_row == 0 ? (end - offset) / row_bytes : 0;
-    const std::size_t taken = rows > 0 ? rows * row_bytes : std::min(end - offset, row_bytes - into_row);
-    if (rows > 0) {
-      visit(x[Slice{row, row + static_cast<std::int64_t>(rows)}], done);
-    } else {
-      for_each_block(x[row], {into_row, taken}, visit, done);
-    }
-    offset += taken;
-    done += taken;
-  }
 }
 
 /// The memory as a flat array. It does not count as shared, so that work which reads several is fused. That
@@ -76,11 +49,6 @@ Array combined(Reduction reduction, const Array& a, const Array& b) {
 }
 
 }  // namespace
-
-Stretch Stretch::part(std::size_t skipped, std::size_t most) const {
-  skipped = std::min(skipped, bytes);
-  return {offset + skipped, std::min(bytes - skipped, most)};
-}
 
 // Memory that is adopted counts as shared. Otherwise a pending `x` might be left to read its values there.
 void pack(const Array& x, Stretch stretch, std::byte* to) {

@@ -7,16 +7,9 @@
 #include <phalanx/array.hpp>
 #include <phalanx/dist.hpp>
 
+#include "dist/stretch.hpp"
+
 namespace phalanx::dist::gpu {
-
-/// Some of the row-major bytes of an array. Both ends fall between elements.
-struct Stretch {
-  std::size_t offset = 0;
-  std::size_t bytes = 0;
-
-  /// What is left after `skipped` bytes, up to `most`. It may be empty.
-  [[nodiscard]] Stretch part(std::size_t skipped, std::size_t most) const;
-};
 
 // The addresses are multiples of Interop::kAlignment.
 
