@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from launching import LAUNCHERS, finished, mpirun, rank_program
+from launching import LAUNCHERS, ULFM, finished, mpirun, rank_program
 
 SLOW = pytest.mark.slow
 pytestmark = pytest.mark.skipif("mpi" not in LAUNCHERS or mpirun() is None, reason="needs an mpirun")
@@ -59,13 +59,14 @@ def test_the_others_can_report_a_rank_that_fails_before_the_job_does():
 
 
 @SLOW
+@pytest.mark.skipif(ULFM, reason="a fault-tolerant launcher lets the others go on")
 def test_a_failed_rank_ends_a_job_whose_other_ranks_make_no_call():
     assert run("fails_while_the_others_compute", passing=[]) != 0
 
 
 @SLOW
 def test_a_group_shrinks_past_a_frozen_rank_which_does_not_keep_the_job_from_ending():
-    run("never_wakes", ranks=3, passing=[0, 2])
+    assert run("never_wakes", ranks=3, passing=[0, 2]) == 0
 
 
 def test_a_missing_plug_in_names_the_launcher_and_the_way_out(run_python, tmp_path):

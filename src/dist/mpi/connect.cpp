@@ -74,7 +74,7 @@ void part(bool has_failed) {
   // The job may be ended as soon as all have said goodbye.
   std::cout.flush();
   (void)std::fflush(nullptr);
-  job.parting = Endpoint::Parting::SomeSilent;
+  job.parting = Endpoint::Parting::RestRunning;
   try {
     job.parting = job.endpoint->part(core::kExitPatience, has_failed);
   } catch (const Error& error) {
@@ -88,9 +88,11 @@ void at_exit(int status) {
   Session& job = session();
   if (job.generation != core::fork_generation() || job.size == 0 || job.plugin->stage() != 1) return;
   part(status != 0);
-  // Without MPI_Finalize the launcher ends the job, and with it the ranks that are frozen.
-  if (job.lifetime && (job.refusal || job.parting == Endpoint::Parting::Complete))
-    job.lifetime->end(core::kExitPatience);
+  using enum Endpoint::Parting;
+  // MPI_Finalize would wait for ranks that are frozen, and so would a fault-tolerant launcher.
+  if (job.parting == RestEvicted) job.plugin->abort(0);
+  if (job.parting == RestLate) job.plugin->abort(status != 0 ? status : 1);
+  if (job.lifetime && (job.refusal || job.parting == Complete)) job.lifetime->end(core::kExitPatience);
 }
 
 void register_at_exit() {

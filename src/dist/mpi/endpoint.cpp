@@ -50,31 +50,39 @@ void Endpoint::evict(const Words& ranks) {
   for (const std::int64_t rank : ranks) ranks_[rank].is_evicted = true;
 }
 
+Endpoint::Parting Endpoint::Rank::parting() const {
+  if (has_exited) return Parting::Complete;
+  if (is_dead) return Parting::SomeDied;
+  if (is_evicted) return Parting::RestEvicted;
+  return is_suspect ? Parting::RestLate : Parting::RestRunning;
+}
+
 Endpoint::Parting Endpoint::part(Seconds grace, bool has_failed) {
   auto held = lock();
   Words suspects;
   for (int rank = 0; rank < network_.size(); ++rank) {
     if (ranks_[rank].is_suspect) suspects.push_back(rank);
   }
-  tell_job(Message({.kind = Kind::Goodbye}, suspects));
+  tell_job(Message({.kind = Kind::Goodbye, .tag = has_failed ? 1 : 0}, suspects));
+  ranks_[network_.rank()].has_exited = true;
+  ranks_[network_.rank()].has_failed = has_failed;
 
   const Seconds start = network_.now();
   for (Seconds deadline = start + grace;;) {
     poll();
     const Seconds now = network_.now();
-    bool is_waiting = false;
+    Parting parting = Parting::Complete;
+    bool is_flushed = true;
     for (int rank = 0; rank < network_.size(); ++rank) {
-      const Rank& peer = ranks_[rank];
-      if (rank == network_.rank() || peer.is_dead || (peer.has_exited && network_.is_flushed(rank))) continue;
-      is_waiting = true;
-      if (!has_failed && !peer.has_exited && !peer.is_evicted && !peer.is_suspect) deadline = now + grace;
+      parting = std::max(parting, ranks_[rank].parting());
+      is_flushed &= network_.is_flushed(rank);
     }
-    if (!is_waiting) {
-      const bool all =
-          std::ranges::none_of(ranks_, [](const Rank& peer) { return peer.is_dead && !peer.has_exited; });
-      return all ? Parting::Complete : Parting::SomeDied;
+    if (parting <= Parting::SomeDied && is_flushed) return parting;
+    if (parting == Parting::RestRunning && !has_failed) deadline = now + grace;
+    if (now >= deadline) {
+      const bool any_failed = std::ranges::any_of(ranks_, &Rank::has_failed);
+      return parting == Parting::RestEvicted && any_failed ? Parting::RestLate : parting;
     }
-    if (now >= deadline) return Parting::SomeSilent;
     held.unlock();
     network_.pause(now - start, deadline);
     held.lock();
@@ -85,7 +93,10 @@ void Endpoint::on_message(int peer, Message message) {
   const Envelope& envelope = message.envelope();
   Rank& sender = ranks_[peer];
   sender.is_suspect = false;
-  if (envelope.kind == Kind::Goodbye) sender.has_exited = true;
+  if (envelope.kind == Kind::Goodbye) {
+    sender.has_exited = true;
+    sender.has_failed = envelope.tag == 1;
+  }
   if (sender.is_evicted) return;
   if (envelope.kind == Kind::Goodbye) {
     for (const std::int64_t rank : message.words()) ranks_[rank].is_suspect = true;

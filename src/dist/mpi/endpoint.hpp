@@ -76,10 +76,13 @@ class Endpoint final : private Network::Listener {
   /// The exit waits only briefly for this rank, unless it is heard from again.
   void suspect(int rank) { ranks_[rank].is_suspect = true; }
 
+  /// From best to worst.
   enum class Parting : std::uint8_t {
-    Complete,    ///< All have said goodbye.
-    SomeDied,    ///< All that live have.
-    SomeSilent,  ///< Some may never.
+    Complete,     ///< All have said goodbye.
+    SomeDied,     ///< All that live have.
+    RestEvicted,  ///< All but evicted ranks have, and none of them has failed.
+    RestLate,     ///< Otherwise, all but evicted and suspect ranks have.
+    RestRunning,
   };
   /// Says goodbye, and waits for the others to. Suspects and evicted ranks get `grace` from when the rest
   /// have, and so do all if this rank `has_failed`. The caller does not hold the lock.
@@ -88,9 +91,13 @@ class Endpoint final : private Network::Listener {
  private:
   struct Rank {
     bool has_exited = false;
+    bool has_failed = false;
     bool is_dead = false;
     bool is_evicted = false;
     bool is_suspect = false;
+
+    /// If this were the only other rank.
+    [[nodiscard]] Parting parting() const;
   };
 
   void on_message(int peer, Message message) override;

@@ -30,7 +30,7 @@ enum class Kind : std::uint8_t {
   Answer,  ///< To the probe `number`.
   // News of the job.
   Evict,    ///< The ranks in the body.
-  Goodbye,  ///< The sender exits. It took the ranks in the body for frozen.
+  Goodbye,  ///< The sender exits, with a failure if `tag` is 1. It took the ranks in the body for frozen.
 };
 
 inline constexpr std::size_t kLanes = static_cast<std::size_t>(Kind::Credit);

@@ -22,6 +22,8 @@ static_assert(kLengthBytes < sizeof(Envelope));
 
 /// A poll takes one message from each peer at a pass. Steady traffic must not keep it from returning.
 constexpr int kMostPasses = 64;
+/// A message that has reached this host may take a few passes to show.
+constexpr int kQuietPasses = 4;
 constexpr Seconds kLongAbsence = 50ms;
 
 }  // namespace
@@ -50,15 +52,15 @@ bool PluginNetwork::poll(Listener& listener) {
   if (is_closed_) throw InvalidState("MPI has been finalized, so no group can be used any more");
   // A pass that finds nothing may cost a time slice, as an MPI on a crowded host yields. But a rank that has
   // been away must see all that has piled up before it acts on the oldest.
-  const Seconds time = now();
-  is_behind_ |= time - std::exchange(last_poll_, time) > kLongAbsence;
-  int passes = 0;
-  for (; passes < (is_behind_ ? kMostPasses : 1); ++passes) {
+  const bool is_behind = now() - last_poll_ > kLongAbsence;
+  bool moved = false;
+  for (int pass = 0, quiet = 0; pass < (is_behind ? kMostPasses : 1) && quiet < kQuietPasses; ++pass) {
     const PhalanxMpiEvent* events = nullptr;
     int count = 0;
     if (const int error = plugin_.poll(&events, &count); error != 0)
       throw InvalidState(fmt::format("MPI has failed: {}", plugin_.explain(error)));
-    if (count == 0) break;
+    quiet = count == 0 ? quiet + 1 : 0;
+    moved |= count > 0;
     for (const PhalanxMpiEvent& event : std::span(events, count)) {
       if (event.cookie < peers_.size()) {
         end_receive(event, listener);
@@ -67,9 +69,9 @@ bool PluginNetwork::poll(Listener& listener) {
       }
     }
   }
-  if (passes > 0) is_behind_ = false;
+  last_poll_ = now();
   for (const int peer : std::exchange(unreported_deaths_, {})) listener.on_death(peer);
-  return passes > 0;
+  return moved;
 }
 
 Seconds PluginNetwork::now() const { return std::chrono::steady_clock::now().time_since_epoch(); }

@@ -55,7 +55,6 @@ class PluginNetwork final : public Network {
   std::uint64_t next_cookie_;  ///< The cookie of a receive is its peer, and those of sends come above.
   std::vector<int> unreported_deaths_;
   Seconds last_poll_{};
-  bool is_behind_ = false;
   unsigned generation_;
   bool is_closed_ = false;
 };
