@@ -80,6 +80,10 @@ Endpoint::Parting Endpoint::part(Seconds grace, bool has_failed) {
     if (parting <= Parting::SomeDied && is_flushed) return parting;
     if (parting == Parting::RestRunning && !has_failed) deadline = now + grace;
     if (now >= deadline) {
+      // A minority must not end the job: it may be the one that is cut off.
+      const auto is_late = [](const Rank& rank) { return rank.parting() == Parting::RestLate; };
+      if (std::ranges::count_if(ranks_, is_late) > std::ranges::count_if(ranks_, &Rank::has_exited))
+        return Parting::RestRunning;
       const bool any_failed = std::ranges::any_of(ranks_, &Rank::has_failed);
       return parting == Parting::RestEvicted && any_failed ? Parting::RestLate : parting;
     }
