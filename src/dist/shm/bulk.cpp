@@ -1,5 +1,9 @@
 #include "dist/shm/bulk.hpp"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <cstring>
 #include <vector>
@@ -18,19 +22,78 @@ constexpr std::size_t kHostChunk = 256 << 10;
 // A transfer whose ranks keep pace never sleeps, so it has to look for interrupts itself.
 constexpr std::size_t kRoundsBetweenPolls = 64;
 
+std::size_t knob(const char* name, std::size_t usual) { const char* t = getenv(name); return t ? std::strtoull(t, nullptr, 10) : usual; }
+const std::size_t kChunk = knob("K_CHUNK", kHostChunk);
+const std::size_t kMostReaders = knob("K_READERS", 2);
+const std::size_t kDirectA2A = knob("K_A2A", 1);
+const std::size_t kStreamBytes = knob("K_STREAM", 16 << 20);
+
+/// What each member says before a transfer. The addresses of the pieces that it sends follow it.
+struct Notice {
+  Address address;
+  std::uint64_t is_staged;
+};
+
+/// A copy whose result bypasses the caches, for results that would not stay there anyway.
+void stream(std::byte* to, const std::byte* from, std::size_t bytes) {
+#ifdef __SSE2__
+  const std::size_t lead = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
+  std::memcpy(to, from, lead);
+  std::size_t done = lead;
+  for (; done + kCacheLine <= bytes; done += kCacheLine) {
+    for (std::size_t at = done; at < done + kCacheLine; at += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+  _mm_sfence();
+  std::memcpy(to + done, from + done, bytes - done);
+#else
+  std::memcpy(to, from, bytes);
+#endif
+}
+
 /// The rounds of one transfer. Each slot is cut into `cells` of equal length.
 class Rounds {
  public:
-  Rounds(Circle& circle, const Patience& patience, bool is_staged, std::size_t cells)
-      : circle_(circle), patience_(patience) {
-    circle_.next_slot().length = is_staged ? 1 : 0;
+  /// `sent` has one piece for all, one for each, or none if they are not to be read directly.
+  Rounds(Circle& circle, const Patience& patience, bool is_staged, std::size_t cells, std::size_t result_bytes,
+         std::span<const Piece> sent = {})
+      : circle_(circle), patience_(patience), streams_(result_bytes >= kStreamBytes) {
+    auto* notice = new (circle_.next_slot().bytes.data()) Notice{own_address(), is_staged ? 1U : 0U};
+    auto* places = reinterpret_cast<std::uint64_t*>(notice + 1);
+    for (const Piece& piece : sent) *places++ = reinterpret_cast<std::uintptr_t>(piece.host);
     arrive();
     pass();
     bool any_staged = false;
-    for (int member = 0; member < circle_.size(); ++member)
-      any_staged |= circle_.last_slot(member).length != 0;
-    const std::size_t chunk = any_staged || cells > 16 ? kSlotBytes : kHostChunk;
+    for (int member = 0; member < circle_.size(); ++member) {
+      any_staged |= notice_of(member).is_staged != 0;
+      all_readable_ &= notice_of(member).address.process != 0;
+    }
+    all_readable_ &= !any_staged;
+    const std::size_t chunk = any_staged || cells > 16 ? kSlotBytes : kChunk;
     step_ = chunk / cells / kCacheLine * kCacheLine;
+  }
+
+  /// Fills `from` with each member's piece number `index`, of which `own` is this member's. It is false on all if
+  /// any could not. A peer may have left meanwhile and changed its array, but then it misses the next round.
+  [[nodiscard]] bool read_directly(DirectReads& reads, const Piece& own, std::span<const Piece> from, int index) {
+    if (!all_readable_ || reads.has_failed) return false;
+    bool ok = true;
+    each_peer([&](int peer) {
+      const Notice& notice = notice_of(peer);
+      const std::uint64_t place = reinterpret_cast<const std::uint64_t*>(&notice + 1)[index];
+      ok = ok && reads.read(peer, notice.address, place, {from[peer].host, from[peer].bytes});
+    });
+    write(from[circle_.rank()], 0, own.host, own.bytes);
+    circle_.next_slot().length = ok ? 0 : 1;
+    arrive();
+    pass();
+    for (int member = 0; member < circle_.size(); ++member) reads.has_failed |= circle_.last_slot(member).length != 0;
+    return !reads.has_failed;
+  }
+
+  void write(const Piece& piece, std::size_t offset, const std::byte* from, std::size_t bytes) const {
+    if (streams_ && piece.host != nullptr && bytes > 0) return stream(piece.host + offset, from, bytes);
+    piece.write(offset, {from, bytes});
   }
 
   [[nodiscard]] std::size_t step() const { return step_; }
@@ -50,7 +113,7 @@ class Rounds {
     piece.read(offset, {outgoing(cell), length(piece.bytes, offset)});
   }
   void take(const Piece& piece, std::size_t offset, int member, int cell) const {
-    piece.write(offset, {incoming(member, cell), length(piece.bytes, offset)});
+    write(piece, offset, incoming(member, cell), length(piece.bytes, offset));
   }
 
   void arrive() { circle_.arrive(); }
@@ -66,8 +129,14 @@ class Rounds {
   }
 
  private:
+  [[nodiscard]] const Notice& notice_of(int member) const {
+    return *reinterpret_cast<const Notice*>(circle_.last_slot(member).bytes.data());
+  }
+
   Circle& circle_;
   const Patience& patience_;
+  bool streams_;
+  bool all_readable_ = true;
   std::size_t step_ = 0;
   std::size_t count_ = 0;
 };
@@ -79,6 +148,12 @@ bool is_staged(std::span<const Piece> pieces) {
 
 std::size_t longest_of(std::span<const Piece> pieces) {
   return std::ranges::max(pieces, {}, &Piece::bytes).bytes;
+}
+
+std::size_t total_of(std::span<const Piece> pieces) {
+  std::size_t total = 0;
+  for (const Piece& piece : pieces) total += piece.bytes;
+  return total;
 }
 
 }  // namespace
@@ -100,7 +175,7 @@ void reduce(Circle& circle, const Combiner& combine, const Piece& in, const Piec
     totals[member] = to_all ? out.part(start, stop - start) : out;
   }
 
-  Rounds rounds(circle, patience, is_staged(in) || is_staged(out), size);
+  Rounds rounds(circle, patience, is_staged(in) || is_staged(out), size, out.bytes);
   const Piece& own = shares[rank];
   std::vector<std::byte> staged(own.host == nullptr ? rounds.step() : 0);
   std::vector<const std::byte*> terms(size);
@@ -126,23 +201,25 @@ void reduce(Circle& circle, const Combiner& combine, const Piece& in, const Piec
   }
 }
 
-void gather(Circle& circle, const Piece& own, std::span<const Piece> from, const Patience& patience) {
+void gather(Circle& circle, DirectReads& reads, const Piece& own, std::span<const Piece> from, const Patience& patience) {
   const int rank = circle.rank();
-  Rounds rounds(circle, patience, is_staged(own) || is_staged(from), 1);
+  Rounds rounds(circle, patience, is_staged(own) || is_staged(from), 1, total_of(from), {&own, 1});
+  if (from.size() <= kMostReaders + 1 && rounds.read_directly(reads, own, from, 0)) return;
   for (std::size_t offset = 0, end = longest_of(from); offset < end; offset += rounds.step()) {
     rounds.put(own, offset, 0);
     rounds.arrive();
     const std::size_t length = rounds.length(own.bytes, offset);
-    from[rank].write(offset, {own.host != nullptr ? own.host + offset : rounds.incoming(rank, 0), length});
+    rounds.write(from[rank], offset, own.host != nullptr ? own.host + offset : rounds.incoming(rank, 0), length);
     rounds.pass();
     rounds.each_peer([&](int peer) { rounds.take(from[peer], offset, peer, 0); });
   }
 }
 
-void all_to_all(Circle& circle, std::span<const Piece> to, std::span<const Piece> from, std::size_t longest,
+void all_to_all(Circle& circle, DirectReads& reads, std::span<const Piece> to, std::span<const Piece> from, std::size_t longest,
                 const Patience& patience) {
   const int rank = circle.rank();
-  Rounds rounds(circle, patience, is_staged(to) || is_staged(from), to.size());
+  Rounds rounds(circle, patience, is_staged(to) || is_staged(from), to.size(), total_of(from), to);
+  if (kDirectA2A && rounds.read_directly(reads, to[rank], from, rank)) return;
   for (std::size_t offset = 0; offset < longest; offset += rounds.step()) {
     rounds.each_peer([&](int peer) { rounds.put(to[peer], offset, peer); });
     rounds.arrive();

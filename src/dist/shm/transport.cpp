@@ -44,11 +44,11 @@ class SharedMemory final : public Transport {
     shm::reduce(circle_, combine, in, out, bounds, patience);
   }
   void gather(const Piece& own, std::span<const Piece> from, const Patience& patience) override {
-    shm::gather(circle_, own, from, patience);
+    shm::gather(circle_, reads_, own, from, patience);
   }
   void all_to_all(std::span<const Piece> to, std::span<const Piece> from, std::size_t longest,
                   const Patience& patience) override {
-    shm::all_to_all(circle_, to, from, longest, patience);
+    shm::all_to_all(circle_, reads_, to, from, longest, patience);
   }
 
   [[nodiscard]] Pipes connect(std::optional<Half> send, std::optional<Half> receive) override {
@@ -104,6 +104,7 @@ class SharedMemory final : public Transport {
  private:
   Circle circle_;
   Switchboard switchboard_{circle_};
+  DirectReads reads_{circle_.size()};
   std::vector<std::span<const std::byte>> inbox_;
 };
 
