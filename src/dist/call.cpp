@@ -76,7 +76,8 @@ void Call::exchange(Transport::Outcome outcome) {
 
   bool any_failed = false;
   for (std::size_t member = 0; member < inbox.size(); ++member) {
-    const Header& header = (messages_[member] = decode(inbox[member])).header;
+    decode(inbox[member], messages_[member]);
+    const Header& header = messages_[member].header;
     any_failed |= header.failed;
     // A failed phase leaves the ranks with different counts.
     header_.sequence = std::max(header_.sequence, header.sequence);

@@ -1,6 +1,7 @@
 // The steps that all collectives of arrays share.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -25,13 +26,19 @@ Array run_collective(detail::Communicator& group, Verb verb, const Body& body) {
 
 /// Declares `arguments`, with the elements of the input after `lead` bytes if they can ride along. Otherwise
 /// it evaluates and holds the input. Gives the place of those bytes.
-inline std::span<std::byte> offer(Call& call, Staging& staging, const Arguments& arguments,
-                                  std::size_t lead = 0) {
+inline std::span<std::byte> offer(Call& call, Staging& staging, Arguments& arguments, std::size_t lead = 0) {
   const std::size_t bytes = arguments.bytes();
   const bool rides = call.rides_along(bytes);
   const auto payload = call.declare(arguments, lead + (rides ? bytes : 0));
   rides ? staging.copy_input(payload.subspan(lead)) : staging.hold_input();
+  arguments.has_room = staging.has_room();
+  call.declare(arguments, payload.size());
   return payload.first(lead);
+}
+
+/// Whether the first round said that a small result fits on every rank.
+inline bool all_have_room(std::span<const Message> messages) {
+  return std::ranges::all_of(messages, [](const Message& m) { return m.header.arguments.has_room; });
 }
 
 /// Every rank's, or none if one of them has none.

@@ -101,6 +101,8 @@ void Communicator::collective(Verb verb, core::FunctionRef<void(Call&)> body) {
               ~Count() { calls = call.header().sequence; }
             } const count{calls_, call};
             body(call);
+            // A failure that no round has told of would leave the others believing that all succeeded.
+            call.throw_own_failure();
           },
           [&] { return call.called_off(); });
 }

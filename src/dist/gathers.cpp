@@ -10,9 +10,15 @@
 namespace phalanx::dist {
 namespace {
 
-std::int64_t longer(std::int64_t length, std::int64_t more, int axis) {
-  if (more <= std::numeric_limits<std::int64_t>::max() - length) return length + more;
-  throw ValueError(fmt::format("all_gather: the joined length of axis {} overflows 64 bits", axis));
+Shape joined_shape(std::span<const Message> messages, int axis) {
+  Shape shape = messages.front().header.arguments.own_shape();
+  for (const Message& message : messages.subspan(1)) {
+    const std::int64_t length = message.header.arguments.shape[axis];
+    if (length > std::numeric_limits<std::int64_t>::max() - shape[axis])
+      throw ValueError(fmt::format("all_gather: the joined length of axis {} overflows 64 bits", axis));
+    shape[axis] += length;
+  }
+  return shape;
 }
 
 /// Where the members' arrays go in the result.
@@ -54,9 +60,9 @@ class Places {
   std::optional<int> root_;
 };
 
-/// Fills the result. If it was not reserved before the first round, that can have failed on any rank.
+/// Fills the result, once an attempt has reserved it.
 void collect(detail::Communicator& group, Call& call, Staging& staging, std::span<const Message> messages,
-             const Places& places, const Array* own, bool was_reserved) {
+             const Places& places, const Array* own) {
   const auto is_large = [&](int member) {
     return places.sends(member) && !call.rides_along(messages[member].header.arguments.bytes());
   };
@@ -72,10 +78,7 @@ void collect(detail::Communicator& group, Call& call, Staging& staging, std::spa
       if (!views.empty()) views[member].emplace(view());
     });
   });
-  // Writing to what is not dense in host memory may take memory too.
-  const Arguments& first = messages.front().header.arguments;
-  if (!was_reserved || any_large || first.axis != 0 || first.bytes() % backend::Backend::kCopyUnit != 0)
-    call.confirm();
+  if (any_large || !all_have_room(messages)) call.confirm();
   if (!any_large) return;
 
   const bool sends = pieces[call.rank()].bytes > 0;
@@ -88,28 +91,17 @@ void collect(detail::Communicator& group, Call& call, Staging& staging, std::spa
 }
 
 Array all_gather(detail::Communicator& group, Verb verb, const Array& x, int axis) {
-  const bool is_even = verb == Verb::AllGatherEven;
   return run_collective(group, verb, [&](Call& call, std::optional<Staging>& staging) {
-    const auto reserve = [&](const auto& length_of) {
-      Shape shape = x.shape();
-      shape[axis] = 0;
-      for (int member = 0; member < call.size(); ++member)
-        shape[axis] = longer(shape[axis], length_of(member), axis);
-      staging.value().reserve(x.dtype(), shape);
-    };
     call.attempt([&] {
       group.rules().check(verb, x);
       axis = static_cast<int>(core::normalize_axis(name_of(verb), axis, x.shape().size()));
       Arguments arguments = staging.emplace(call, x).arguments();
       arguments.axis = axis;
       offer(call, *staging, arguments);
-      if (is_even) reserve([&](int /*member*/) { return x.shape()[axis]; });
     });
     const auto messages = call.open();
-    if (!is_even)
-      call.attempt(
-          [&] { reserve([&](int member) { return messages[member].header.arguments.shape[axis]; }); });
-    collect(group, call, staging.value(), messages, {staging.value(), axis, std::nullopt}, &x, is_even);
+    call.attempt([&] { staging.value().reserve(x.dtype(), joined_shape(messages, axis)); });
+    collect(group, call, staging.value(), messages, {staging.value(), axis, std::nullopt}, &x);
   });
 }
 
@@ -134,13 +126,16 @@ Array Group::broadcast(const std::optional<Array>& x, int root) const {
       Staging& arrays = x ? staging.emplace(call, *x) : staging.emplace(call, default_device());
       Arguments arguments = arrays.arguments();
       arguments.root = root;
-      rank() == root ? offer(call, arrays, arguments) : call.declare(arguments);
+      if (rank() == root) return void(offer(call, arrays, arguments));
+      arrays.look_for_room();
+      arguments.has_room = arrays.has_room();
+      call.declare(arguments);
     });
     const auto messages = call.open();
     const Arguments& sent = messages[root].header.arguments;
     call.attempt([&] { staging.value().reserve(sent.dtype.value(), sent.own_shape()); });
     collect(*communicator_, call, staging.value(), messages, {staging.value(), std::nullopt, root},
-            x ? &*x : nullptr, false);
+            x ? &*x : nullptr);
   });
 }
 

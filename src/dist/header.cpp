@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "dist/transport.hpp"
 
@@ -20,8 +21,9 @@ struct Prefix {
   Verb verb;
   Reduction reduction;
   bool failed;
-  bool has_recv_counts;
-  bool has_site;
+  bool has_recv_counts : 1;
+  bool has_site : 1;
+  bool has_room : 1;
 };
 
 static_assert(sizeof(Prefix) % 8 == 0);
@@ -36,7 +38,7 @@ std::size_t header_bytes(const Arguments& arguments) {
 
 void encode(const Header& header, std::span<std::byte> out) {
   const Arguments& arguments = header.arguments;
-  const Prefix prefix{
+  new (out.data()) Prefix{
       .sequence = header.sequence,
       .root = arguments.root.value_or(kAbsent),
       .axis = arguments.axis.value_or(kAbsent),
@@ -47,26 +49,36 @@ void encode(const Header& header, std::span<std::byte> out) {
       .failed = header.failed,
       .has_recv_counts = arguments.has_recv_counts,
       .has_site = arguments.site != nullptr,
+      .has_room = arguments.has_room,
   };
-  std::memcpy(out.data(), &prefix, sizeof prefix);
-  std::byte* next = std::ranges::copy(std::as_bytes(arguments.shape), out.data() + sizeof prefix).out;
+  auto* next = reinterpret_cast<std::int64_t*>(out.data() + sizeof(Prefix));
+  for (const std::int64_t extent : arguments.shape) *next++ = extent;
   if (arguments.site != nullptr) std::memcpy(next, arguments.site, sizeof(Site));
 }
 
-Message decode(std::span<const std::byte> bytes) {
-  Prefix prefix{};
-  std::memcpy(&prefix, bytes.data(), sizeof prefix);
-  Message message{{prefix.sequence, prefix.verb, prefix.failed}, {}};
-  Arguments& arguments = message.header.arguments;
-  if (prefix.root != kAbsent) arguments.root = prefix.root;
-  if (prefix.axis != kAbsent) arguments.axis = prefix.axis;
-  if (prefix.dtype != kAbsent) arguments.dtype = static_cast<DType>(prefix.dtype);
+void decode(std::span<const std::byte> bytes, Message& message) {
+  const auto& prefix = *reinterpret_cast<const Prefix*>(bytes.data());
+  const auto unless_absent = [](int value) { return value != kAbsent ? std::optional(value) : std::nullopt; };
+  Header& header = message.header;
+  header.sequence = prefix.sequence;
+  header.verb = prefix.verb;
+  header.failed = prefix.failed;
+  Arguments& arguments = header.arguments;
+  arguments.root = unless_absent(prefix.root);
+  arguments.axis = unless_absent(prefix.axis);
+  arguments.dtype = prefix.dtype != kAbsent ? std::optional(static_cast<DType>(prefix.dtype)) : std::nullopt;
   arguments.reduction = prefix.reduction;
   arguments.has_recv_counts = prefix.has_recv_counts;
-  const auto* extents = reinterpret_cast<const std::int64_t*>(bytes.data() + sizeof prefix);
+  arguments.has_room = prefix.has_room;
+  const auto* extents = reinterpret_cast<const std::int64_t*>(&prefix + 1);
   arguments.shape = {extents, prefix.ndim};
-  if (prefix.has_site) arguments.site = reinterpret_cast<const Site*>(extents + prefix.ndim);
+  arguments.site = prefix.has_site ? reinterpret_cast<const Site*>(extents + prefix.ndim) : nullptr;
   message.payload = bytes.subspan(header_bytes(arguments));
+}
+
+Message decode(std::span<const std::byte> bytes) {
+  Message message;
+  decode(bytes, message);
   return message;
 }
 

@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<int> axis = std::nullopt;
   Reduction reduction = Reduction::Sum;
   bool has_recv_counts = false;
+  bool has_room = false;       ///< A small result is as sure to fit as the protocol's own memory.
   const Site* site = nullptr;  ///< Of the rank's input and result.
 
   [[nodiscard]] Shape own_shape() const { return {shape.begin(), shape.end()}; }
@@ -51,6 +52,7 @@ inline constexpr std::size_t kMaxHeaderBytes = 512;
 void encode(const Header& header, std::span<std::byte> out);
 
 /// The result points into `bytes`.
+void decode(std::span<const std::byte> bytes, Message& message);
 [[nodiscard]] Message decode(std::span<const std::byte> bytes);
 
 /// Text in a payload is cut to this length.

@@ -27,7 +27,10 @@ class Staging {
   [[nodiscard]] Arguments arguments() const;
 
   /// Copies out all of a small input.
-  void copy_input(std::span<std::byte> out) const { exec::copy_few(*x_, out); }
+  void copy_input(std::span<std::byte> out) { holds_.copy_input(*x_, out); }
+  /// Whether a small result is sure to fit. It is false until `copy_input` or `look_for_room` has found out.
+  [[nodiscard]] bool has_room() const { return holds_.has_room(); }
+  void look_for_room() { holds_.look_for_room(); }
   /// Evaluates a large one.
   void hold_input();
   [[nodiscard]] const Piece& input() const { return input_; }

@@ -22,6 +22,12 @@ class Holds {
   Holds(const Holds&) = delete;
   Holds& operator=(const Holds&) = delete;
 
+  /// As `Array::copy_to`, and quicker for few elements that lie ready in host memory.
+  void copy_input(const Array& x, std::span<std::byte> out);
+  /// Whether `copy_input` or `look_for_room` found the device to be the host, with no budget.
+  [[nodiscard]] bool has_room() const { return has_room_; }
+  void look_for_room();
+
   /// Evaluates `x`, and throws if it stems from a bad index.
   [[nodiscard]] std::byte* hold_input(const Array& x);
 
@@ -36,9 +42,7 @@ class Holds {
   NodePtr result_;
   memory::Pins pins_;
   const char* path_ = nullptr;
+  bool has_room_ = false;
 };
-
-/// As `Array::copy_to`, and quicker for few elements that lie ready in host memory.
-void copy_few(const Array& x, std::span<std::byte> out);
 
 }  // namespace phalanx::exec
