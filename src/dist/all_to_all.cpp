@@ -145,7 +145,7 @@ Received Group::variable_all_to_all(const Array& x, const Counts& send_counts,
       if (all_ride) return copy_payloads(table, rank(), size(), row_bytes, arrays.output());
       if (call.rides_along(x.nbytes())) arrays.hold_input();
     });
-    if (all_ride) return all_have_room(messages) ? void() : call.confirm();
+    if (all_ride) return row_bytes > 0 && all_have_room(messages) ? void() : call.confirm();
 
     std::vector<std::size_t> bytes;
     for (int member = 0; member < size(); ++member) {

@@ -67,7 +67,11 @@ void collect(detail::Communicator& group, Call& call, Staging& staging, std::spa
     return places.sends(member) && !call.rides_along(messages[member].header.arguments.bytes());
   };
   bool any_large = false;
-  for (int member = 0; member < call.size(); ++member) any_large |= is_large(member);
+  bool any_data = false;
+  for (int member = 0; member < call.size(); ++member) {
+    any_large |= is_large(member);
+    any_data |= !messages[member].payload.empty();
+  }
   const std::vector<Site> sites = any_large ? sites_of(messages) : std::vector<Site>();
   std::vector<Piece> pieces(any_large ? messages.size() : 0);
   std::vector<std::optional<Array>> views(sites.size());
@@ -78,7 +82,8 @@ void collect(detail::Communicator& group, Call& call, Staging& staging, std::spa
       if (!views.empty()) views[member].emplace(view());
     });
   });
-  if (any_large || !all_have_room(messages)) call.confirm();
+  // Arrays without elements can have lengths whose sum is refused.
+  if (any_large || !any_data || !all_have_room(messages)) call.confirm();
   if (!any_large) return;
 
   const bool sends = pieces[call.rank()].bytes > 0;
