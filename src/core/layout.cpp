@@ -36,7 +36,9 @@ std::int64_t footprint(const Affine& at, const Shape& extents) {
 }
 
 Layout Layout::dense(const Shape& shape) {
-  Layout layout{0, shape, shape};
+  // Given a constant, GCC would clear the whole layout first, which takes longer than the rest.
+  std::int64_t offset = 0;  // NOLINT(misc-const-correctness)
+  Layout layout{offset, shape, shape};
   std::int64_t stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     layout.strides[axis] = stride;

@@ -64,15 +64,25 @@ void Call::mismatch(const std::map<int, std::string>& passed) {
   throw mismatch_error(header_, messages_, passed);
 }
 
-void Call::exchange(Transport::Outcome outcome) {
+std::size_t Call::write_header() {
   if (has_failed()) {
     header_.failed = true;
     const auto text = text_payload(reason());
     std::ranges::copy(text, declare({}, text.size()).begin());
   }
   encode(header_, transport_.outbox());
-  const auto inbox =
-      transport_.exchange(header_bytes(header_.arguments) + payload_bytes_, outcome, patience_);
+  return header_bytes(header_.arguments) + payload_bytes_;
+}
+
+void Call::post() {
+  transport_.post(write_header());
+  is_posted_ = true;
+}
+
+void Call::exchange(Transport::Outcome outcome) {
+  const std::size_t bytes =
+      std::exchange(is_posted_, false) ? header_bytes(header_.arguments) + payload_bytes_ : write_header();
+  const auto inbox = transport_.exchange(bytes, outcome, patience_);
 
   bool any_failed = false;
   for (std::size_t member = 0; member < inbox.size(); ++member) {

@@ -36,6 +36,9 @@ class Call : public Attempts {
   /// Sets what `open` sends, and returns the place for a payload: data that rides along, counts and text.
   std::span<std::byte> declare(const Arguments& arguments, std::size_t payload_bytes = 0);
 
+  /// Starts the first round early. A failure from here on cannot be told, so this rank then leaves the group.
+  void post();
+
   /// The first round. Returns every rank's message, which lasts until the next step that waits. Throws this
   /// rank's failure, RemoteFailure or CollectiveMismatch.
   std::span<const Message> open(Transport::Outcome outcome = Transport::Outcome::MayDiffer);
@@ -55,6 +58,7 @@ class Call : public Attempts {
   [[nodiscard]] bool called_off() const { return called_off_; }
 
  private:
+  [[nodiscard]] std::size_t write_header();
   void exchange(Transport::Outcome outcome);
 
   Transport& transport_;
@@ -62,6 +66,7 @@ class Call : public Attempts {
   std::span<Message> messages_;
   Header header_;
   std::size_t payload_bytes_ = 0;
+  bool is_posted_ = false;
   bool called_off_ = false;
 };
 

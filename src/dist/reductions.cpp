@@ -46,6 +46,7 @@ Array reduce(detail::Communicator& group, Verb verb, const Array& x, Reduction r
       Arguments arguments = staging.emplace(call, x).arguments();
       arguments.reduction = reduction;
       offer(call, *staging, arguments);
+      if (arguments.has_room) call.post();
       if (verb != Verb::ReduceScatterSum) return staging->reserve(x.dtype(), x.shape());
       const auto start = [&](int member) { return first_row(x.shape()[0], call.size(), member); };
       for (int member = 0; member <= call.size(); ++member)
@@ -55,6 +56,7 @@ Array reduce(detail::Communicator& group, Verb verb, const Array& x, Reduction r
       staging->reserve(x.dtype(), shape);
     });
     const auto messages = call.open();
+    call.throw_own_failure();
     Staging& arrays = staging.value();
     const Combiner combine{reduction, x.dtype()};
     if (call.rides_along(x.nbytes()))

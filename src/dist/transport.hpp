@@ -120,6 +120,8 @@ class Transport {
   /// Where the next message is written. It is aligned for any element, and holds at least
   /// `kHeaderRoom + kRoomPerMember * size() + eager_bytes()`.
   [[nodiscard]] virtual std::span<std::byte> outbox() = 0;
+  /// May start the `exchange` of `bytes` that follows, so that work in between hides its latency.
+  virtual void post(std::size_t /*bytes*/) {}
   /// A round: sends the first `bytes` of the outbox to all, and gives the message of each, aligned as the
   /// outbox. They are valid until the next call that waits.
   virtual std::span<const std::span<const std::byte>> exchange(std::size_t bytes, Outcome outcome,

@@ -1,6 +1,7 @@
 #include "exec/node.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -60,7 +61,8 @@ void Node::add_input(Window input) {
     weight_.reduces |= more.reduces;
   }
   reads_shared |= input.node->is_shared() || input.node->reads_shared;
-  Edge& edge = inputs_.at(input_count_++);
+  Edge& edge = *new (&inputs_.at(input_count_)) Edge;
+  ++input_count_;
   static_cast<Window&>(edge) = std::move(input);
   edge.reader = this;
   link(edge);
@@ -71,7 +73,7 @@ void Node::drop_inputs() {
   while (input_count_ > 0) {
     Edge& edge = inputs_[--input_count_];
     unlink(edge);
-    edge.node.reset();
+    std::destroy_at(&edge);
   }
 }
 

@@ -140,7 +140,10 @@ class Node : public std::enable_shared_from_this<Node> {
   static void link(Edge& edge);
   static void unlink(Edge& edge);
 
-  std::array<Edge, 3> inputs_;
+  // Most of a node's size. Only the first `input_count_` exist, so a node pays for no more than it has.
+  union {
+    std::array<Edge, 3> inputs_;
+  };
   std::size_t input_count_ = 0;
   Edge* readers_ = nullptr;
   Weight weight_;

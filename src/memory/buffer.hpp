@@ -19,7 +19,9 @@ class Pool;
 
 /// It is loose if it is on the device and not pinned. Then the pool may move it, or spill it.
 struct Block {
-  Pool* pool = nullptr;
+  explicit Block(Pool* pool) : pool(pool) {}
+
+  Pool* pool;
   std::list<Block>::iterator entry;
   std::size_t bytes = 0;  ///< As requested, in whole granules.
   int pins = 1;

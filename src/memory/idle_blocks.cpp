@@ -6,9 +6,16 @@ namespace phalanx::memory {
 
 bool IdleBlocks::put(Extent block) noexcept {
   try {
-    List one{block};
-    by_size_.emplace(key(block), one.begin());
-    oldest_first_.splice(oldest_first_.end(), one);
+    if (spare_entry_.empty()) spare_entry_.emplace_back();
+    spare_entry_.front() = block;
+    if (spare_index_) {
+      spare_index_.key() = key(block);
+      spare_index_.mapped() = spare_entry_.begin();
+      by_size_.insert(std::move(spare_index_));
+    } else {
+      by_size_.emplace(key(block), spare_entry_.begin());
+    }
+    oldest_first_.splice(oldest_first_.end(), spare_entry_);
   } catch (const std::bad_alloc&) {
     return false;
   }
@@ -24,8 +31,9 @@ std::optional<Extent> IdleBlocks::take(std::size_t bytes, bool exact) noexcept {
 
 Extent IdleBlocks::remove(List::iterator block) noexcept {
   const Extent taken = *block;
-  by_size_.erase(key(taken));
-  oldest_first_.erase(block);
+  spare_index_ = by_size_.extract(key(taken));
+  spare_entry_.clear();
+  spare_entry_.splice(spare_entry_.end(), oldest_first_, block);
   bytes_ -= taken.bytes;
   return taken;
 }

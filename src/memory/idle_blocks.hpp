@@ -43,6 +43,9 @@ class IdleBlocks {
 
   List oldest_first_;
   std::map<Key, List::iterator> by_size_;
+  // Those of the last block taken, which spare a loop two allocations for each array.
+  List spare_entry_;
+  std::map<Key, List::iterator>::node_type spare_index_;
   std::size_t bytes_ = 0;
 };
 

@@ -48,9 +48,8 @@ std::size_t Pool::rounded(std::size_t bytes) {
 Buffer Pool::allocate(std::size_t bytes, Placement placement) {
   if (bytes > kAbsurd) refuse(bytes, budget() != 0);
   Buffer buffer;
-  buffer.block_.reset(&others_.emplace_front());
+  buffer.block_.reset(&others_.emplace_front(this));
   Block& block = *buffer.block_;
-  block.pool = this;
   block.entry = others_.begin();
   block.bytes = rounded(std::max<std::size_t>(bytes, 1));
   block.device = place(block.bytes, placement);

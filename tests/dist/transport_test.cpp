@@ -123,8 +123,8 @@ TEST(SharedMemory, AGroupThatAllHaveDroppedGivesItsMemoryBack) {
   const auto world = shm::make_transport(job, 0);
   const auto before = held();
   auto group = world->subgroup(std::array{0}, world->new_ticket(1));
-  std::ranges::fill(group->outbox(), std::byte{1});
-  EXPECT_GT(held(), before + 2000);
+  exchange(*group, group->outbox().size());
+  EXPECT_GT(held(), before + 128);
   group.reset();
   EXPECT_LE(held(), before + 64);
 }

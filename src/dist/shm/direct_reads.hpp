@@ -25,7 +25,7 @@ class DirectReads {
   /// False if the system does not allow it, or the peer is gone.
   [[nodiscard]] bool read(int member, const Address& address, std::uint64_t from, std::span<std::byte> to);
 
-  /// All members set this after the same round.
+  /// All members set this after the same round, and clear it at a restart.
   bool has_failed = false;
 
  private:

@@ -1,10 +1,12 @@
 #include "dist/shm/transport.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
 #include "dist/shm/bulk.hpp"
+#include "dist/shm/rounds.hpp"
 #include "dist/shm/switchboard.hpp"
 
 namespace phalanx::dist::shm {
@@ -12,8 +14,15 @@ namespace {
 
 // Every rank reads all of what rides along, so more is better shared out.
 constexpr std::size_t kEagerBytes = 64 << 10;
-static_assert(Transport::kHeaderRoom + (Transport::kRoomPerMember * kMaxRanks) + kEagerBytes <= kSlotBytes);
 static_assert(Transport::kHeaderRoom + kEagerBytes <= sizeof(Cell::bytes));
+constexpr std::size_t kFirstLine = kCacheLine - offsetof(Slot, bytes);
+// So much of each message can be on its way while the protocol checks headers and takes memory.
+constexpr std::uint64_t kPrefetchedBytes = 1024;
+
+struct alignas(kCacheLine) Outbox
+    : std::array<std::byte, Transport::kHeaderRoom + (Transport::kRoomPerMember * kMaxRanks) + kEagerBytes> {
+};
+static_assert(sizeof(Outbox) <= kSlotBytes);
 
 class SharedMemory final : public Transport {
  public:
@@ -25,17 +34,31 @@ class SharedMemory final : public Transport {
   [[nodiscard]] std::span<const int> members() const override { return circle_.members(); }
   [[nodiscard]] std::size_t eager_bytes() const override { return kEagerBytes; }
 
-  [[nodiscard]] std::span<std::byte> outbox() override { return circle_.next_slot().bytes; }
+  [[nodiscard]] std::span<std::byte> outbox() override { return *outbox_; }
+
+  // Peers spin on the first line of the slot, and would take it back between writes that came one by one.
+  void post(std::size_t bytes) override {
+    Slot& slot = circle_.next_slot();
+    if (bytes > kFirstLine) std::memcpy(&slot.bytes[kFirstLine], &(*outbox_)[kFirstLine], bytes - kFirstLine);
+    std::memcpy(slot.bytes.data(), outbox_->data(), kFirstLine);
+    slot.length = bytes;
+    circle_.arrive();
+    is_posted_ = true;
+  }
 
   std::span<const std::span<const std::byte>> exchange(std::size_t bytes, Outcome /*outcome*/,
                                                        const Patience& patience) override {
-    circle_.next_slot().length = bytes;
-    circle_.arrive();
+    if (!is_posted_) post(bytes);
+    is_posted_ = false;
     circle_.pass(patience);
     for (int member = 0; member < circle_.size(); ++member) {
+      if (member == circle_.rank()) continue;
       const Slot& sent = circle_.last_slot(member);
       inbox_[member] = {sent.bytes.data(), sent.length};
+      for (std::size_t at = kFirstLine; at < std::min(sent.length, kPrefetchedBytes); at += kCacheLine)
+        __builtin_prefetch(&sent.bytes[at]);
     }
+    inbox_[circle_.rank()] = {circle_.last_slot(circle_.rank()).bytes.data(), bytes};
     return inbox_;
   }
 
@@ -76,7 +99,10 @@ class SharedMemory final : public Transport {
     return reasons;
   }
 
-  void restart(std::uint64_t phase) override { circle_.restart(phase); }
+  void restart(std::uint64_t phase) override {
+    reads_.has_failed = false;
+    circle_.restart(phase);
+  }
   void resume(const Patience& patience) override { circle_.resume(patience); }
 
   [[nodiscard]] std::uint64_t new_ticket(int size) override { return circle_.job()->add_region(size); }
@@ -105,6 +131,8 @@ class SharedMemory final : public Transport {
   Circle circle_;
   Switchboard switchboard_{circle_};
   DirectReads reads_{circle_.size()};
+  std::unique_ptr<Outbox> outbox_ = std::make_unique<Outbox>();
+  bool is_posted_ = false;
   std::vector<std::span<const std::byte>> inbox_;
 };
 
