@@ -130,7 +130,15 @@ void check(int error) {
 
 void start(const std::optional<core::MpiLaunch>& launch, Seconds timeout) {
   Session& job = session();
-  if (!job.lifetime && job.plugin->stage() == 0) job.lifetime.emplace(*job.plugin);
+  if (!job.lifetime && job.plugin->stage() == 0) {
+    // MPICH would end the process here, unless it was built for PMIx.
+    if (launch && std::string_view(launch->variable).starts_with("OMPI") &&
+        std::string_view(job.plugin->library()).starts_with("MPICH")) {
+      throw InvalidState(
+          fmt::format("init: {} of Open MPI, but the MPI plug-in uses MPICH. {}", describe(launch), kWayOut));
+    }
+    job.lifetime.emplace(*job.plugin);
+  }
   if (job.lifetime) {
     await([&] { return job.lifetime->await_start(10ms); }, launch ? launch->rank.value_or(0) : 0,
           launch ? launch->size : 1, timeout);
