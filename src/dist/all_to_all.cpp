@@ -118,32 +118,33 @@ void move_pieces(Call& call, const Staging& staging, std::span<const std::size_t
 Received Group::variable_all_to_all(const Array& x, const Counts& send_counts,
                                     const std::optional<Counts>& recv_counts) const {
   Counts received;
-  const auto body = [&](Call& call, std::optional<Staging>& staging) {
+  const auto body = [&](Call& call, Staging& staging) {
     call.attempt([&] {
       communicator_->rules().check(Verb::VariableAllToAll, x);
       check(x, send_counts, recv_counts, size());
       received.resize(send_counts.size());
-      Arguments arguments = staging.emplace(call, x).arguments();
+      staging.use(x);
+      Arguments arguments = staging.arguments();
       arguments.has_recv_counts = recv_counts.has_value();
       const auto sends = std::as_bytes(std::span(send_counts));
-      const auto lead = offer(call, *staging, arguments, sends.size() * (recv_counts ? 2 : 1));
+      const auto lead = offer(call, staging, arguments, sends.size() * (recv_counts ? 2 : 1));
       const auto next = std::ranges::copy(sends, lead.begin()).out;
       if (recv_counts) std::ranges::copy(std::as_bytes(std::span(*recv_counts)), next);
+      guess_result(call, staging, x, 0, communicator_->last_length());
     });
     const auto messages = call.open();
     const Table table(messages);
     table.check(call);
-    Staging& arrays = staging.value();
     const std::size_t row_bytes = messages.front().header.arguments.bytes(1);
     const bool all_ride = std::ranges::all_of(
         messages, [&](const Message& message) { return call.rides_along(message.header.arguments.bytes()); });
     call.attempt([&] {
       for (int member = 0; member < size(); ++member) received[member] = table.sends(member)[rank()];
       Shape shape = x.shape();
-      shape[0] = check_counts(received, "what this rank receives", size());
-      arrays.reserve(x.dtype(), shape);
-      if (all_ride) return copy_payloads(table, rank(), size(), row_bytes, arrays.output());
-      if (call.rides_along(x.nbytes())) arrays.hold_input();
+      shape[0] = communicator_->last_length() = check_counts(received, "what this rank receives", size());
+      staging.reserve(x.dtype(), shape);
+      if (all_ride) return copy_payloads(table, rank(), size(), row_bytes, staging.output());
+      if (call.rides_along(x.nbytes())) staging.hold_input();
     });
     if (all_ride) return row_bytes > 0 && all_have_room(messages) ? void() : call.confirm();
 
@@ -155,9 +156,9 @@ Received Group::variable_all_to_all(const Array& x, const Counts& send_counts,
     const std::vector<Site> sites = sites_of(messages);
     call.confirm();
     const char* path =
-        sites.empty() ? nullptr : communicator_->links().all_to_all(call, sites, x, arrays.result(), bytes);
-    if (path == nullptr) move_pieces(call, arrays, bytes);
-    arrays.set_path(path);
+        sites.empty() ? nullptr : communicator_->links().all_to_all(call, sites, x, staging.result(), bytes);
+    if (path == nullptr) move_pieces(call, staging, bytes);
+    staging.set_path(path);
     call.confirm();
   };
   Array values = run_collective(*communicator_, Verb::VariableAllToAll, body);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "dist/communicator.hpp"
@@ -11,29 +12,41 @@
 
 namespace phalanx::dist {
 
-/// Runs `body(call, staging)` as the group's next collective, and gives the result that it reserved. Its
-/// first attempt fills `staging`, so that holds a value once a round has passed.
+/// Runs `body(call, staging)` as the group's next collective, and gives the result that it reserved.
 template <class Body>
 Array run_collective(detail::Communicator& group, Verb verb, const Body& body) {
   std::optional<Array> result;
   group.run(verb, [&](Call& call) {
-    std::optional<Staging> staging;
+    Staging staging(call);
     body(call, staging);
-    if (!call.has_failed()) result.emplace(staging.value().take_result());
+    if (!call.has_failed()) result.emplace(staging.take_result());
   });
   return std::move(result).value();
 }
 
 /// Declares `arguments`, with the elements of the input after `lead` bytes if they can ride along. Otherwise
 /// it evaluates and holds the input. Gives the place of those bytes.
-inline std::span<std::byte> offer(Call& call, Staging& staging, Arguments& arguments, std::size_t lead = 0) {
+inline std::span<std::byte> offer(Call& call, Staging& staging, const Arguments& arguments,
+                                  std::size_t lead = 0) {
   const std::size_t bytes = arguments.bytes();
   const bool rides = call.rides_along(bytes);
   const auto payload = call.declare(arguments, lead + (rides ? bytes : 0));
   rides ? staging.copy_input(payload.subspan(lead)) : staging.hold_input();
-  arguments.has_room = staging.has_room();
-  call.declare(arguments, payload.size());
+  if (staging.has_room()) call.declare_room();
   return payload.first(lead);
+}
+
+/// For a small result that is like the input but for its length along `axis`, which only the first round
+/// tells. Loops repeat their lengths, so this reserves one of the `last` length while that round is under
+/// way.
+inline void guess_result(Call& call, Staging& staging, const Array& x, int axis, std::int64_t last) {
+  if (!staging.has_room() || x.size() == 0) return;
+  const std::size_t step = x.nbytes() / static_cast<std::size_t>(x.shape()[axis]);
+  if (std::cmp_greater(last, call.transport().eager_bytes() / step)) return;
+  call.post();
+  Shape shape = x.shape();
+  shape[axis] = last;
+  staging.reserve(x.dtype(), shape);
 }
 
 /// Whether the first round said that a small result fits on every rank.

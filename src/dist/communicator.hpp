@@ -50,8 +50,10 @@ class Communicator final : public Patience {
   /// that one waits in a collective, which this call then joins, so that all hear of the mismatch.
   void run_between(Verb verb, const Attempts& attempts, core::FunctionRef<std::optional<int>()> body);
 
-  /// Only a body may use them.
+  // Only a body may use these two.
   [[nodiscard]] DeviceLinks& links();
+  /// Of the last result whose length came from the peers.
+  [[nodiscard]] std::int64_t& last_length() { return last_length_; }
 
   /// Forgets what `phase` has left unfinished. It waits for a call of another thread, which the alarm ends.
   void restart(std::uint64_t phase);
@@ -78,6 +80,7 @@ class Communicator final : public Patience {
   std::atomic_flag busy_;  ///< Guards the transport and the fields below.
   std::vector<Message> messages_;
   std::uint64_t calls_ = 0;
+  std::int64_t last_length_ = 0;
   std::unique_ptr<DeviceLinks> links_;
   std::optional<Breakdown> breakdown_;
   std::optional<RemoteFailure> abandoned_;  ///< It stands from a wait that was given up until the restart.

@@ -96,17 +96,23 @@ void collect(detail::Communicator& group, Call& call, Staging& staging, std::spa
 }
 
 Array all_gather(detail::Communicator& group, Verb verb, const Array& x, int axis) {
-  return run_collective(group, verb, [&](Call& call, std::optional<Staging>& staging) {
+  return run_collective(group, verb, [&](Call& call, Staging& staging) {
     call.attempt([&] {
       group.rules().check(verb, x);
       axis = static_cast<int>(core::normalize_axis(name_of(verb), axis, x.shape().size()));
-      Arguments arguments = staging.emplace(call, x).arguments();
+      staging.use(x);
+      Arguments arguments = staging.arguments();
       arguments.axis = axis;
-      offer(call, *staging, arguments);
+      offer(call, staging, arguments);
+      guess_result(call, staging, x, axis, group.last_length());
     });
     const auto messages = call.open();
-    call.attempt([&] { staging.value().reserve(x.dtype(), joined_shape(messages, axis)); });
-    collect(group, call, staging.value(), messages, {staging.value(), axis, std::nullopt}, &x);
+    call.attempt([&] {
+      const Shape shape = joined_shape(messages, axis);
+      group.last_length() = shape[axis];
+      staging.reserve(x.dtype(), shape);
+    });
+    collect(group, call, staging, messages, {staging, axis, std::nullopt}, &x);
   });
 }
 
@@ -121,26 +127,25 @@ Array Group::all_gather_uneven(const Array& x, int axis) const {
 }
 
 Array Group::broadcast(const std::optional<Array>& x, int root) const {
-  return run_collective(*communicator_, Verb::Broadcast, [&](Call& call, std::optional<Staging>& staging) {
+  return run_collective(*communicator_, Verb::Broadcast, [&](Call& call, Staging& staging) {
     call.attempt([&] {
       if (root < 0 || root >= size())
         throw ValueError(fmt::format("broadcast: root {} is not a rank of this group of {}", root, size()));
       if (!x && rank() == root)
         throw ValueError(fmt::format("broadcast: rank {} is the root, so it must pass an array", root));
       if (x) communicator_->rules().check(Verb::Broadcast, *x);
-      Staging& arrays = x ? staging.emplace(call, *x) : staging.emplace(call, default_device());
-      Arguments arguments = arrays.arguments();
+      x ? staging.use(*x) : staging.use(default_device());
+      Arguments arguments = staging.arguments();
       arguments.root = root;
-      if (rank() == root) return void(offer(call, arrays, arguments));
-      arrays.look_for_room();
-      arguments.has_room = arrays.has_room();
+      if (rank() == root) return void(offer(call, staging, arguments));
+      staging.look_for_room();
+      arguments.has_room = staging.has_room();
       call.declare(arguments);
     });
     const auto messages = call.open();
     const Arguments& sent = messages[root].header.arguments;
-    call.attempt([&] { staging.value().reserve(sent.dtype.value(), sent.own_shape()); });
-    collect(*communicator_, call, staging.value(), messages, {staging.value(), std::nullopt, root},
-            x ? &*x : nullptr);
+    call.attempt([&] { staging.reserve(sent.dtype.value(), sent.own_shape()); });
+    collect(*communicator_, call, staging, messages, {staging, std::nullopt, root}, x ? &*x : nullptr);
   });
 }
 

@@ -51,7 +51,7 @@ void refuse(const Group& group, Verb verb, const std::string& reason) {
   try {
     detail::Access::communicator(group).run(verb, [&](Call& call) {
       call.attempt([&] { throw Refusal(reason); });
-      call.open();
+      call.open(verb == Verb::Agree ? Transport::Outcome::Uniform : Transport::Outcome::MayDiffer);
     });
   } catch (const Refusal&) {
     return;

@@ -13,14 +13,14 @@ constexpr std::size_t kKindBytes = Piece::kUnit;
 Leg::Leg(detail::Communicator& group, Attempts& attempts, Half half, const Array* x)
     : group_(group), attempts_(attempts), half_(half), is_sender_(true), x_(x), stage_(Stage::Greet) {
   attempts_.attempt([&] {
-    staging_.emplace(attempts_, *x);
-    if (x->nbytes() > group_.transport().eager_bytes()) staging_->hold_input();
+    staging_.use(*x);
+    if (x->nbytes() > group_.transport().eager_bytes()) staging_.hold_input();
   });
 }
 
 Leg::Leg(detail::Communicator& group, Attempts& attempts, Half half, std::optional<Device> device)
     : group_(group), attempts_(attempts), half_(half), is_sender_(false), stage_(Stage::Listen) {
-  attempts_.attempt([&] { staging_.emplace(attempts_, device ? *device : default_device()); });
+  attempts_.attempt([&] { staging_.use(device ? *device : default_device()); });
 }
 
 std::span<std::byte> Leg::outbox() {
@@ -51,8 +51,7 @@ Leg::Stage Leg::say(Kind kind, const Arguments& arguments, Stage next) {
   std::size_t payload_bytes = 0;
   if (kind == Kind::End && arguments.dtype) {
     payload_bytes = arguments.bytes();
-    attempts_.attempt(
-        [&] { staging_.value().copy_input(room.subspan(header_bytes(arguments), payload_bytes)); });
+    attempts_.attempt([&] { staging_.copy_input(room.subspan(header_bytes(arguments), payload_bytes)); });
   }
   if (kind == Kind::End && attempts_.has_failed()) {
     header = {.failed = true};
@@ -67,7 +66,7 @@ Leg::Stage Leg::say(Kind kind, const Arguments& arguments, Stage next) {
 
 Leg::Stage Leg::greet() {
   if (attempts_.has_failed()) return closing_stage();
-  const Arguments arguments = staging_.value().arguments();
+  const Arguments arguments = staging_.arguments();
   if (!is_sender_) return say(Kind::Greeting, arguments, Stage::Convey);
   if (arguments.bytes() <= group_.transport().eager_bytes()) return say(Kind::End, arguments, Stage::Drain);
   return say(Kind::Greeting, arguments, Stage::Listen);
@@ -79,7 +78,7 @@ Leg::Stage Leg::listen() {
   if (!greeting) return is_sender_ ? Stage::End : Stage::Drain;
   const Arguments theirs = decode(*greeting).header.arguments;
   attempts_.attempt([&] {
-    if (!is_sender_) staging_.value().reserve(theirs.dtype.value(), theirs.own_shape());
+    if (!is_sender_) staging_.reserve(theirs.dtype.value(), theirs.own_shape());
     start_conveyor(theirs.site);
   });
   pipe_->pop();
@@ -87,16 +86,15 @@ Leg::Stage Leg::listen() {
 }
 
 void Leg::start_conveyor(const Site* theirs) {
-  const Staging& arrays = staging_.value();
-  const Site* own = arrays.arguments().site;
+  const Site* own = staging_.arguments().site;
   if (own == nullptr || theirs == nullptr) {
-    conveyor_ = is_sender_ ? host_sender(arrays.input()) : host_receiver(arrays.output());
+    conveyor_ = is_sender_ ? host_sender(staging_.input()) : host_receiver(staging_.output());
     return;
   }
   const DeviceLinks::End here{group_.rank(), *own};
   const DeviceLinks::End there{half_.peer, *theirs};
-  conveyor_ = is_sender_ ? group_.links().sender(here, there, *x_, arrays.input())
-                         : group_.links().receiver(there, here, arrays.result(), arrays.output());
+  conveyor_ = is_sender_ ? group_.links().sender(here, there, *x_, staging_.input())
+                         : group_.links().receiver(there, here, staging_.result(), staging_.output());
 }
 
 Leg::Step Leg::convey() {
@@ -105,7 +103,7 @@ Leg::Step Leg::convey() {
   if (!last || (!is_sender_ && !decode(*last).header.failed))
     attempts_.attempt([&] { step = conveyor_->advance(*this); });
   if (step != Step::Done && !attempts_.has_failed()) return step;
-  if (!attempts_.has_failed()) staging_.value().set_path(conveyor_->path());
+  if (!attempts_.has_failed()) staging_.set_path(conveyor_->path());
   conveyor_.reset();
   stage_ = closing_stage();
   return Step::Moved;
@@ -120,8 +118,8 @@ Leg::Stage Leg::drain() {
       if (message.header.failed) remote_failure_ = payload_text(message.payload);
       if (sent.dtype) {
         attempts_.attempt([&] {
-          staging_.value().reserve(*sent.dtype, sent.own_shape());
-          staging_->output().write(0, message.payload);
+          staging_.reserve(*sent.dtype, sent.own_shape());
+          staging_.output().write(0, message.payload);
         });
       }
     }

@@ -32,7 +32,7 @@ class Leg : private Pipe {
   // Once it is done, either of these may say why there is no result.
   [[nodiscard]] const std::optional<std::string>& remote_failure() const { return remote_failure_; }
   [[nodiscard]] const std::optional<Standoff>& standoff() const { return standoff_; }
-  [[nodiscard]] Array take_result() { return staging_.value().take_result(); }
+  [[nodiscard]] Array take_result() { return staging_.take_result(); }
 
  private:
   enum class Stage : std::uint8_t { Greet, Listen, Convey, Stop, Drain, End, Done };
@@ -63,7 +63,7 @@ class Leg : private Pipe {
   const Array* x_ = nullptr;
   Pipe* pipe_ = nullptr;
   Stage stage_;
-  std::optional<Staging> staging_;
+  Staging staging_{attempts_};
   std::unique_ptr<Conveyor> conveyor_;
   std::optional<std::string> remote_failure_;
   std::optional<Standoff> standoff_;

@@ -38,35 +38,35 @@ void combine_payloads(const Combiner& combine, std::span<const Message> messages
 }
 
 Array reduce(detail::Communicator& group, Verb verb, const Array& x, Reduction reduction) {
-  return run_collective(group, verb, [&](Call& call, std::optional<Staging>& staging) {
+  return run_collective(group, verb, [&](Call& call, Staging& staging) {
     std::vector<std::size_t> bounds;
     call.attempt([&] {
       group.rules().check(verb, x);
       check(verb, x, reduction);
-      Arguments arguments = staging.emplace(call, x).arguments();
+      staging.use(x);
+      Arguments arguments = staging.arguments();
       arguments.reduction = reduction;
-      offer(call, *staging, arguments);
-      if (arguments.has_room) call.post();
-      if (verb != Verb::ReduceScatterSum) return staging->reserve(x.dtype(), x.shape());
+      offer(call, staging, arguments);
+      if (staging.has_room()) call.post();
+      if (verb != Verb::ReduceScatterSum) return staging.reserve(x.dtype(), x.shape());
       const auto start = [&](int member) { return first_row(x.shape()[0], call.size(), member); };
       for (int member = 0; member <= call.size(); ++member)
         bounds.push_back(static_cast<std::size_t>(start(member)) * arguments.bytes(1));
       Shape shape = x.shape();
       shape[0] = start(call.rank() + 1) - start(call.rank());
-      staging->reserve(x.dtype(), shape);
+      staging.reserve(x.dtype(), shape);
     });
     const auto messages = call.open();
     call.throw_own_failure();
-    Staging& arrays = staging.value();
     const Combiner combine{reduction, x.dtype()};
     if (call.rides_along(x.nbytes()))
-      return combine_payloads(combine, messages, bounds.empty() ? 0 : bounds[call.rank()], arrays.output());
+      return combine_payloads(combine, messages, bounds.empty() ? 0 : bounds[call.rank()], staging.output());
 
     const std::vector<Site> sites = sites_of(messages);
     const char* path =
-        sites.empty() ? nullptr : group.links().reduce(call, sites, reduction, x, arrays.result(), bounds);
-    if (path == nullptr) call.transport().reduce(combine, arrays.input(), arrays.output(), bounds, group);
-    arrays.set_path(path);
+        sites.empty() ? nullptr : group.links().reduce(call, sites, reduction, x, staging.result(), bounds);
+    if (path == nullptr) call.transport().reduce(combine, staging.input(), staging.output(), bounds, group);
+    staging.set_path(path);
     call.confirm();
   });
 }

@@ -70,7 +70,8 @@ class Transfer {
       check(request_.src, "src");
       if (x != nullptr) group_.rules().check(request_.verb, *x);
       if (request_.dst == group_.rank()) {
-        Staging staging(attempts_, *x);
+        Staging staging(attempts_);
+        staging.use(*x);
         staging.hold_input();
         staging.reserve(x->dtype(), x->shape());
         staging.result().assign(*x);

@@ -9,16 +9,17 @@
 
 namespace phalanx::dist {
 
-Staging::Staging(Attempts& attempts, const Array& x) : Staging(attempts, &x, exec::view_of(x).context()) {}
+void Staging::use(const Array& x) {
+  x_ = &x;
+  use(exec::view_of(x).context());
+}
 
-Staging::Staging(Attempts& attempts, Device device) : Staging(attempts, nullptr, exec::context(device)) {}
+void Staging::use(Device device) { use(exec::context(device)); }
 
-Staging::Staging(Attempts& attempts, const Array* x, exec::Context& context)
-    : attempts_(attempts),
-      x_(x),
-      site_(context.traits.host_memory ? std::nullopt : site_of(context.device)),
-      holds_(context) {
+void Staging::use(exec::Context& context) {
+  holds_.use(context);
   holds_.set_path("host memory");
+  if (!context.traits.host_memory) site_ = site_of(context.device);
 }
 
 Arguments Staging::arguments() const {
@@ -37,6 +38,7 @@ Piece Staging::piece_of(const Array& array, std::byte* host, bool is_whole_resul
 void Staging::hold_input() { input_ = piece_of(*x_, holds_.hold_input(*x_), false); }
 
 void Staging::reserve(DType dtype, const Shape& shape) {
+  if (result_ && result_->shape() == shape) return;
   core::check_shape("the result", shape);
   std::byte* host = holds_.hold_result(result_, dtype, shape);
   output_ = piece_of(result(), host, true);

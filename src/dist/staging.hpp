@@ -19,9 +19,12 @@ namespace phalanx::dist {
 /// attempt. The functions here throw.
 class Staging {
  public:
-  /// For the input `x`, which outlives it, and a result on its device.
-  Staging(Attempts& attempts, const Array& x);
-  Staging(Attempts& attempts, Device device);
+  explicit Staging(Attempts& attempts) : attempts_(attempts) {}
+
+  /// One of these comes first: for the input `x`, which outlives it, and a result on its device, or for a
+  /// result alone.
+  void use(const Array& x);
+  void use(Device device);
 
   /// Those of the input, if there is one, and this rank's site.
   [[nodiscard]] Arguments arguments() const;
@@ -35,7 +38,7 @@ class Staging {
   void hold_input();
   [[nodiscard]] const Piece& input() const { return input_; }
 
-  /// Throws ValueError, BudgetExceeded or OutOfMemory.
+  /// It keeps an earlier result that has this shape. Throws ValueError, BudgetExceeded or OutOfMemory.
   void reserve(DType dtype, const Shape& shape);
   [[nodiscard]] const Array& result() const { return result_.value(); }
   [[nodiscard]] Array take_result() { return std::move(result_).value(); }
@@ -62,11 +65,11 @@ class Staging {
     bool is_whole_result_;
   };
 
-  Staging(Attempts& attempts, const Array* x, exec::Context& context);
+  void use(exec::Context& context);
   [[nodiscard]] Piece piece_of(const Array& array, std::byte* host, bool is_whole_result);
 
   Attempts& attempts_;
-  const Array* x_;
+  const Array* x_ = nullptr;
   std::optional<Site> site_;
   std::optional<Array> result_;
   exec::Holds holds_;

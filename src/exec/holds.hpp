@@ -17,10 +17,13 @@ namespace phalanx::exec {
 /// in host memory.
 class Holds {
  public:
-  explicit Holds(Context& context) : context_(context) {}
+  Holds() = default;
   ~Holds();
   Holds(const Holds&) = delete;
   Holds& operator=(const Holds&) = delete;
+
+  /// It comes before all else.
+  void use(Context& context) { context_ = &context; }
 
   /// As `Array::copy_to`, and quicker for few elements that lie ready in host memory.
   void copy_input(const Array& x, std::span<std::byte> out);
@@ -31,13 +34,14 @@ class Holds {
   /// Evaluates `x`, and throws if it stems from a bad index.
   [[nodiscard]] std::byte* hold_input(const Array& x);
 
-  /// Sets `result` to a dense array of unspecified values. Throws BudgetExceeded or OutOfMemory.
+  /// Sets `result` to a dense array of unspecified values, in place of any earlier one. Throws BudgetExceeded
+  /// or OutOfMemory.
   [[nodiscard]] std::byte* hold_result(std::optional<Array>& result, DType dtype, const Shape& shape);
   /// Notes for `explain` what brought the values of the result to a GPU. `path` is never freed.
   void set_path(const char* path) { path_ = path; }
 
  private:
-  Context& context_;
+  Context* context_ = nullptr;
   NodePtr input_;
   NodePtr result_;
   memory::Pins pins_;
