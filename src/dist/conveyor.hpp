@@ -26,6 +26,10 @@ class Conveyor {
   /// RemoteFailure. An end is not done before it has popped all that the other pushes.
   [[nodiscard]] virtual Step advance(Pipe& pipe) = 0;
 
+  /// Whether a kernel of its own may be waiting for the peer. The driver could hold other work of this thread
+  /// up behind that, and then nobody would notice if the peer died. Both ends get past this by themselves.
+  [[nodiscard]] virtual bool needs_the_thread() const { return false; }
+
   /// For `explain`, once it is done: what carried the data, or null for the host's memory.
   [[nodiscard]] virtual const char* path() const { return nullptr; }
 };

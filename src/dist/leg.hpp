@@ -29,6 +29,7 @@ class Leg : private Pipe {
 
   [[nodiscard]] Half half() const { return half_; }
   [[nodiscard]] bool is_done() const { return stage_ == Stage::Done; }
+  [[nodiscard]] bool needs_the_thread() const { return conveyor_ && conveyor_->needs_the_thread(); }
   // Once it is done, either of these may say why there is no result.
   [[nodiscard]] const std::optional<std::string>& remote_failure() const { return remote_failure_; }
   [[nodiscard]] const std::optional<Standoff>& standoff() const { return standoff_; }

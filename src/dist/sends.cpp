@@ -90,12 +90,16 @@ class Transfer {
     const Transport::Pipes pipes = transport.connect(half_to(request_.dst), half_to(request_.src));
     if (legs[0]) legs[0]->attach(pipes.out);
     if (legs[1]) legs[1]->attach(pipes.in);
+    const auto may_run = [&](int side) {
+      const std::optional<Leg>& other = legs.at(1 - side);
+      return legs.at(side) && !legs.at(side)->is_done() && !(other && other->needs_the_thread());
+    };
     bool polls = false;
     const auto advance = [&] {
       bool moved = false;
       bool needs_polling = false;
-      for (std::optional<Leg>& leg : legs) {
-        const Leg::Step step = leg ? leg->advance() : Leg::Step::Done;
+      for (const int side : {0, 1}) {
+        const Leg::Step step = may_run(side) ? legs.at(side).value().advance() : Leg::Step::Done;
         moved |= step == Leg::Step::Moved;
         needs_polling |= step == Leg::Step::Polling;
       }
@@ -104,8 +108,8 @@ class Transfer {
     for (int steps = 1;; ++steps) {
       std::array<int, 2> awaited{};
       std::size_t count = 0;
-      for (const std::optional<Leg>& leg : legs) {
-        if (leg && !leg->is_done()) awaited.at(count++) = leg->half().peer;
+      for (const int side : {0, 1}) {
+        if (may_run(side)) awaited.at(count++) = legs.at(side).value().half().peer;
       }
       if (count == 0) break;
       transport.wait(advance, std::span(awaited).first(count), polls, group_);

@@ -67,6 +67,8 @@ class DeviceConveyor final : public Conveyor {
     return Step::Done;
   }
 
+  [[nodiscard]] bool needs_the_thread() const override { return need_ == Need::Channel && !failure_; }
+
   [[nodiscard]] const char* path() const override {
     if (need_ == Need::Host) return nullptr;
     return choice_.link == Link::Ipc ? kIpcName : peers_of(device_).channel_name();
@@ -102,7 +104,7 @@ class DeviceConveyor final : public Conveyor {
     failure_ = std::current_exception();
     failed_at_ = Clock::now();
     let_go();
-    return Step::Polling;
+    return Step::Moved;
   }
 
   void let_go() noexcept {
