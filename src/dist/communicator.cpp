@@ -147,6 +147,7 @@ void Communicator::restart(std::uint64_t phase) {
   const Turn turn(busy_, std::adopt_lock);
   links_.reset();
   abandoned_.reset();
+  family_.note_restart(phase);
   if (breakdown_) return;
   transport_->restart(phase);
   must_resume_ = true;

@@ -21,11 +21,16 @@ bool contains_all(const Transport& whole, const Transport& part) {
 
 }  // namespace
 
+Family* Family::above() const { return parent_ ? &parent_->family() : nullptr; }
+
 void Family::adopt(const Member& parent, const Member& child) {
   Member former;
   const std::scoped_lock lock(families);
   std::erase_if(parent->family().children_, [](const auto& entry) { return entry.expired(); });
   parent->family().children_.push_back(child);
+  for (Family* family = &parent->family(); family != nullptr; family = family->above()) {
+    for (OpenPhase& phase : family->phases_) phase.made.push_back(child);
+  }
   former = std::exchange(child->family().parent_, parent);
   if (former)
     std::erase_if(former->family().children_, [&](const auto& entry) {
@@ -63,17 +68,21 @@ void Family::open_phase(std::uint64_t number, std::string name) {
   phases_.push_back({number, std::move(name)});
 }
 
-void Family::close_phase(std::uint64_t number) noexcept {
+std::vector<Family::Member> Family::close_phase(std::uint64_t number) noexcept {
   const std::scoped_lock lock(families);
-  std::erase_if(phases_, [&](const OpenPhase& phase) { return phase.number == number; });
+  const auto phase = std::ranges::find(phases_, number, &OpenPhase::number);
+  if (phase == phases_.end()) return {};
+  std::vector<Member> made = std::move(phase->made);
+  phases_.erase(phase);
+  return made;
 }
 
 std::optional<RemoteFailure> Family::failed_phase() const {
   std::optional<RemoteFailure> outermost;
   const std::scoped_lock lock(families);
-  for (const Family* family = this; family != nullptr;
-       family = family->parent_ ? &family->parent_->family() : nullptr) {
+  for (const Family* family = this; family != nullptr; family = family->above()) {
     for (const OpenPhase& phase : family->phases_) {
+      if (phase.number == restarted_for_) continue;
       const auto reasons = family->group_.transport().alarms(phase.number);
       if (reasons.empty()) continue;
       outermost = phase_failure(phase.name, reasons);

@@ -1,6 +1,7 @@
 // Which groups stem from which, and the phases that are open on them.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,27 +19,35 @@ class Family {
 
   explicit Family(detail::Communicator& group) : group_(group) {}
 
-  /// The child keeps its parent alive.
+  /// The child keeps its parent alive. An open phase keeps the child alive: if an exception dropped it, the
+  /// other members would take this rank for gone before they heard of the failure.
   static void adopt(const Member& parent, const Member& child);
   /// `successor` becomes a sibling, and takes over the children that have none but its members.
   void hand_over(const Member& successor);
   [[nodiscard]] std::vector<Member> descendants() const;
 
   void open_phase(std::uint64_t number, std::string name);
-  void close_phase(std::uint64_t number) noexcept;
+  /// Gives the groups that the phase has kept alive.
+  std::vector<Member> close_phase(std::uint64_t number) noexcept;
+  /// The phase no longer reaches this group, although it may still be open.
+  void note_restart(std::uint64_t phase) { restarted_for_ = phase; }
   /// What is known so far of the outermost phase that reaches this group and has failed.
   [[nodiscard]] std::optional<RemoteFailure> failed_phase() const;
 
  private:
+  [[nodiscard]] Family* above() const;
+
   struct OpenPhase {
     std::uint64_t number;
     std::string name;
+    std::vector<Member> made = {};
   };
 
   detail::Communicator& group_;
   Member parent_;
   std::vector<std::weak_ptr<detail::Communicator>> children_;
   std::vector<OpenPhase> phases_;
+  std::atomic<std::uint64_t> restarted_for_{0};
 };
 
 }  // namespace phalanx::dist

@@ -72,14 +72,15 @@ struct Phase::State {
   std::string name;
   std::uint64_t number;
   std::optional<exec::NewArrays> arrays{std::in_place};
+  std::vector<Family::Member> made = {};  ///< The groups of a failed block, until the vote is over.
 
   /// Ends every wait inside the phase, and has the groups start afresh.
-  Blame call_off(const Failure& failure) const {
+  Blame call_off(const Failure& failure) {
     const bool is_first = !group.is_abandoned();
     if (is_first) group.transport().raise_alarm(number, payload_text(text_payload(failure.reason)));
     group.restart(number);
     for (const auto& descendant : group.family().descendants()) descendant->restart(number);
-    group.family().close_phase(number);
+    made = group.family().close_phase(number);
     if (!failure.is_remote) return Blame::Own;
     return is_first ? Blame::PassedOn : Blame::None;
   }
@@ -125,7 +126,8 @@ void Phase::end(const std::optional<Failure>& failure) {
     try {
       state->arrays.value().finish();
       state->group.run(Verb::EndPhase, [](Call& call) { call.open(kUniform); });
-      return state->group.family().close_phase(state->number);
+      state->group.family().close_phase(state->number);
+      return;
     } catch (...) {
       own = current_failure();
       late = std::current_exception();

@@ -155,6 +155,33 @@ TEST(Protocol, APhaseGivesItsResultOrEachRankItsOwnKindOfError) {
   });
 }
 
+TEST(Protocol, ASubgroupThatAnExceptionDropsIsNoLostPeer) {
+  run_groups(2, [](const Group& world) {
+    const auto work = [&] {
+      world.phase("split", [&] {
+        const Group pair = world.subgroup({1, 0}).value();
+        if (world.rank() == 1) throw ValueError("enough");
+        pair.barrier();
+      });
+    };
+    if (world.rank() == 1) {
+      EXPECT_THROW(work(), ValueError);
+    } else {
+      EXPECT_EQ(thrown_by<RemoteFailure>(work).phase, "split");
+    }
+  });
+}
+
+TEST(Protocol, AGroupThatHasRestartedIsOutOfThePhaseBeforeThatCloses) {
+  run_communicators(1, [](auto communicator) {
+    communicator->family().open_phase(7, "load");
+    communicator->transport().raise_alarm(7, "enough");
+    EXPECT_TRUE(communicator->is_abandoned());
+    communicator->restart(7);
+    EXPECT_FALSE(communicator->is_abandoned());
+  });
+}
+
 TEST(Protocol, PhasesThatFailInTheMiddleOfSendsLeaveNothingBehind) {
   run_groups(3, [](const Group& world) {
     const Device cpu("cpu");
