@@ -39,17 +39,33 @@ void Family::adopt(const Member& parent, const Member& child) {
 }
 
 void Family::hand_over(const Member& successor) {
-  std::vector<Member> children;
+  std::vector<Member> held;
   Member parent;
   {
     const std::scoped_lock lock(families);
+    successor_ = successor;
     parent = parent_;
-    for (const auto& entry : children_) children.push_back(entry.lock());
+    // The groups above may have been shrunk already.
+    for (const Family* family = above(); family != nullptr && parent == parent_; family = family->above()) {
+      for (const Family* old = family; held.emplace_back(old->successor_.lock()); old = &parent->family()) {
+        if (!contains_all(held.back()->transport(), successor->transport())) break;
+        parent = held.back();
+      }
+    }
   }
   if (parent) adopt(parent, successor);
-  for (const Member& child : children) {
-    if (child && contains_all(successor->transport(), child->transport())) adopt(successor, child);
+  // Parents come before their children, which then move with them.
+  for (const Member& group : descendants()) {
+    if (contains_all(successor->transport(), group->transport()) && group->family().stems_from(*this))
+      adopt(successor, group);
   }
+}
+
+bool Family::stems_from(const Family& ancestor) const {
+  const std::scoped_lock lock(families);
+  const Family* family = above();
+  while (family != nullptr && family != &ancestor) family = family->above();
+  return family != nullptr;
 }
 
 std::vector<Family::Member> Family::descendants() const {

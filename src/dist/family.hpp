@@ -22,7 +22,7 @@ class Family {
   /// The child keeps its parent alive. An open phase keeps the child alive: if an exception dropped it, the
   /// other members would take this rank for gone before they heard of the failure.
   static void adopt(const Member& parent, const Member& child);
-  /// `successor` becomes a sibling, and takes over the children that have none but its members.
+  /// `successor` becomes a sibling, and takes over the descendants that have none but its members.
   void hand_over(const Member& successor);
   [[nodiscard]] std::vector<Member> descendants() const;
 
@@ -36,6 +36,7 @@ class Family {
 
  private:
   [[nodiscard]] Family* above() const;
+  [[nodiscard]] bool stems_from(const Family& ancestor) const;
 
   struct OpenPhase {
     std::uint64_t number;
@@ -45,6 +46,7 @@ class Family {
 
   detail::Communicator& group_;
   Member parent_;
+  std::weak_ptr<detail::Communicator> successor_;
   std::vector<std::weak_ptr<detail::Communicator>> children_;
   std::vector<OpenPhase> phases_;
   std::atomic<std::uint64_t> restarted_for_{0};

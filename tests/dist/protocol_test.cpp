@@ -182,6 +182,44 @@ TEST(Protocol, AGroupThatHasRestartedIsOutOfThePhaseBeforeThatCloses) {
   });
 }
 
+TEST(Protocol, AStandoffWithdrawsBothHalvesOfBothCalls) {
+  run_groups(2, [](const Group& world) {
+    const int peer = 1 - world.rank();
+    const auto number = [](std::int64_t value) { return full({1}, value, DType::Int64, Device("cpu")); };
+    for (std::int64_t round = 0; round < 20; ++round) {
+      thrown_by<CollectiveMismatch>(
+          [&] { static_cast<void>(world.send_receive(number(-1), peer, peer, world.rank())); });
+      if (world.rank() == round % 2) {
+        world.send(number(round), peer, peer);
+      } else {
+        EXPECT_EQ(world.receive(peer, world.rank()).item<std::int64_t>(), round);
+      }
+    }
+  });
+}
+
+TEST(Protocol, APhaseOfAShrunkGroupReachesWhatIsLeftOfItsSubgroups) {
+  run_groups(3, [](const Group& world) {
+    const Group all = world.subgroup({0, 1, 2}).value();
+    const auto intact = all.subgroup({0, 1});
+    if (world.rank() == 2) return;
+    const Group rest = world.shrink();
+    for (const Group& inner : {intact.value(), all.shrink()}) {
+      const auto work = [&] {
+        rest.phase("go on", [&] {
+          if (rest.rank() == 0) throw ValueError("enough");
+          inner.barrier();
+        });
+      };
+      if (rest.rank() == 0) {
+        EXPECT_THROW(work(), ValueError);
+      } else {
+        EXPECT_EQ(thrown_by<RemoteFailure>(work).phase, "go on");
+      }
+    }
+  });
+}
+
 TEST(Protocol, PhasesThatFailInTheMiddleOfSendsLeaveNothingBehind) {
   run_groups(3, [](const Group& world) {
     const Device cpu("cpu");

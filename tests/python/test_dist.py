@@ -94,6 +94,14 @@ def test_results_agree_with_numpy_to_the_bit(job, ranks):
     job("suite", "values", ranks=ranks)
 
 
+@pytest.mark.usefixtures("thorough", "only_shm")
+def test_large_arrays_also_pass_through_the_slots(job, device, monkeypatch):
+    if str(device.accelerator) != "cpu":
+        pytest.skip("only arrays on the CPU are ever read in place")
+    monkeypatch.setenv("PHALANX_DIRECT_READS", "off")
+    job("suite", "values", ranks=2)
+
+
 @pytest.mark.usefixtures("thorough")
 @pytest.mark.parametrize(("transport", "ranks"), jobs(shm=[1, 4], mpi=[3]), indirect=["transport"])
 def test_faults_phases_subgroups_and_manifests(job, ranks):

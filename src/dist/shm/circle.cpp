@@ -66,6 +66,24 @@ void Circle::close(const Verdict& verdict) {
   wake_all();
 }
 
+// One that has only dropped this group is still in the job.
+void Circle::note_losses(const Ranks& ranks) const {
+  for (int member = 0; member < size(); ++member) {
+    const int rank = members_[member];
+    if (ranks[member] && member != rank_ && (job_->is_evicted(rank) || job_->has_ended(rank)))
+      job_->leave_out(rank);
+  }
+}
+
+void Circle::give_up() const {
+  if (const auto known = gate_.breakdown(); known && known->cause == Breakdown::Cause::Ended) {
+    Ranks named;
+    for (const int member : known->ranks) named[member] = true;
+    note_losses(named);
+  }
+  throw Breakdown(breakdown().value());
+}
+
 void Circle::wake_all() const {
   commons_->bell.ring();
   for (Member& record : records_) record.bell.ring();
@@ -88,7 +106,7 @@ void Circle::pass(const Patience& patience) {
         gate_.look([&](int member) { return fate(member, vigil.thorough || overdue); }, overdue, timeout);
     if (state == Gate::State::Closed) {
       wake_all();
-      throw Breakdown(breakdown().value());
+      give_up();
     }
     if (state == Gate::State::Waiting && abandoned) throw Abandoned();
     return state == Gate::State::Open;
@@ -117,7 +135,7 @@ bool Circle::review(const Ranks& awaited, core::FunctionRef<Ranks()> absent, con
   if (is_over) return true;
   check_not_evicted();
   if (verdict) close(*verdict);
-  if (verdict || broken) throw Breakdown(breakdown().value());
+  if (verdict || broken) give_up();
   if (abandoned) throw Abandoned();
   return false;
 }
@@ -194,8 +212,8 @@ Count Circle::shrink(Seconds timeout) {
   const Count count = census_.decision().value();
   for (int member = 0; member < size(); ++member) {
     if (count.late[member]) job_->evict(members_[member]);
-    if (!count.kept[member]) job_->leave_out(members_[member]);
   }
+  note_losses(~count.kept);
   if (count.late.any()) gate_.close({Breakdown::Cause::Late, timeout.count(), count.late});
   wake_all();
   if (!count.kept[rank_]) throw Breakdown(Breakdown::Cause::Evicted, {});

@@ -57,6 +57,10 @@ class Circle {
   [[nodiscard]] Fate fate(int member, bool thorough) const;
   [[nodiscard]] bool try_resume();
   void check_not_evicted() const;
+  /// Tells the launcher that this member knows that those of `ranks` which are out of the job are lost.
+  void note_losses(const Ranks& ranks) const;
+  /// Throws the group's breakdown.
+  [[noreturn]] void give_up() const;
   /// The review of a wait that is not a round. `absent` is empty once the wait is over.
   [[nodiscard]] bool review(const Ranks& awaited, core::FunctionRef<Ranks()> absent, const Vigil& vigil,
                             const Patience& patience);

@@ -32,15 +32,18 @@ bool read_process([[maybe_unused]] std::int64_t process, [[maybe_unused]] std::u
 Address own_address() {
   static const std::uint64_t secret = std::mt19937_64(std::random_device()())();
   static const std::int64_t process =
-      core::kMacOs || core::normalized(core::environment("PHALANX_DIRECT_READS").value_or("")) == "off" ? 0 : getpid();
+      core::kMacOs || core::normalized(core::environment("PHALANX_DIRECT_READS").value_or("")) == "off"
+          ? 0
+          : getpid();
   return {process, reinterpret_cast<std::uintptr_t>(&secret), secret};
 }
 
 bool DirectReads::read(int member, const Address& address, std::uint64_t from, std::span<std::byte> to) {
   if (!known_[member]) {
     std::uint64_t found = 0;
-    known_[member] = read_process(address.process, address.secret_at, std::as_writable_bytes(std::span(&found, 1))) &&
-                     found == address.secret;
+    known_[member] =
+        read_process(address.process, address.secret_at, std::as_writable_bytes(std::span(&found, 1))) &&
+        found == address.secret;
   }
   return known_[member] && read_process(address.process, from, to);
 }

@@ -33,8 +33,9 @@ struct Identity {
 struct Presence {
   std::atomic<std::uint32_t> joined;
   std::atomic<std::uint32_t> departure;  ///< 0 while the rank lives, then its place among those that ended.
-  std::atomic<std::uint32_t> left_out;   ///< A shrink has gone on without it.
-  std::atomic<std::uint32_t> evicted;    ///< And it was not known to be gone.
+  std::atomic<std::uint32_t> left_out;   ///< Another rank has learnt of its loss, or shrunk it away.
+  std::atomic<std::uint32_t>
+      evicted;  ///< A shrink has gone on without it, while it was not known to be gone.
 };
 
 /// Who is in the job.

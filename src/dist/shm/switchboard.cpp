@@ -148,18 +148,28 @@ void Switchboard::look_for_standoff(int side) {
     return status_of(now, own_side) == kOpen ||
            (own_side == kSend && ends_[kSend].popped == 0 && status_of(now, kSend) == kTaken);
   };
-  if (pairs_up(side)) return;
-  for (const int other : {kSend, kReceive}) {
-    const std::optional<Half> its = unpacked(halves.at(other));
-    if (status_of(state, other) != kOpen || !its || its->peer != circle_.rank() || pairs_up(1 - other))
-      continue;
-    // Its own half goes first, so that the peer's next call cannot take it.
-    store(desk().standoffs.at(side), halves[kSend], halves[kReceive]);
-    if (!settle(desk(), own, side, kVoid) && status_of(desk().state, side) != kVoid) return;
-    store(theirs.standoffs.at(other), packed(ends_[kSend].half), packed(ends_[kReceive].half));
-    settle(theirs, state, other, kVoid);
-    circle_[half.peer].bell.ring();
+  const auto is_stuck_here = [&](int which) {
+    return status_of(now, which) == kOpen && ends_.at(which).half.value().peer == half.peer &&
+           !pairs_up(which);
+  };
+  const auto is_stuck_there = [&](int which) {
+    const std::optional<Half> its = unpacked(halves.at(which));
+    return status_of(state, which) == kOpen && its && its->peer == circle_.rank() && !pairs_up(1 - which);
+  };
+  if (!is_stuck_here(side) || (!is_stuck_there(kSend) && !is_stuck_there(kReceive))) return;
+
+  // Its own halves go first, so that the peer's next call cannot take them.
+  for (const int which : {kSend, kReceive}) {
+    if (!is_stuck_here(which)) continue;
+    store(desk().standoffs.at(which), halves[kSend], halves[kReceive]);
+    if (!settle(desk(), now, which, kVoid) && status_of(desk().state, which) != kVoid) return;
   }
+  for (const int which : {kSend, kReceive}) {
+    if (!is_stuck_there(which)) continue;
+    store(theirs.standoffs.at(which), packed(ends_[kSend].half), packed(ends_[kReceive].half));
+    settle(theirs, state, which, kVoid);
+  }
+  circle_[half.peer].bell.ring();
 }
 
 void Switchboard::wait(core::FunctionRef<bool()> ready, std::span<const int> awaited, bool polls,
