@@ -161,8 +161,8 @@ Received Group::variable_all_to_all(const Array& x, const Counts& send_counts,
     staging.set_path(path);
     call.confirm();
   };
-  Array values = run_collective(*communicator_, Verb::VariableAllToAll, body);
-  return {std::move(values), std::move(received)};
+  const Array values = run_collective(*communicator_, Verb::VariableAllToAll, body);
+  return {values, std::move(received)};
 }
 
 }  // namespace phalanx::dist

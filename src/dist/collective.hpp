@@ -19,7 +19,7 @@ Array run_collective(detail::Communicator& group, Verb verb, const Body& body) {
   group.run(verb, [&](Call& call) {
     Staging staging(call);
     body(call, staging);
-    if (!call.has_failed()) result.emplace(staging.take_result());
+    if (!call.has_failed()) result.emplace(staging.result());
   });
   return std::move(result).value();
 }

@@ -33,7 +33,7 @@ class Leg : private Pipe {
   // Once it is done, either of these may say why there is no result.
   [[nodiscard]] const std::optional<std::string>& remote_failure() const { return remote_failure_; }
   [[nodiscard]] const std::optional<Standoff>& standoff() const { return standoff_; }
-  [[nodiscard]] Array take_result() { return staging_.take_result(); }
+  [[nodiscard]] const Array& result() const { return staging_.result(); }
 
  private:
   enum class Stage : std::uint8_t { Greet, Listen, Convey, Stop, Drain, End, Done };

@@ -67,12 +67,15 @@ enum class Blame : std::uint8_t { None, PassedOn, Own };
 }  // namespace
 
 struct Phase::State {
+  State(const Group& handle, std::string_view name)
+      : handle(handle), group(detail::Access::communicator(handle)), name(name), number(begin(group, name)) {}
+
   Group handle;
   detail::Communicator& group;
   std::string name;
   std::uint64_t number;
   std::optional<exec::NewArrays> arrays{std::in_place};
-  std::vector<Family::Member> made = {};  ///< The groups of a failed block, until the vote is over.
+  std::vector<Family::Member> made;  ///< The groups of a failed block, until the vote is over.
 
   /// Ends every wait inside the phase, and has the groups start afresh.
   Blame call_off(const Failure& failure) {
@@ -105,10 +108,8 @@ struct Phase::State {
   }
 };
 
-Phase::Phase(const Group& group, std::string_view name) {
-  detail::Communicator& communicator = detail::Access::communicator(group);
-  state_.reset(new State{group, communicator, std::string(name), begin(communicator, name)});
-  communicator.family().open_phase(state_->number, state_->name);
+Phase::Phase(const Group& group, std::string_view name) : state_(std::make_unique<State>(group, name)) {
+  state_->group.family().open_phase(state_->number, state_->name);
 }
 
 Phase::~Phase() {

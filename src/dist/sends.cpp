@@ -76,7 +76,7 @@ class Transfer {
         staging.reserve(x->dtype(), x->shape());
         staging.result().assign(*x);
         staging.set_path("no link: it stayed on this rank");
-        result_.emplace(staging.take_result());
+        result_.emplace(staging.result());
       }
     });
     if (const auto half = half_to(request_.dst)) legs[0].emplace(group_, attempts_, *half, x);
@@ -139,7 +139,7 @@ class Transfer {
     } else if (!calls.empty()) {
       failure_ = std::make_exception_ptr(standoff_error(request_.verb, calls));
     } else if (legs[1] && !attempts_.has_failed()) {
-      result_.emplace(legs[1]->take_result());
+      result_.emplace(legs[1]->result());
     }
     return std::nullopt;
   }

@@ -41,7 +41,6 @@ class Staging {
   /// It keeps an earlier result that has this shape. Throws ValueError, BudgetExceeded or OutOfMemory.
   void reserve(DType dtype, const Shape& shape);
   [[nodiscard]] const Array& result() const { return result_.value(); }
-  [[nodiscard]] Array take_result() { return std::move(result_).value(); }
   [[nodiscard]] const Piece& output() const { return output_; }
   /// A piece for a view of the result that is not dense.
   [[nodiscard]] Piece output_at(const Array& place);
@@ -54,8 +53,8 @@ class Staging {
  private:
   class ArrayStage final : public Stage {
    public:
-    ArrayStage(Attempts& attempts, Array array, bool is_whole_result)
-        : attempts_(attempts), array_(std::move(array)), is_whole_result_(is_whole_result) {}
+    ArrayStage(Attempts& attempts, const Array& array, bool is_whole_result)
+        : attempts_(attempts), array_(array), is_whole_result_(is_whole_result) {}
     void read(std::size_t offset, std::span<std::byte> out) override;
     void write(std::size_t offset, std::span<const std::byte> bytes) override;
 

@@ -154,6 +154,7 @@ def test_an_elastic_job_fails_if_a_survivor_does_or_there_is_none(shell, ends, s
         ("woken", [], 0, "evicted rank 1 exited with status 3"),
         ("exits", [], 3, "rank 1 exited with status 3"),
         ("exits", ["--elastic"], 0, "rank 1 exited with status 3"),
+        ("named", ["--elastic"], 0, "rank 1 exited with status 3"),
     ],
 )
 def test_a_rank_that_the_others_shrink_away(bin_dir, fate, flags, status, said):

@@ -5,19 +5,19 @@
 namespace phalanx::dist::shm {
 namespace {
 
-enum Status : std::uint8_t { kNone, kOpen, kTaken, kVoid };
+enum Status : std::uint8_t { None, Open, Taken, Void };
 
 constexpr unsigned kStatusBits = 2;
 constexpr unsigned kCallShift = 2 * kStatusBits;
 
 std::uint64_t at_side(std::uint64_t status, int side) { return status << (kStatusBits * side); }
-Status status_of(std::uint64_t state, int side) { return Status((state >> (kStatusBits * side)) & kVoid); }
+Status status_of(std::uint64_t state, int side) { return Status((state >> (kStatusBits * side)) & Void); }
 
 /// Changes a half of the call in `state` if it is still open.
 bool settle(Desk& desk, std::uint64_t state, int side, Status status) {
   for (const std::uint64_t call = state >> kCallShift;
-       state >> kCallShift == call && status_of(state, side) == kOpen;) {
-    if (desk.state.compare_exchange_weak(state, state ^ at_side(kOpen ^ status, side))) return true;
+       state >> kCallShift == call && status_of(state, side) == Open;) {
+    if (desk.state.compare_exchange_weak(state, state ^ at_side(Open ^ status, side))) return true;
   }
   return false;
 }
@@ -67,7 +67,7 @@ void Switchboard::End::pop() {
 }
 
 Transport::Pipes Switchboard::connect(std::optional<Half> send, std::optional<Half> receive) {
-  has_leftovers_ |= status_of(desk().state, kSend) == kVoid;
+  has_leftovers_ |= status_of(desk().state, kSend) == Void;
   ends_[kSend].half = send;
   ends_[kReceive].half = receive;
   for (End& end : ends_) {
@@ -92,7 +92,7 @@ bool Switchboard::try_show() {
   desk().epoch.store(circle_.epoch(), std::memory_order_release);
   store(desk().halves, packed(ends_[kSend].half), packed(ends_[kReceive].half));
   std::uint64_t state = ++calls_ << kCallShift;
-  for (const int side : {kSend, kReceive}) state |= at_side(ends_[side].half ? kOpen : kNone, side);
+  for (const int side : {kSend, kReceive}) state |= at_side(ends_[side].half ? Open : None, side);
   desk().state = state;
   return is_shown_ = true;
 }
@@ -103,18 +103,18 @@ void Switchboard::try_take() {
   const Half half = end.half.value();
   Desk& theirs = circle_[half.peer].desk;
   const std::uint64_t state = theirs.state;
-  if (status_of(state, kSend) != kOpen || theirs.epoch != circle_.epoch() ||
+  if (status_of(state, kSend) != Open || theirs.epoch != circle_.epoch() ||
       theirs.halves[kSend] != packed(Half{circle_.rank(), half.tag}))
     return;
   // The sender's previous call may have made this one void.
-  if (status_of(desk().state, kReceive) != kOpen || !settle(theirs, state, kSend, kTaken)) return;
-  settle(desk(), desk().state, kReceive, kTaken);
+  if (status_of(desk().state, kReceive) != Open || !settle(theirs, state, kSend, Taken)) return;
+  settle(desk(), desk().state, kReceive, Taken);
   end.outgoing = &theirs.up;
   end.incoming = &theirs.down;
 }
 
 void Switchboard::throw_if_void(int side) const {
-  if (status_of(desk().state, side) != kVoid) return;
+  if (status_of(desk().state, side) != Void) return;
   Standoff standoff;
   standoff.send = unpacked(desk().standoffs.at(side)[kSend]);
   standoff.receive = unpacked(desk().standoffs.at(side)[kReceive]);
@@ -125,11 +125,11 @@ void Switchboard::throw_if_void(int side) const {
 // towards the other that the other cannot serve.
 void Switchboard::look_for_standoff(int side) {
   const std::uint64_t own = desk().state;
-  if (status_of(own, side) != kOpen) return;
+  if (status_of(own, side) != Open) return;
   const Half half = ends_.at(side).half.value();
   if (circle_.is_in_next_round(half.peer)) {
     store(desk().standoffs.at(side), 0, 0);
-    settle(desk(), own, side, kVoid);
+    settle(desk(), own, side, Void);
     return;
   }
 
@@ -142,19 +142,19 @@ void Switchboard::look_for_standoff(int side) {
   const std::uint64_t now = desk().state;
   const auto pairs_up = [&](int own_side) {
     const std::optional<Half>& mine = ends_.at(own_side).half;
-    if (!mine || mine->peer != half.peer || status_of(state, 1 - own_side) != kOpen ||
+    if (!mine || mine->peer != half.peer || status_of(state, 1 - own_side) != Open ||
         halves.at(1 - own_side) != packed(Half{circle_.rank(), mine->tag}))
       return false;
-    return status_of(now, own_side) == kOpen ||
-           (own_side == kSend && ends_[kSend].popped == 0 && status_of(now, kSend) == kTaken);
+    return status_of(now, own_side) == Open ||
+           (own_side == kSend && ends_[kSend].popped == 0 && status_of(now, kSend) == Taken);
   };
   const auto is_stuck_here = [&](int which) {
-    return status_of(now, which) == kOpen && ends_.at(which).half.value().peer == half.peer &&
+    return status_of(now, which) == Open && ends_.at(which).half.value().peer == half.peer &&
            !pairs_up(which);
   };
   const auto is_stuck_there = [&](int which) {
     const std::optional<Half> its = unpacked(halves.at(which));
-    return status_of(state, which) == kOpen && its && its->peer == circle_.rank() && !pairs_up(1 - which);
+    return status_of(state, which) == Open && its && its->peer == circle_.rank() && !pairs_up(1 - which);
   };
   if (!is_stuck_here(side) || (!is_stuck_there(kSend) && !is_stuck_there(kReceive))) return;
 
@@ -162,12 +162,12 @@ void Switchboard::look_for_standoff(int side) {
   for (const int which : {kSend, kReceive}) {
     if (!is_stuck_here(which)) continue;
     store(desk().standoffs.at(which), halves[kSend], halves[kReceive]);
-    if (!settle(desk(), now, which, kVoid) && status_of(desk().state, which) != kVoid) return;
+    if (!settle(desk(), now, which, Void) && status_of(desk().state, which) != Void) return;
   }
   for (const int which : {kSend, kReceive}) {
     if (!is_stuck_there(which)) continue;
     store(theirs.standoffs.at(which), packed(ends_[kSend].half), packed(ends_[kReceive].half));
-    settle(theirs, state, which, kVoid);
+    settle(theirs, state, which, Void);
   }
   circle_[half.peer].bell.ring();
 }
@@ -192,10 +192,10 @@ void Switchboard::wait(core::FunctionRef<bool()> ready, std::span<const int> awa
 
 void Switchboard::abandon() noexcept {
   if (is_shown_) {
-    for (const int side : {kSend, kReceive}) settle(desk(), desk().state, side, kVoid);
+    for (const int side : {kSend, kReceive}) settle(desk(), desk().state, side, Void);
     if (const std::optional<Half>& send = ends_[kSend].half) {
       has_leftovers_ = true;
-      if (status_of(desk().state, kSend) == kTaken) straggler_ = send->peer;
+      if (status_of(desk().state, kSend) == Taken) straggler_ = send->peer;
     }
   }
   hang_up();

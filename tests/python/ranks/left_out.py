@@ -6,6 +6,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 import phalanx as px
 
 fate = sys.argv[1]
@@ -22,9 +24,14 @@ if world.rank == 1:
     print(pid, flush=True)
     if fate == "busy":
         time.sleep(300)
-    elif fate != "exits":
+    elif fate not in ("exits", "named"):
         os.kill(pid, signal.SIGSTOP)
     os._exit(3)
+
+if fate == "named":  # They go on without a shrink.
+    with pytest.raises(px.dist.PeerFailed):
+        world.barrier()
+    sys.exit()
 
 wait_for_state({"exits": "Z", "busy": "S"}.get(fate, "T"))
 world.timeout = 0.2
