@@ -8,7 +8,6 @@ import json
 import math
 import pickle
 import re
-import signal
 from pathlib import Path
 
 import pytest
@@ -19,7 +18,6 @@ from phalanx.dist import CommunicationOperation
 from test_package import assert_same_parameters, declarations, public
 
 SLOW = pytest.mark.slow
-KILLED = 128 + signal.SIGKILL
 
 
 def quick(values, *chosen):
@@ -47,9 +45,9 @@ def transport(request):
 def job(bin_dir, device, transport):
     """Runs a rank program, and checks the job's status and that the ranks in `passing` came to its end."""
 
-    def run(program, *words, ranks, passing=None, status=0, wrapper=()):
+    def run(program, *words, ranks, passing=None, status=0, wrapper=(), flags=()):
         start = {
-            "shm": lambda: launcher(bin_dir, ranks, "--device", device),
+            "shm": lambda: launcher(bin_dir, ranks, "--device", device, *flags),
             "mpi": lambda: [*mpirun(), "-n", ranks, "env", f"PHALANX_DEVICE={device}"],
         }[transport]()
         result = finished(*start, *wrapper, *rank_program(program), *words, patience=280)
@@ -71,13 +69,14 @@ def thorough(request, device):
 def loss(job, transport, tmp_path, thorough):
     """Runs a scenario of losses.py, in which the ranks in `gone` do not come to the end."""
 
-    def run(name, ranks=3, gone=(), status=0, under_mpi=ULFM, **options):
+    def run(name, ranks=3, gone=(), under_mpi=ULFM, **options):
         if transport == "mpi" and not under_mpi:
             pytest.skip("needs a fault-tolerant MPI and PHALANX_TEST_ULFM=1")
         passing = [rank for rank in range(ranks) if rank not in gone]
         # The status of a job that lost a rank is each mpirun's own affair.
-        status = status if transport == "shm" else None
-        job("losses", name, tmp_path, ranks=ranks, passing=passing, status=status, **options)
+        status = 0 if transport == "shm" else None
+        flags = ["--elastic"] if gone else []
+        job("losses", name, tmp_path, ranks=ranks, passing=passing, status=status, flags=flags, **options)
 
     return run
 
@@ -126,12 +125,12 @@ def test_huge_arrays(job, device, name, ranks):
 @pytest.mark.parametrize("ranks", quick([3, 4, 7], 3))
 @pytest.mark.parametrize("name", ["killed", "killed_in_a_transfer", "killed_in_a_phase"])
 def test_a_killed_rank_is_named_and_the_rest_go_on(loss, name, ranks):
-    loss(name, ranks, gone=[1], status=KILLED)
+    loss(name, ranks, gone=[1])
 
 
 @pytest.mark.parametrize("ranks", quick([3, 7]))
 def test_a_group_shrinks_twice(loss, ranks):
-    loss("killed_one_after_another", ranks, gone=[0, 1], status=KILLED)
+    loss("killed_one_after_another", ranks, gone=[0, 1])
 
 
 @pytest.mark.usefixtures("only_shm")

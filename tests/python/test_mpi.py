@@ -69,6 +69,17 @@ def test_a_group_shrinks_past_a_frozen_rank_which_does_not_keep_the_job_from_end
     assert run("never_wakes", ranks=3, passing=[0, 2]) == 0
 
 
+@SLOW
+def test_nor_does_it_hold_up_the_finalize_of_mpi4py():
+    pytest.importorskip("mpi4py")
+    assert run("never_wakes_beside_mpi4py", ranks=3, passing=[0, 2]) == 0
+
+
+@SLOW
+def test_an_evicted_rank_that_wakes_and_fails_does_not_end_the_job():
+    assert run("wakes_evicted", ranks=3, passing=[0, 2]) == 0
+
+
 def test_a_missing_plug_in_names_the_launcher_and_the_way_out(run_python, tmp_path):
     variables = {"PMI_SIZE": "2", "PMI_RANK": "0", "PHALANX_MPI_LIBRARY": str(tmp_path / "none.so")}
     assert re.search(r"PMI_SIZE .* one of 2 ranks.*none\.so.*mpicxx", run_python(INIT, **variables))

@@ -68,7 +68,8 @@ const PhalanxMpiPlugin& load(const std::optional<core::MpiLaunch>& launch) {
   }
 }
 
-void part(bool has_failed) {
+/// `status` is that of the process, as far as it is known.
+void part(int status) {
   Session& job = session();
   if (!job.endpoint || job.parting) return;
   // The job may be ended as soon as all have said goodbye.
@@ -76,23 +77,25 @@ void part(bool has_failed) {
   (void)std::fflush(nullptr);
   job.parting = Endpoint::Parting::RestRunning;
   try {
-    job.parting = job.endpoint->part(core::kExitPatience, has_failed);
+    job.parting = job.endpoint->part(core::kExitPatience, status != 0);
   } catch (const Error& error) {
     fmt::print(stderr, "phalanx: {}\n", error.what());
   }
   const auto lock = job.endpoint->lock();
   job.network->close();
+  // MPI_Finalize would wait for ranks that are frozen, and so would a fault-tolerant launcher.
+  if (job.parting == Endpoint::Parting::RestEvicted) job.plugin->abort(0);
+  if (job.parting == Endpoint::Parting::RestLate) job.plugin->abort(status != 0 ? status : 1);
 }
 
 void at_exit(int status) {
   Session& job = session();
   if (job.generation != core::fork_generation() || job.size == 0 || job.plugin->stage() != 1) return;
-  part(status != 0);
-  using enum Endpoint::Parting;
-  // MPI_Finalize would wait for ranks that are frozen, and so would a fault-tolerant launcher.
-  if (job.parting == RestEvicted) job.plugin->abort(0);
-  if (job.parting == RestLate) job.plugin->abort(status != 0 ? status : 1);
-  if (job.lifetime && (job.refusal || job.parting == Complete)) job.lifetime->end(core::kExitPatience);
+  part(status);
+  if (job.lifetime && (job.refusal || job.parting == Endpoint::Parting::Complete))
+    job.lifetime->end(core::kExitPatience);
+  // The launcher would make this status that of the job.
+  if (status != 0 && job.endpoint && job.endpoint->is_evicted()) std::_Exit(0);
 }
 
 void register_at_exit() {
@@ -147,7 +150,7 @@ void start(const std::optional<core::MpiLaunch>& launch, Seconds timeout) {
   if (job.size != 0) return;
   job.generation = core::fork_generation();
   register_at_exit();
-  check(job.plugin->open([] { part(false); }, &job.rank, &job.size));
+  check(job.plugin->open([] { part(0); }, &job.rank, &job.size));
 }
 
 }  // namespace

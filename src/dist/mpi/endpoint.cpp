@@ -59,6 +59,12 @@ Endpoint::Parting Endpoint::Rank::parting() const {
 
 Endpoint::Parting Endpoint::part(Seconds grace, bool has_failed) {
   auto held = lock();
+  poll();
+  // The job goes on without an evicted rank, so nothing that it has seen or done may end the job.
+  if (is_evicted()) {
+    has_failed = false;
+    for (Rank& rank : ranks_) rank.is_suspect = false;
+  }
   Words suspects;
   for (int rank = 0; rank < network_.size(); ++rank) {
     if (ranks_[rank].is_suspect) suspects.push_back(rank);

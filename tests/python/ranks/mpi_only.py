@@ -99,6 +99,29 @@ def never_wakes():
     assert_usable(group)
 
 
+def never_wakes_beside_mpi4py():
+    from mpi4py import MPI
+
+    assert MPI.Is_initialized()
+    never_wakes()
+
+
+def wakes_evicted():
+    world = join()
+    pid = world.broadcast(px.asarray(os.getpid()), 1).item()
+    world.barrier()
+    if world.rank == 1:
+        os.kill(pid, signal.SIGSTOP)
+        world.barrier()  # Nothing catches this Evicted.
+    world.timeout = 1
+    group = world.shrink()
+    group.timeout = 60
+    group.barrier()
+    os.kill(pid, signal.SIGCONT)
+    time.sleep(8)
+    assert_usable(group)
+
+
 def joins_late():
     if RANK == 1:
         time.sleep(3)
