@@ -94,8 +94,8 @@ void at_exit(int status) {
   part(status);
   if (job.lifetime && (job.refusal || job.parting == Endpoint::Parting::Complete))
     job.lifetime->end(core::kExitPatience);
-  // The launcher would make this status that of the job.
-  if (status != 0 && job.endpoint && job.endpoint->is_evicted()) std::_Exit(0);
+  // The launcher would make the status of an evicted rank that of the job.
+  if (status != 0 && job.endpoint && !job.endpoint->has_failed() && job.endpoint->is_evicted()) std::_Exit(0);
 }
 
 void register_at_exit() {

@@ -87,6 +87,8 @@ class Endpoint final : private Network::Listener {
   /// Says goodbye, and waits for the others to. Suspects and evicted ranks get `grace` from when the rest
   /// have, and so do all if this rank `has_failed`. The caller does not hold the lock.
   Parting part(Seconds grace, bool has_failed);
+  /// Whether it has parted as a failure. One that had been evicted by then has not.
+  [[nodiscard]] bool has_failed() const { return ranks_[network_.rank()].has_failed; }
 
  private:
   struct Rank {
