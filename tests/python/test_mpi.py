@@ -89,5 +89,7 @@ def test_a_missing_plug_in_names_the_launcher_and_the_way_out(run_python, tmp_pa
 def test_a_rank_that_its_mpi_finds_alone_is_refused():
     claims = ["OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=0"]
     result = finished(*mpirun(), "-n", 1, "env", *claims, sys.executable, "-c", INIT)
-    assert re.search(r"OMPI_COMM_WORLD_SIZE .* finds it alone.*mpicxx", result.stdout), result.stderr
+    # MPICH is refused before it starts, since it would end the process.
+    cause = "(finds it alone|uses MPICH)"
+    assert re.search(rf"OMPI_COMM_WORLD_SIZE .* {cause}.*mpicxx", result.stdout), result.stderr
     assert result.returncode == 0
