@@ -13,6 +13,7 @@
 #include <phalanx/array.hpp>
 #include <phalanx/errors.hpp>
 #include <phalanx/manipulation.hpp>
+#include <phalanx/matmul_mode.hpp>
 
 namespace phalanx {
 

@@ -20,6 +20,7 @@
 #include <phalanx/linalg.hpp>
 #include <phalanx/manifest.hpp>
 #include <phalanx/manipulation.hpp>
+#include <phalanx/matmul_mode.hpp>
 #include <phalanx/memory.hpp>
 #include <phalanx/ordering.hpp>
 #include <phalanx/random.hpp>

@@ -24,11 +24,14 @@ class Interop;
 class Ordering;
 class Paging;
 class Solver;
+class SplitProduct;
 class Timeline;
 
 /// Starts the same work on the same memory at each call. Only the call needs the device's lock. It may be
 /// dropped while the work runs.
 using Work = std::function<void()>;
+/// Likewise, but each call gives one allocation for each binding of a plan.
+using Routine = std::function<void(std::span<const Handle>)>;
 
 /// So many bytes into an allocation.
 struct Place {
@@ -54,6 +57,7 @@ struct Gemm {
   Matrix a;
   Matrix b;
   Handle c = nullptr;
+  bool allows_tf32 = false;  ///< Only with float32.
 };
 
 /// A matrix product, with extents and leading strides that fit in 31 bits.
@@ -63,6 +67,8 @@ class Blas {
   [[nodiscard]] virtual const char* name() const = 0;
   /// A vendor's library may lack a dtype on some devices.
   [[nodiscard]] virtual bool takes(DType /*dtype*/) const { return true; }
+  /// If not, it ignores Gemm::allows_tf32.
+  [[nodiscard]] virtual bool has_tf32() const { return false; }
   /// Whether it beats a fused sum of products where a result is small or has very few rows or columns.
   [[nodiscard]] virtual bool suits_thin_products() const { return true; }
   /// The workspace that would help. It can do with none, unless `needs_workspace`.
@@ -115,6 +121,11 @@ class Backend {
   /// Starts a finished plan on one allocation for each binding. If this throws, nothing was written, unless
   /// it was cancelled.
   virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
+  /// As `run`, for many calls, with all that depends on the plan alone done now. `plan` stays as it is for as
+  /// long as the result is called.
+  [[nodiscard]] virtual Routine routine(const kernel::Plan& plan) {
+    return [this, &plan](std::span<const Handle> bindings) { run(plan, bindings); };
+  }
   /// As `run`, for later, with as much as possible done now.
   [[nodiscard]] virtual Work bind(kernel::Plan plan, std::vector<Handle> bindings) {
     return [this, plan = std::move(plan), bindings = std::move(bindings)] { run(plan, bindings); };
@@ -126,6 +137,7 @@ class Backend {
   /// Null if there is none for this dtype.
   [[nodiscard]] virtual Blas* blas(DType dtype) = 0;
   /// Each is null if the device has none.
+  [[nodiscard]] virtual SplitProduct* split_product() { return nullptr; }
   [[nodiscard]] virtual Solver* solver() { return nullptr; }
   [[nodiscard]] virtual Fft* fft() { return nullptr; }
   [[nodiscard]] virtual Interop* interop() { return nullptr; }
