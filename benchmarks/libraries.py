@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from workloads import HostArray, Program
+import numexpr_program
+from accuracy import results_of
+from numpy_primitives import Primitives
+from workloads import HostArray, Program, Workload
 
 
 class Library:
     """NumPy, and the defaults for the others. `device` is "cpu", "cuda" or "cuda:N"."""
 
+    # How many processes share the compiling, on a host of 16 cores.
+    processes = 1
+
     def __init__(self, device: str) -> None:
-        self.xp: Any = np
+        self.xp: Any = Primitives(np, "scipy.special")
         self.version = np.__version__
 
     def upload(self, host: HostArray) -> Any:
@@ -22,6 +28,22 @@ class Library:
 
     def download(self, result: Any) -> HostArray:
         return np.asarray(result)
+
+    def inputs(self, workload: Workload, pool: Any) -> list[Any]:
+        """New arrays, cut on the device from the uploaded pool. They are ready when this returns."""
+        xp, dtype = self.xp, getattr(self.xp, workload.dtype)
+        made = []
+        for operand, place in workload.places():
+            flat = self.started(xp.copy(xp.astype(operand.values(pool[place]), dtype)))
+            made.append(xp.reshape(flat, operand.shape))
+        self.wait(made)
+        return made
+
+    def started(self, array: Any) -> Any:
+        return array
+
+    def release(self) -> None:
+        """Gives cached memory back, since all libraries share the device."""
 
     def function(self, program: Program) -> Program:
         """A function of the inputs that starts all of the program's work, and need not wait for it."""
@@ -39,7 +61,20 @@ class Library:
         return None
 
 
+class Numexpr(Library):
+    def __init__(self, device: str) -> None:
+        import numexpr
+
+        super().__init__(device)
+        self.evaluate, self.version = numexpr.evaluate, numexpr.__version__
+
+    def function(self, program: Program) -> Program:
+        return numexpr_program.Translated(program, self.xp, self.evaluate)
+
+
 class Phalanx(Library):
+    processes = 3
+
     def __init__(self, device: str) -> None:
         import phalanx
 
@@ -50,12 +85,19 @@ class Phalanx(Library):
     def upload(self, host: HostArray) -> Any:
         return self.xp.asarray(host, device=self.device)
 
+    def started(self, array: Any) -> Any:
+        self.xp.eval(array)
+        return array
+
     def function(self, program: Program) -> Program:
         xp, evaluate = self.xp, self.xp.eval
 
         def call(*inputs: Any) -> Any:
             result = program(xp, *inputs)
-            evaluate(result)
+            if type(result) is tuple:
+                evaluate(*result)
+            else:
+                evaluate(result)
             return result
 
         return call
@@ -74,11 +116,14 @@ class Phalanx(Library):
         before = memory.stats()
         result = call()
         self.wait(result)
-        return max(0, memory.stats().peak_bytes - before.reserved_bytes - int(result.nbytes))
+        written = sum(int(array.nbytes) for array in results_of(result))
+        return max(0, memory.stats().peak_bytes - before.reserved_bytes - written)
 
 
 class PhalanxVulkan(Phalanx):
     """The same card through Vulkan."""
+
+    processes = 2
 
     def __init__(self, device: str) -> None:
         import phalanx
@@ -109,13 +154,23 @@ class Torch(Library):
     def download(self, result: Any) -> HostArray:
         return np.asarray(result.cpu())
 
+    def release(self) -> None:
+        if self.device.type == "cuda":
+            self.torch.cuda.empty_cache()
+
     def wait(self, result: Any) -> None:
         if self.device.type == "cuda":
             self.torch.cuda.synchronize(self.device)
 
 
 class TorchCompile(Torch):
+    processes = 3
     tuning: tuple[str, ...] = ()
+
+    def __init__(self, device: str) -> None:
+        # Each process would otherwise start a pool of compilers, one for each core.
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        super().__init__(device)
 
     def function(self, program: Program) -> Program:
         options = dict.fromkeys(self.tuning, True) or None
@@ -126,34 +181,43 @@ class TorchCompile(Torch):
 class TorchTuned(TorchCompile):
     """The searches of "max-autotune", less that of matmul, which is slow and ends at cuBLAS in float32."""
 
+    processes = 6
     tuning = ("max_autotune_pointwise", "coordinate_descent_tuning")
 
 
 class CuPy(Library):
+    processes = 2
+
     def __init__(self, device: str) -> None:
         os.environ["CUPY_TF32"] = "0"
         import cupy
 
-        self.xp, self.version = cupy, cupy.__version__
+        self.xp, self.version = Primitives(cupy, "cupyx.scipy.special"), cupy.__version__
         self.device = cupy.cuda.Device(ordinal(device))
         self.device.use()
 
     def upload(self, host: HostArray) -> Any:
-        return self.xp.asarray(np.array(host))
+        return self.xp.asarray(host)
 
     def download(self, result: Any) -> HostArray:
         return np.asarray(self.xp.asnumpy(result))
+
+    def release(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
 
     def wait(self, result: Any) -> None:
         self.device.synchronize()
 
 
 class Jax(Library):
+    processes = 3
+
     def __init__(self, device: str) -> None:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
         import jax
 
-        self.jax, self.xp, self.version = jax, jax.numpy, jax.__version__
+        self.jax, self.version = jax, jax.__version__
+        self.xp = Primitives(jax.numpy, "jax.scipy.special")
         jax.config.update("jax_default_matmul_precision", "highest")
         self.device = jax.devices(device.partition(":")[0])[ordinal(device)]
 
@@ -165,8 +229,7 @@ class Jax(Library):
         return compiled
 
     def wait(self, result: Any) -> None:
-        if result is not None:
-            result.block_until_ready()
+        self.jax.block_until_ready(result)
 
 
 def ordinal(device: str) -> int:
@@ -177,6 +240,7 @@ LIBRARIES: dict[str, type[Library]] = {
     "phalanx": Phalanx,
     "vulkan": PhalanxVulkan,
     "numpy": Library,
+    "numexpr": Numexpr,
     "torch": Torch,
     "cupy": CuPy,
     "torch.compile": TorchCompile,
@@ -184,3 +248,4 @@ LIBRARIES: dict[str, type[Library]] = {
     "jax.jit": Jax,
 }
 COMPILED_PEERS = ("torch.compile", "torch.tuned", "jax.jit")
+EAGER_PEERS = ("numpy", "numexpr", "torch", "cupy")

@@ -1,18 +1,31 @@
 """The figures of a run, and the table that shows them."""
 
+import dataclasses
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from libraries import COMPILED_PEERS
+from libraries import COMPILED_PEERS, EAGER_PEERS
 
 
 @dataclass
 class Row:
+    moved_bytes: int | None = None
     # By library, for those whose result was right.
     figures: dict[str, dict[str, Any]] = field(default_factory=dict)
     copy_gb_per_s: float | None = None
-    floor_us: float | None = None
+
+    @property
+    def floor_us(self) -> float | None:
+        return (
+            self.moved_bytes / self.copy_gb_per_s / 1000 if self.moved_bytes and self.copy_gb_per_s else None
+        )
+
+    def over_floor(self) -> float | None:
+        ours = self.microseconds("phalanx")
+        return ours / self.floor_us if ours and self.floor_us else None
 
     def microseconds(self, library: str) -> float | None:
         return self.figures.get(library, {}).get("us")
@@ -28,28 +41,65 @@ class Row:
 class Report:
     device: str
     scale: float
+    processor: str
+    threads: int
     rows: dict[str, Row]
     versions: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    @staticmethod
+    def load(file: Path) -> "Report":
+        fields = json.loads(file.read_text())
+        return Report(**fields | {"rows": {name: Row(**row) for name, row in fields["rows"].items()}})
+
+    def save(self, file: Path) -> None:
+        file.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    @property
+    def rivals(self) -> list[str]:
+        """The peers of this run that Phalanx is held to. On the CPU, the compilers are only reported."""
+        held_to = EAGER_PEERS if self.device == "cpu" else EAGER_PEERS + COMPILED_PEERS
+        return [library for library in self.versions if library in held_to]
+
+    @property
+    def heading(self) -> str:
+        versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
+        return f"{self.device}, scale {self.scale:g}, {self.threads} threads of {self.processor}: {versions}"
+
+    def columns(self) -> dict[str, list[str]]:
+        """The cells under each title. A column with no figure is left out."""
+        rows = self.rows.values()
+        columns = {"µs": list(self.rows), "floor": [microseconds(row.floor_us) for row in rows]}
+        for library in self.versions:
+            columns[library] = [microseconds(row.microseconds(library)) for row in rows]
+        columns["ratio"] = [cell(row.ratio("phalanx", self.rivals), ".2f") for row in rows]
+        if self.device == "cpu":
+            columns["over compiled"] = [cell(row.ratio("phalanx", COMPILED_PEERS), ".2f") for row in rows]
+        columns["over floor"] = [cell(row.over_floor(), ".2f") for row in rows]
+        columns["vulkan/cuda"] = [cell(row.ratio("vulkan", ["phalanx"]), ".2f") for row in rows]
+        for title, key, form, factor in [
+            ("launches", "launches", ".0f", 1),
+            ("extra KiB", "extra_bytes", ".0f", 1 / 1024),
+            ("first ms", "first_call_s", ".0f", 1000),
+            ("error", "error", ".0e", 1),
+        ]:
+            columns[title] = [cell(row.figures.get("phalanx", {}).get(key), form, factor) for row in rows]
+        return {title: cells for title, cells in columns.items() if set(cells) != {"-"}}
+
     def __str__(self) -> str:
-        libraries = list(self.versions)
-        lines = [
-            ["µs", "floor", *libraries, "ratio", "vulkan/cuda", "launches", "extra KiB", "first ms", "error"]
-        ]
-        for name, row in self.rows.items():
-            ours = row.figures.get("phalanx", {})
-            times = [cell(time, ".1f") for time in (row.floor_us, *map(row.microseconds, libraries))]
-            costs = [
-                cell(ours.get("launches"), ".0f"),
-                cell(ours.get("extra_bytes"), ".0f", 1 / 1024),
-                cell(ours.get("first_call_s"), ".0f", 1000),
-                cell(ours.get("error"), ".0e"),
-            ]
-            ratios = [row.ratio("phalanx", COMPILED_PEERS), row.ratio("vulkan", ["phalanx"])]
-            lines.append([name, *times, *(cell(ratio, ".2f") for ratio in ratios), *costs])
-        heading = ", ".join(f"{name} {version}" for name, version in self.versions.items())
-        return "\n".join([f"{self.device}, scale {self.scale:g}: {heading}", aligned(lines), *self.notes])
+        return "\n".join([self.heading, aligned(lines_of(self.columns())), *self.notes])
+
+
+def lines_of(columns: dict[str, list[str]]) -> list[list[str]]:
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def microseconds(value: float | None) -> str:
+    return cell(value, ".0f" if value and value >= 100 else ".1f")
 
 
 def cell(value: float | None, form: str, factor: float = 1) -> str:

@@ -1,9 +1,10 @@
 """Times the workloads in Phalanx and in its peers. README.md gives the method."""
 
 import argparse
-import dataclasses
-import json
+import collections
+import contextlib
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -11,99 +12,128 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import accuracy
-from libraries import COMPILED_PEERS, LIBRARIES
+import host
+import targets
+from libraries import COMPILED_PEERS, EAGER_PEERS, LIBRARIES
 from report import Report, Row
 from worker import Worker, WorkerFailed
 from workloads import HostArray, Workload, random_pool, workloads
 
 GPU_PEERS = "vulkan,torch,cupy,torch.compile,torch.tuned,jax.jit"
-CPU_PEERS = "numpy,torch"
+CPU_PEERS = "numpy,numexpr,torch,torch.compile,jax.jit"
 # A copy rate this far below the best of the run means that something else was using the device.
-SAG = 0.95
+GPU_SAG = 0.95
+CPU_SAG = 0.6
 ATTEMPTS = 3
 
 
 class Run:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.scratch = options, scratch
+        self.pool_file = scratch / "pool.npy"
         listed = workloads(options.scale)
         self.workloads = {name: listed[name] for name in dict.fromkeys(["copy", *options.only])}
-        self.report = Report(options.device, options.scale, {name: Row() for name in self.workloads})
-        self.workers = {name: Worker(options.timeout) for name in ["phalanx", *options.peers]}
-        self.best_copy_rate = 0.0
+        rows = {name: Row(workload.moved_bytes) for name, workload in self.workloads.items()}
+        self.report = Report(options.device, options.scale, host.processor(), options.threads, rows)
+        self.workers = {
+            library: [Worker(options.timeout) for _ in range(self._processes(library))]
+            for library in ["phalanx", *options.peers]
+        }
+        # By library and workload, the worker that has compiled it.
+        self.prepared: dict[tuple[str, str], Worker] = {}
+        self.copy_rates: list[float] = []
+        self.threads = ThreadPoolExecutor(sum(map(len, self.workers.values())))
+        self.references = ThreadPoolExecutor(min(8, options.threads))
+
+    def _processes(self, library: str) -> int:
+        wanted: int = LIBRARIES[library].processes * min(16, self.options.threads) // 16
+        return max(1, min(wanted, len(self.workloads) // 3))
 
     def prepare(self) -> None:
-        """Imports, compiles and checks, in all libraries at once."""
-        deadline = time.monotonic() + self.options.timeout
-        with ThreadPoolExecutor(len(self.workers)) as asking, ThreadPoolExecutor(4) as computing:
-            starts = {
-                name: asking.submit(worker.ask, "start", name, self.options.device, self.scratch)
-                for name, worker in self.workers.items()
-            }
-            pool = random_pool(list(self.workloads.values()), str(self.scratch / "pool.npy"))
-            expected = {
-                name: computing.submit(accuracy.reference, w, pool) for name, w in self.workloads.items()
-            }
-            tasks = {
-                name: asking.submit(self._prepare, name, starts[name], expected, deadline) for name in starts
-            }
-            self.report.versions = {name: version for name in tasks if (version := tasks[name].result())}
+        """Imports, compiles and checks, in all libraries at once. A library's workers share one queue."""
+        self.deadline = time.monotonic() + self.options.timeout
+        pool = self.references.submit(random_pool, self.workloads.values(), self.pool_file)
+        self.expected = {
+            name: self.references.submit(lambda w: accuracy.reference(w, pool.result()), workload)
+            for name, workload in self.workloads.items()
+        }
+        self.report.versions = dict.fromkeys(self.workers, "")
+        tasks = []
+        for library, workers in self.workers.items():
+            names = [name for name in self.workloads if name != "copy" or library not in COMPILED_PEERS]
+            queue = collections.deque(names)
+            tasks += [self.threads.submit(self._serve, library, w, queue, pool) for w in workers]
+        for task in tasks:
+            task.result()
+        self.report.versions = {name: version for name, version in self.report.versions.items() if version}
 
-    def _prepare(
-        self, library: str, start: Future[str], expected: dict[str, Future[HostArray]], deadline: float
-    ) -> str | None:
-        if start.exception():
-            self.report.notes.append(f"{library} skipped: {start.exception()}")
-            return None
-        for name, workload in self.workloads.items():
-            if name == "copy" and library in COMPILED_PEERS:
-                continue
+    def _serve(
+        self, library: str, worker: Worker, queue: collections.deque[str], pool: Future[HostArray]
+    ) -> None:
+        try:
+            version = worker.ask("start", library, self.options.device, self.scratch / library)
+            pool.result()
+            worker.ask("load", self.pool_file)
+        except WorkerFailed as error:
+            self.report.note(f"{library} skipped: {error}")
+            return
+        self.report.versions[library] = version
+        # The checks come last, so that a slow reference holds up no compile.
+        answers = {}
+        with contextlib.suppress(IndexError):
+            while name := queue.popleft():
+                try:
+                    if time.monotonic() > self.deadline:
+                        raise WorkerFailed("not compiled in time; raise --timeout")
+                    answers[name] = worker.ask("prepare", self.workloads[name])
+                except WorkerFailed as error:
+                    self.report.note(f"{library} {name}: {error}")
+        for name, figures in answers.items():
+            expected, dtype = self.expected[name].result(), self.workloads[name].dtype
+            peer = library in EAGER_PEERS + COMPILED_PEERS
             try:
-                if time.monotonic() > deadline:
-                    raise WorkerFailed("not compiled in time; raise --timeout")
-                figures = self.workers[library].ask("prepare", workload)
-                figures["error"] = accuracy.verified_error(figures.pop("sample"), expected[name].result())
+                figures["error"] = accuracy.verified_error(figures.pop("samples"), expected, dtype, peer)
+            except ValueError as error:
+                self.report.note(f"{library} {name}: {error}")
+            else:
                 self.report.rows[name].figures[library] = figures
-            except (WorkerFailed, ValueError) as error:
-                self.report.notes.append(f"{library} {name}: {error}")
-        return start.result()
+                self.prepared[library, name] = worker
 
     def measure(self, workload: Workload) -> None:
         """Times one library after the other, between two measurements of the copy rate."""
         row = self.report.rows[workload.name]
+        sag = CPU_SAG if self.options.device == "cpu" else GPU_SAG
         for _ in range(ATTEMPTS):
-            before = self._copy_rate()
             for library in list(row.figures):
                 try:
-                    row.figures[library] |= self.workers[library].ask("measure", workload.name)
+                    row.figures[library] |= self.prepared[library, workload.name].ask("measure", workload)
                 except WorkerFailed as error:
-                    self.report.notes.append(f"{library} {workload.name}: {error}")
+                    self.report.note(f"{library} {workload.name}: {error}")
                     del row.figures[library]
-            rates = [rate for rate in (before, self._copy_rate()) if rate]
-            if not rates:
+            self._measure_copy_rate()
+            if not (rates := self.copy_rates[-2:]):
                 return
             row.copy_gb_per_s = max(rates)
-            row.floor_us = 4 * workload.moved / max(rates) / 1000 if workload.moved else None
-            if min(rates) >= SAG * self.best_copy_rate:
+            if min(rates) >= sag * max(self.copy_rates):
                 return
-        self.report.notes.append(f"{workload.name}: the copy rate sagged in all {ATTEMPTS} attempts")
+        self.report.note(f"{workload.name}: the copy rate sagged in all {ATTEMPTS} attempts")
 
-    def _copy_rate(self) -> float | None:
+    def _measure_copy_rate(self) -> None:
         """In GB/s, by the library whose copy is the fastest."""
-        row, moved = self.report.rows["copy"], self.workloads["copy"].moved or 0
+        row, copy = self.report.rows["copy"], self.workloads["copy"]
         timed = {library: figures["us"] for library, figures in row.figures.items() if "us" in figures}
         for library in sorted(timed, key=timed.__getitem__):
-            try:
-                rate: float = 4 * moved / self.workers[library].ask("measure", "copy")["us"] / 1000
-            except WorkerFailed:
-                continue
-            self.best_copy_rate = max(self.best_copy_rate, rate)
-            return rate
-        return None
+            with contextlib.suppress(WorkerFailed):
+                microseconds = self.prepared[library, "copy"].ask("measure", copy)["us"]
+                self.copy_rates.append(copy.moved_bytes / microseconds / 1000)
+                return
 
     def close(self) -> None:
-        with ThreadPoolExecutor(len(self.workers)) as closing:
-            list(closing.map(Worker.close, self.workers.values()))
+        for workers in self.workers.values():
+            for worker in workers:
+                worker.close()
+        self.references.shutdown(cancel_futures=True)
+        self.threads.shutdown()
 
 
 def parse_options() -> argparse.Namespace:
@@ -115,6 +145,7 @@ def parse_options() -> argparse.Namespace:
         "--peers", help=f"none, or some of {', '.join(peers)} [{GPU_PEERS}; cpu: {CPU_PEERS}]"
     )
     parser.add_argument("--scale", type=float, help="multiplies the number of elements [1; cpu: 0.0625]")
+    parser.add_argument("--threads", type=int, default=host.cores(), help="for every library [%(default)s]")
     parser.add_argument("--timeout", type=float, default=90, help="seconds for a library to compile all [90]")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     options = parser.parse_args()
@@ -126,29 +157,36 @@ def parse_options() -> argparse.Namespace:
         options.scale = 1 / 16 if on_cpu else 1
     if not options.scale > 0:
         parser.error("--scale must be positive")
+    if not 1 <= options.threads <= host.cores():
+        parser.error(f"--threads must be from 1 to {host.cores()}")
     options.only = options.only.split(",")
     chosen = options.peers or (CPU_PEERS if on_cpu else GPU_PEERS)
     options.peers = [] if chosen == "none" else chosen.split(",")
     if unknown := (set(options.only) - set(names)) | (set(options.peers) - set(peers)):
         parser.error(f"unknown workload or peer: {', '.join(sorted(unknown))}")
-    if on_cpu and "cupy" in options.peers:
-        parser.error("cupy needs a GPU")
+    if on_cpu and {"cupy", "vulkan"} & set(options.peers):
+        parser.error("cupy and vulkan need a GPU")
     return options
 
 
 def main() -> int:
     options = parse_options()
+    host.use_threads(options.threads)
+    # A run that is cut short still reports what it has.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        began = time.monotonic()
         run = Run(options, Path(scratch))
         try:
             run.prepare()
+            print(f"compiled and checked in {time.monotonic() - began:.0f} s", file=sys.stderr)
             for workload in run.workloads.values():
                 run.measure(workload)
         finally:
-            print(run.report, flush=True)
-            run.close()
+            print(run.report, *targets.verdicts(run.report), sep="\n", flush=True)
             if options.json:
-                options.json.write_text(json.dumps(dataclasses.asdict(run.report), indent=1) + "\n")
+                run.report.save(options.json)
+            run.close()
     return 0 if all(row.microseconds("phalanx") for row in run.report.rows.values()) else 1
 
 

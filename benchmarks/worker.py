@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import os
+import signal
 import statistics
 import time
 from collections.abc import Callable
@@ -12,48 +13,76 @@ from typing import Any
 
 import numpy as np
 
-from accuracy import sample
+from accuracy import results_of, sample
 from libraries import LIBRARIES
-from workloads import Workload
+from workloads import ITEM_BYTES, HostArray, Program, Workload
 
-BATCHES = 7
-BATCH_SECONDS = 0.02
+Call = Callable[[], Any]
+
+BATCHES = 5
+BATCH_SECONDS = 0.015
 CACHE_VARIABLES = ("PHALANX_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR")
 
 
 class Bench:
-    """The worker's side. Its public methods are the requests."""
+    """The worker's side. Its public methods are the requests. It keeps no operands between them."""
 
-    def start(self, name: str, device: str, scratch: Path) -> str:
+    def start(self, name: str, device: str, caches: Path) -> str:
         # Empty caches make each first call pay for its compile.
-        os.environ.update({variable: str(scratch / name / variable) for variable in CACHE_VARIABLES})
-        self.pool_file = scratch / "pool.npy"
+        os.environ.update({variable: str(caches / variable) for variable in CACHE_VARIABLES})
+        self.on_cpu = device == "cpu"
         self.library = LIBRARIES[name](device)
-        self.calls: dict[str, Callable[[], Any]] = {}
+        self.functions: dict[str, Program] = {}
         return self.library.version
 
+    def load(self, pool_file: Path) -> None:
+        self.pool = self.library.upload(np.load(pool_file, mmap_mode="r"))
+
     def prepare(self, workload: Workload) -> dict[str, Any]:
-        """Makes the first call, and returns a sample of its result and what it cost."""
-        inputs = [self.library.upload(x) for x in workload.inputs(np.load(self.pool_file, mmap_mode="r"))]
-        self.library.wait(None)
+        """Makes the first call, and returns samples of its results and what it cost."""
+        self.functions[workload.name] = self.library.function(workload.program)
+        return self._with_operands(workload, functools.partial(self._first_call, workload))
+
+    def measure(self, workload: Workload) -> dict[str, Any]:
+        return self._with_operands(workload, self._timed)
+
+    def _with_operands(self, workload: Workload, use: Callable[[Call], dict[str, Any]]) -> dict[str, Any]:
+        try:
+            return use(
+                functools.partial(self.functions[workload.name], *self.library.inputs(workload, self.pool))
+            )
+        finally:
+            self.library.release()
+            if self.on_cpu:
+                wait_until_idle()
+
+    def _first_call(self, workload: Workload, call: Call) -> dict[str, Any]:
         began = time.perf_counter()
-        call = functools.partial(self.library.function(workload.program), *inputs)
-        result = call()
-        self.library.wait(result)
+        returned = call()
+        self.library.wait(returned)
         seconds = time.perf_counter() - began
-        self.calls[workload.name] = call
+        results = results_of(returned)
+        written = sum(int(result.nbytes) for result in results)
+        if workload.written and written != workload.written * ITEM_BYTES[workload.dtype]:
+            raise ValueError(f"wrong result: {written} bytes are not {workload.written} of {workload.dtype}")
         return {
-            "sample": sample(self.library.download(result)),
+            "samples": [self._sample(workload, result) for result in results],
             "first_call_s": seconds,
             "extra_bytes": self.library.extra_bytes(call),
         }
 
-    def measure(self, name: str) -> dict[str, Any]:
-        call = self.calls[name]
-        self._seconds_per_call(call, 2)
-        count = max(2, round(BATCH_SECONDS / self._seconds_per_call(call, 5)))
+    def _sample(self, workload: Workload, result: Any) -> HostArray:
+        xp, part = self.library.xp, sample(result, workload.along)
+        return self.library.download(part if workload.dtype == "float32" else xp.astype(part, xp.float32))
+
+    def _timed(self, call: Call) -> dict[str, Any]:
+        count = 1
+        self._seconds(call, count)
+        while (seconds := self._seconds(call, count)) < BATCH_SECONDS / 4:
+            count *= 2
+        count = max(1, round(count * BATCH_SECONDS / seconds))
         before = self.library.launches()
-        times = [self._seconds_per_call(call, count) * 1e6 for _ in range(BATCHES)]
+        times = [self._seconds(call, count) / count * 1e6 for _ in range(BATCHES)]
         after = self.library.launches()
         figures = {"us": statistics.median(times), "min_us": min(times), "max_us": max(times)}
         if before is not None and after is not None:
@@ -62,15 +91,26 @@ class Bench:
                 raise RuntimeError(f"{count * BATCHES} calls launched {after - before} kernels")
         return figures
 
-    def _seconds_per_call(self, call: Callable[[], Any], count: int) -> float:
+    def _seconds(self, call: Call, count: int) -> float:
         began = time.perf_counter()
         for _ in range(count - 1):
             call()
         self.library.wait(call())
-        return (time.perf_counter() - began) / count
+        return time.perf_counter() - began
+
+
+def wait_until_idle() -> None:
+    """Thread pools spin for a while after their last task, which would slow the library that is timed next."""
+    nap = 0.01
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - before < nap / 4:
+            return
 
 
 def serve(connection: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     bench = Bench()
     for method, arguments in iter(connection.recv, None):
         try:
@@ -111,9 +151,5 @@ class Worker:
         return answer
 
     def close(self) -> None:
-        try:
-            self.connection.send(None)
-        except OSError:
-            self.process.kill()
-        self.process.join(5)
+        """Ends the process, and with it any request that another thread is waiting for."""
         self.process.kill()

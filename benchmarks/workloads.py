@@ -1,114 +1,165 @@
-"""The benchmark programs. Each is written once, from the primitives of an array namespace `xp`."""
+"""The programs with their operands, and the random values that those are cut from."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+import programs
+
 Program = Callable[..., Any]
 HostArray = NDArray[Any]
+
+ITEM_BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
+
+
+@dataclass(frozen=True)
+class Operand:
+    shape: tuple[int, ...]
+    # The axis that corresponds to the workload's `along`, if a result needs only its own index on it.
+    along: int | None = None
+    positive: bool = False
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def values(self, normal: Any) -> Any:
+        """From standard normal float32 values, with the same bits in every library."""
+        return abs(normal) + 0.5 if self.positive else normal
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
     program: Program
-    shapes: tuple[tuple[int, ...], ...]
-    # The fewest elements that must be read and written. None where memory is not the limit.
-    moved: int | None = None
-    # For a program whose temporaries would be too large in NumPy.
-    reference: Program | None = None
+    operands: list[Operand]
+    # The elements of all results. None where memory is not the limit.
+    written: int | None = None
+    # Of all operands and results.
+    dtype: str = "float32"
+    # The axis on which the results are sampled for checking. With None they are checked whole.
+    along: int | None = 0
 
-    def inputs(self, pool: HostArray) -> list[HostArray]:
-        """Each operand is the start of its own row of `pool`."""
-        return [pool[n, : math.prod(shape)].reshape(shape) for n, shape in enumerate(self.shapes)]
+    @property
+    def read(self) -> int:
+        return sum(operand.size for operand in self.operands)
 
+    @property
+    def moved_bytes(self) -> int | None:
+        """The fewest that must be read and written."""
+        return None if self.written is None else (self.read + self.written) * ITEM_BYTES[self.dtype]
 
-def copy(xp: Any, x: Any) -> Any:
-    return xp.copy(x)
-
-
-def add(xp: Any, a: Any, b: Any) -> Any:
-    return a + b
-
-
-def gelu_bias(xp: Any, x: Any, b: Any) -> Any:
-    y = x + b
-    return 0.5 * y * (1.0 + xp.tanh(0.7978845608028654 * (y + 0.044715 * y * y * y)))
-
-
-def softmax(xp: Any, x: Any) -> Any:
-    e = xp.exp(x - xp.max(x, axis=-1, keepdims=True))
-    return e / xp.sum(e, axis=-1, keepdims=True)
+    def places(self) -> Iterator[tuple[Operand, slice]]:
+        """Each operand with its part of the pool."""
+        ends = itertools.accumulate(operand.size for operand in self.operands)
+        return ((o, slice(end - o.size, end)) for o, end in zip(self.operands, ends, strict=True))
 
 
-def layernorm(xp: Any, x: Any, gain: Any, bias: Any) -> Any:
-    centred = x - xp.mean(x, axis=-1, keepdims=True)
-    return centred / xp.sqrt(xp.mean(centred * centred, axis=-1, keepdims=True) + 1e-5) * gain + bias
+def rows(*shape: int, positive: bool = False) -> Operand:
+    return Operand(shape, 0, positive)
 
 
-def sq_distance(xp: Any, a: Any, b: Any) -> Any:
-    return xp.sum((a - b) * (a - b))
+def whole(*shape: int, positive: bool = False) -> Operand:
+    return Operand(shape, None, positive)
 
 
-def column_sum(xp: Any, a: Any) -> Any:
-    return xp.sum(a, axis=0)
+def classic(scale: float) -> list[Workload]:
+    """Eight common programs on round sizes. They are held to their floor as well as to the peers."""
+    side = square_side(scale)
+    square, area = rows(side, side), side * side
+    tokens = rows(max(1, round(16384 * scale)), 4096)
+    return [
+        Workload("add", programs.add, [square, square], area),
+        Workload("gelu_bias", programs.gelu_bias, [square, whole(side)], area),
+        Workload("softmax", programs.softmax, [tokens], tokens.size),
+        Workload("layernorm", programs.layernorm, [tokens, whole(4096), whole(4096)], tokens.size),
+        Workload("sq_distance", programs.sq_distance, [whole(side, side)] * 2, 1, along=None),
+        Workload("column_sum", programs.column_sum, [whole(side, side)], side, along=None),
+        Workload("transpose_add", programs.transpose_add, [square, Operand((side, side), 1)], area),
+        Workload("stencil", programs.stencil, [whole(side, side)], (side - 2) ** 2),
+    ]
 
 
-def transpose_add(xp: Any, a: Any, b: Any) -> Any:
-    return a + b.T
+def irregular(scale: float) -> list[Workload]:
+    """Odd sizes, very short and very long rows, other axes, several results and half precision."""
+
+    def odd(extent: int, dimensions: int = 1) -> int:
+        return max(3, int(extent * scale ** (1 / dimensions)) | 1)
+
+    hidden = rows(odd(12_001), 5120)
+    weights = rows(odd(20_000_003))
+    moment = rows(weights.size, positive=True)
+    logits = rows(odd(2047), 50_257)
+    scores = rows(48, odd(1_000_003))
+    vectors = rows(odd(20_000_003), 3)
+    maps = Operand((odd(65), 64, 111, 111), along=1)
+    table = Operand((odd(500_009), 127), along=1)
+    series = rows(odd(257), 1001, 383)
+    gated = rows(odd(6001), 2 * 11_008)
+    heads = Operand((12, odd(2047), 32, 128), along=1)
+    angles = rows(odd(2047), 1, 64)
+    prices = rows(odd(25_000_009), positive=True)
+    side = odd(401, dimensions=3)
+    images = rows(odd(129), 383, 383, 3)
+    features = rows(odd(65), 128, 110, 110)
+    return [
+        Workload(
+            "add_rms_norm", programs.add_rms_norm, [hidden, hidden, whole(5120)], 2 * hidden.size, "bfloat16"
+        ),
+        Workload("adam", programs.adam, [weights, weights, weights, moment], 3 * weights.size),
+        Workload("logsumexp", programs.logsumexp, [logits], logits.shape[0]),
+        Workload("long_softmax", programs.softmax, [scores], scores.size),
+        Workload("unit_vectors", programs.unit_vectors, [vectors], vectors.size),
+        Workload("batch_norm", programs.batch_norm, [maps, rows(64), rows(64)], maps.size, along=1),
+        Workload("standardize", programs.standardize, [table], table.size, along=1),
+        Workload("moments", programs.moments, [series], 2 * series.size // 1001),
+        Workload("swiglu", programs.swiglu, [gated], gated.size // 2, "float16"),
+        Workload("rotary", programs.rotary, [heads, angles, angles], heads.size, "bfloat16", along=1),
+        Workload("black_scholes", programs.black_scholes, [prices] * 3, 2 * prices.size),
+        Workload("laplacian", programs.laplacian, [whole(side, side, side)], (side - 2) ** 3),
+        Workload("to_planes", programs.to_planes, [images, whole(3), whole(3, positive=True)], images.size),
+        Workload("max_pool", programs.max_pool, [features], features.size // 4),
+    ]
 
 
-def stencil(xp: Any, a: Any) -> Any:
-    return (a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]) * 0.25
-
-
-def nearest(xp: Any, points: Any, centres: Any) -> Any:
-    difference = points[:, None, :] - centres[None, :, :]
-    return xp.argmin(xp.sum(difference * difference, axis=-1), axis=-1)
-
-
-def nearest_by_product(xp: Any, points: Any, centres: Any) -> Any:
-    return xp.argmin(xp.sum(centres * centres, axis=-1) - 2 * points @ centres.T, axis=-1)
-
-
-def matmul(xp: Any, a: Any, b: Any) -> Any:
-    return a @ b
+def square_side(scale: float) -> int:
+    return max(8, round(8192 * math.sqrt(scale)))
 
 
 def workloads(scale: float) -> dict[str, Workload]:
     """`scale` multiplies the number of elements of all but the tiny ones. "copy" gives the floor."""
-    side = max(8, round(8192 * math.sqrt(scale)))
-    square, area = (side, side), side * side
-    rows = (max(1, round(16384 * scale)), 4096)
-    points = (max(1, round(2**20 * scale)), 16)
+    side = square_side(scale)
     listed = [
-        Workload("copy", copy, (square,), 2 * area),
-        Workload("add", add, (square, square), 3 * area),
-        Workload("gelu_bias", gelu_bias, (square, (side,)), 2 * area),
-        Workload("softmax", softmax, (rows,), 2 * math.prod(rows)),
-        Workload("layernorm", layernorm, (rows, (4096,), (4096,)), 2 * math.prod(rows)),
-        Workload("sq_distance", sq_distance, (square, square), 2 * area),
-        Workload("column_sum", column_sum, (square,), area),
-        Workload("transpose_add", transpose_add, (square, square), 3 * area),
-        Workload("stencil", stencil, (square,), 2 * area),
-        Workload("nearest", nearest, (points, (64, 16)), reference=nearest_by_product),
-        Workload("tiny_add", add, ((1024,), (1024,))),
-        Workload("tiny_gelu", gelu_bias, ((1024,), (1024,))),
-        Workload("matmul_f32", matmul, ((side // 2, side // 2),) * 2),
+        Workload("copy", programs.copy, [rows(side, side)], side * side),
+        *classic(scale),
+        *irregular(scale),
+        Workload("nearest", programs.nearest, [rows(max(1, round(2**20 * scale)), 16), whole(64, 16)]),
+        Workload("tiny_add", programs.add, [whole(1024)] * 2, along=None),
+        Workload("tiny_gelu", programs.gelu_bias, [whole(1024)] * 2, along=None),
+        Workload("matmul_f32", programs.matmul, [rows(side // 2, side // 2), whole(side // 2, side // 2)]),
     ]
     return {workload.name: workload for workload in listed}
 
 
-def random_pool(chosen: list[Workload], file: str) -> HostArray:
+CLASSIC = [workload.name for workload in classic(1)]
+STREAMING = [*CLASSIC, *(workload.name for workload in irregular(1))]
+
+
+def random_pool(chosen: Iterable[Workload], file: Path) -> HostArray:
     """Writes the standard normal float32 values that all inputs come from, as an .npy file."""
-    shapes = [workload.shapes for workload in chosen]
-    size = (max(map(len, shapes)), max(math.prod(shape) for group in shapes for shape in group))
-    pool: HostArray = np.lib.format.open_memmap(file, "w+", np.float32, size)
-    for n, row in enumerate(pool):
-        needed = max(math.prod(group[n]) for group in shapes if n < len(group))
-        np.random.default_rng(n).standard_normal(dtype=np.float32, out=row[:needed])
+    size, piece = max(workload.read for workload in chosen), 2**22
+    pool: HostArray = np.lib.format.open_memmap(file, "w+", np.float32, (size,))
+
+    def fill(start: int) -> None:
+        np.random.default_rng(start).standard_normal(dtype=np.float32, out=pool[start : start + piece])
+
+    with ThreadPoolExecutor() as filling:
+        list(filling.map(fill, range(0, size, piece)))
     return pool
