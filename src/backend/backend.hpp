@@ -71,6 +71,8 @@ class Blas {
   [[nodiscard]] virtual bool has_tf32() const { return false; }
   /// Whether it beats a fused sum of products where a result is small or has very few rows or columns.
   [[nodiscard]] virtual bool suits_thin_products() const { return true; }
+  /// Whether it is meant for all other products.
+  [[nodiscard]] virtual bool suits_wide_products() const { return true; }
   /// The workspace that would help. It can do with none, unless `needs_workspace`.
   [[nodiscard]] virtual std::size_t wanted_workspace(const Gemm& gemm) const = 0;
   [[nodiscard]] virtual bool needs_workspace(const Gemm& /*gemm*/) const { return false; }

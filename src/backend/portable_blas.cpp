@@ -49,9 +49,13 @@ std::size_t part_bytes(const Gemm& g) {
   return static_cast<std::size_t>(result_size(g)) * itemsize(core::widened(g.dtype));
 }
 
+std::int64_t tile_count(const MatmulTile& tile, const Gemm& g) {
+  return g.batch * ceil_div(g.m, tile.side) * ceil_div(g.n, tile.side);
+}
+
 Cut cut_into(const MatmulTile& tile, const Gemm& g, std::int64_t threads_to_fill,
              std::size_t workspace_bytes) {
-  const std::int64_t tiles = g.batch * ceil_div(g.m, tile.side) * ceil_div(g.n, tile.side);
+  const std::int64_t tiles = tile_count(tile, g);
   const std::int64_t to_fill = std::min(threads_to_fill / tile.threads() / tiles, g.k / kShortestSpan);
   const auto room = static_cast<std::int64_t>(std::min(workspace_bytes, kMostWorkspace) / part_bytes(g));
   const std::int64_t helpful = std::min(std::max(to_fill, ceil_div(g.k, kAccurateSpan)), room);
@@ -105,12 +109,12 @@ MatmulVariant choose_variant(const Gemm& g, const Cut& cut) {
   return variant;
 }
 
-std::vector<core::Bits> parameters(const Gemm& g, const Cut& cut, DType index) {
+std::vector<core::Bits> parameters(const Gemm& g, std::int64_t span, DType index) {
   const auto operand = [](const Gemm::Matrix& x, std::int64_t extent) {
     return Sizes::Operand{extent, x.offset, x.leading, x.batch_stride};
   };
   std::vector<core::Bits> bits;
-  Sizes{.batch = g.batch, .k = g.k, .span = cut.span, .operands = {operand(g.a, g.m), operand(g.b, g.n)}}
+  Sizes{.batch = g.batch, .k = g.k, .span = span, .operands = {operand(g.a, g.m), operand(g.b, g.n)}}
       .for_each([&](std::int64_t size) { bits.push_back(core::encode(size, index)); });
   return bits;
 }
@@ -127,12 +131,7 @@ bool PortableBlas::needs_workspace(const Gemm& gemm) const { return gemm.k > kLo
 void PortableBlas::multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) {
   const Cut cut = choose_cut(gemm, limits_, processors_, workspace_bytes);
   const MatmulVariant variant = choose_variant(gemm, cut);
-  std::unique_ptr<Kernel>& product = products_[variant];
-  if (!product) product = backend_.compile(kernel::matmul_program(variant));
-  std::vector<Handle> buffers{gemm.a.memory};
-  if (!variant.one_input) buffers.push_back(gemm.b.memory);
-  buffers.push_back(cut.parts == 1 ? gemm.c : workspace);
-  product->launch(cut.groups, buffers, parameters(gemm, cut, variant.index));
+  launch(gemm, variant, cut.groups, cut.span, {cut.parts == 1 ? gemm.c : workspace});
   if (cut.parts == 1) return;
 
   std::unique_ptr<Kernel>& sum = part_sums_[{gemm.dtype, variant.index}];
@@ -140,6 +139,28 @@ void PortableBlas::multiply(const Gemm& gemm, Handle workspace, std::size_t work
   sum->launch(
       ceil_div(result_size(gemm), kernel::kPartSumThreads), std::array{workspace, gemm.c},
       std::array{core::encode(cut.parts, variant.index), core::encode(result_size(gemm), variant.index)});
+}
+
+void PortableBlas::multiply_marked(const Gemm& gemm, Handle marks) {
+  constexpr MatmulTile kTile = kCandidates[0].tile;
+  static_assert(kTile.side == kMarkedSide);
+  const Cut cut{.tile = kTile,
+                .span = core::round_up(gemm.k, MatmulTile::kDepth),
+                .parts = 1,
+                .groups = tile_count(kTile, gemm)};
+  MatmulVariant variant = choose_variant(gemm, cut);
+  variant.marked = true;
+  launch(gemm, variant, cut.groups, cut.span, {gemm.c, marks});
+}
+
+void PortableBlas::launch(const Gemm& gemm, const MatmulVariant& variant, std::int64_t groups,
+                          std::int64_t span, std::initializer_list<Handle> others) {
+  std::unique_ptr<Kernel>& product = products_[variant];
+  if (!product) product = backend_.compile(kernel::matmul_program(variant));
+  std::vector<Handle> buffers{gemm.a.memory};
+  if (!variant.one_input) buffers.push_back(gemm.b.memory);
+  buffers.insert(buffers.end(), others);
+  product->launch(groups, buffers, parameters(gemm, span, variant.index));
 }
 
 }  // namespace phalanx::backend

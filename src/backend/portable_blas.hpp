@@ -1,6 +1,7 @@
 // The matrix product for devices and dtypes that have no vendor's library.
 #pragma once
 
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <utility>
@@ -23,7 +24,16 @@ class PortableBlas final : public Blas {
   [[nodiscard]] bool needs_workspace(const Gemm& gemm) const override;
   void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) override;
 
+  /// Computes only some squares of the result, with no workspace. `marks` has an int32 for each square, in
+  /// row-major order, which is 0 to leave it alone. The dtype has at most 32 bits.
+  void multiply_marked(const Gemm& gemm, Handle marks);
+  static constexpr int kMarkedSide = 128;
+
  private:
+  /// `others` are the buffers after the operands.
+  void launch(const Gemm& gemm, const kernel::MatmulVariant& variant, std::int64_t groups, std::int64_t span,
+              std::initializer_list<Handle> others);
+
   Backend& backend_;
   Traits limits_;
   int processors_;

@@ -41,6 +41,7 @@ class Writer {
     const int first = b_.add_buffer({.dtype = variant.dtype});
     const int second = variant.one_input ? first : b_.add_buffer({.dtype = variant.dtype});
     result_ = b_.add_buffer({.dtype = variant.result, .written = true});
+    if (variant.marked) marks_ = b_.add_buffer({.dtype = DType::Int32});
     slabs_ = b_.add_buffer({.dtype = sum_dtype_, .written = true, .shared_size = 2 * slab_size(tile_)});
     sizes_.for_each([&](IndexValue& size) { size = {b_, b_.add_parameter(variant.index)}; });
 
@@ -53,6 +54,17 @@ class Writer {
   }
 
   ir::Program write() && {
+    b_.when(variant_.marked ? is_marked() : ir::kNone, [&] { compute_tile(); });
+    return std::move(b_).finish();
+  }
+
+ private:
+  Id is_marked() {
+    return b_.apply(Op::NotEqual, b_.load(marks_, b_.group_index(variant_.index)),
+                    b_.integer(DType::Int32, 0));
+  }
+
+  void compute_tile() {
     for (auto& run : block_) {
       for (Id& element : run) element = b_.variable(b_.constant(variant_.dtype, 0));
     }
@@ -74,10 +86,8 @@ class Writer {
       b_.barrier();
     });
     store_patch();
-    return std::move(b_).finish();
   }
 
- private:
   /// One operand, and this thread's place in it. Its outer axis is the one that it shares with the result.
   struct Side {
     MatmulVariant::Operand form;
@@ -221,6 +231,7 @@ class Writer {
   ir::Builder b_;
   IndexValue thread_;
   int result_ = 0;
+  int marks_ = 0;
   int slabs_ = 0;
   MatmulSizes<IndexValue> sizes_;
   std::array<Side, 2> sides_;

@@ -41,6 +41,7 @@ struct MatmulVariant {
   std::array<Operand, 2> operands;
   bool wide_result = false;  ///< `n` is a multiple of kWidth.
   bool one_input = false;    ///< Both operands lie in one buffer.
+  bool marked = false;       ///< It leaves alone each tile whose mark is 0.
 
   friend auto operator<=>(const MatmulVariant&, const MatmulVariant&) = default;
 };
@@ -71,7 +72,8 @@ struct MatmulSizes {
 };
 
 /// Its buffers are the one or two inputs, then a dense result of (parts, batch, m, n). It takes one group for
-/// each tile of each matrix of that.
+/// each tile of each matrix of that. If `marked`, a last buffer has an int32 for each tile, in row-major
+/// order.
 [[nodiscard]] ir::Program matmul_program(const MatmulVariant& variant);
 
 inline constexpr int kPartSumThreads = 64;

@@ -54,6 +54,7 @@
   X(kBFloat16,         CUDA_R_16BF,                                 14) \
   X(kComputeFloat32,   CUBLAS_COMPUTE_32F,                          68) \
   X(kComputeFloat64,   CUBLAS_COMPUTE_64F,                          70) \
+  X(kComputeTf32,      CUBLAS_COMPUTE_32F_FAST_TF32,                77) \
   X(kBlasNotSupported, CUBLAS_STATUS_NOT_SUPPORTED,                 15) \
   X(kTransposed,       CUBLAS_OP_T,                                 1)  \
   X(kFormOfA,          CUBLASLT_MATMUL_DESC_TRANSA,                 3)  \

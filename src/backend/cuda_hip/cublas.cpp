@@ -24,20 +24,24 @@ void set(const Setter& setter, const Owned& object, int attribute, T value) {
 class CublasLt final : public Blas {
  public:
   CublasLt(const Queue& queue, const CublasLtApi& api)
-      : queue_(queue), api_(api), has_bfloat16_(queue.driver().attribute(queue.ordinal(), kMajor) >= 8) {
+      : queue_(queue), api_(api), has_newer_formats_(queue.driver().attribute(queue.ordinal(), kMajor) >= 8) {
     const Current current = queue.enter();
     call_blas(api_.create, &handle_);
   }
 
   [[nodiscard]] const char* name() const override { return "cuBLASLt"; }
 
-  [[nodiscard]] bool takes(DType dtype) const override { return dtype != DType::BFloat16 || has_bfloat16_; }
+  [[nodiscard]] bool takes(DType dtype) const override {
+    return dtype != DType::BFloat16 || has_newer_formats_;
+  }
+
+  [[nodiscard]] bool has_tf32() const override { return has_newer_formats_; }
 
   // Workspace lets the library split a long inner axis among more threads. For tensor cores, NVIDIA advises
   // the larger size.
   [[nodiscard]] std::size_t wanted_workspace(const Gemm& gemm) const override {
     if (gemm.k < 512) return 0;
-    return core::is_narrow(gemm.dtype) ? 32 << 20 : 4 << 20;
+    return core::is_narrow(gemm.dtype) || uses_tf32(gemm) ? 32 << 20 : 4 << 20;
   }
 
   void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) override {
@@ -53,6 +57,13 @@ class CublasLt final : public Blas {
     void* data;
     std::uint32_t alignment;
   };
+
+  [[nodiscard]] bool uses_tf32(const Gemm& g) const { return g.allows_tf32 && has_tf32(); }
+
+  [[nodiscard]] int compute_code(const Gemm& g) const {
+    if (uses_tf32(g)) return kComputeTf32;
+    return core::real_dtype(g.dtype) == DType::Float64 ? kComputeFloat64 : kComputeFloat32;
+  }
 
   /// The library is column-major, so it sees each matrix of `rows` by `columns` as its transpose.
   Operand describe(const Gemm::Matrix& matrix, DType dtype, std::int64_t rows, std::int64_t columns,
@@ -77,9 +88,7 @@ class CublasLt final : public Blas {
     const Operand left = describe(g.b, g.dtype, g.k, g.n, first, batch);
     const Operand right = describe(g.a, g.dtype, g.m, g.k, first, batch);
     const Operand result = describe({g.c, 0, g.n, false, g.m * g.n}, g.dtype, g.m, g.n, first, batch);
-    const Owned product =
-        make(api_.product_create, api_.product_destroy,
-             core::real_dtype(sums) == DType::Float32 ? kComputeFloat32 : kComputeFloat64, type_code(sums));
+    const Owned product = make(api_.product_create, api_.product_destroy, compute_code(g), type_code(sums));
     if (g.b.transposed) set(api_.product_set, product, kFormOfA, kTransposed);
     if (g.a.transposed) set(api_.product_set, product, kFormOfB, kTransposed);
 
@@ -105,7 +114,7 @@ class CublasLt final : public Blas {
 
   const Queue& queue_;
   CublasLtApi api_;
-  bool has_bfloat16_;
+  bool has_newer_formats_;  ///< bfloat16 and TF32, which came together.
   void* handle_ = nullptr;
 };
 

@@ -1,0 +1,332 @@
+// A float32 is exactly the sum of three bfloat16, so a product is nine products of parts. The three smallest
+// lie below float32's rounding, and are dropped. Tensor cores truncate as they add, so they sum only the
+// kDepth terms of one step, from zero and with the small products first. Ordinary additions join the steps.
+#include "backend/cuda_hip/split_source.hpp"
+
+#include <string_view>
+
+#include <fmt/format.h>
+
+namespace phalanx::backend::cuda_hip::split {
+namespace {
+
+constexpr std::string_view kLayout = R"cuda(
+typedef long long Index;
+constexpr int kPartBytes = kSide * kDepth * 2;
+constexpr int kBlockBytes = 3 * kPartBytes;
+
+// Where eight terms of a line lie in a part. Tensor cores read 8 lines by 8 terms from 128 bytes in a row.
+__device__ constexpr int place(int line, int octet) { return (octet * kSide + line) * 16; }
+__device__ inline int count_of(int unit, int extent) { return (extent - 1) / unit + 1; }
+)cuda";
+
+constexpr std::string_view kSplitOperand = R"cuda(
+#ifdef __CUDACC__
+__device__ inline unsigned round_pair(float low, float high) {
+  unsigned pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+}
+#endif
+
+// Gives the nearest bfloat16 of each, and leaves the rest.
+__device__ inline unsigned take_part(float& low, float& high) {
+  const unsigned pair = round_pair(low, high);
+  low -= __uint_as_float(pair << 16);
+  high -= __uint_as_float(pair & 0xffff0000);
+  return pair;
+}
+
+__device__ inline uint2 range_in_warp(uint2 range) {
+  return {__reduce_max_sync(~0u, range.x), __reduce_min_sync(~0u, range.y)};
+}
+
+__global__ void __launch_bounds__(kOperandThreads)
+    split_operand(const float* __restrict__ x, char* __restrict__ blocks, uint2* __restrict__ ranges, int lines,
+                  int k, Index line_stride, Index k_stride, Index batch_stride) {
+  const unsigned steps = count_of(kDepth, k), panels = count_of(kSide, lines), panel = blockIdx.x / steps;
+  // Neighbouring threads read neighbouring memory.
+  const int line = k_stride == 1 ? threadIdx.x / 4 : threadIdx.x % kSide;
+  const int octet = k_stride == 1 ? threadIdx.x % 4 : threadIdx.x / kSide;
+  const Index i = Index(panel % panels) * kSide + line, j = Index(blockIdx.x % steps) * kDepth + octet * 8;
+  x += panel / panels * batch_stride + i * line_stride + j * k_stride;
+  const Index present = i < lines ? k - j : 0;
+  float v[8];
+  if (present >= 8 && k_stride == 1 && Index(x) % 16 == 0) {
+    const float4 p = ((const float4*)x)[0], q = ((const float4*)x)[1];
+    v[0] = p.x, v[1] = p.y, v[2] = p.z, v[3] = p.w, v[4] = q.x, v[5] = q.y, v[6] = q.z, v[7] = q.w;
+  } else {
+#pragma unroll
+    for (int e = 0; e < 8; ++e) v[e] = e < present ? x[e * k_stride] : 0;
+  }
+
+  // The bits of the largest magnitude, and of the float below the least one. That of a zero wraps around.
+  constexpr unsigned kInfinity = 0x7f800000, kRoundsToInfinity = 0x7f7f8000;
+  uint2 range{0, kInfinity};
+#pragma unroll
+  for (int e = 0; e < 8; ++e) {
+    const unsigned bits = __float_as_uint(v[e]) & 0x7fffffff;
+    range = {max(range.x, bits), min(range.y, bits - 1)};
+  }
+
+  char* to = blocks + Index(blockIdx.x) * kBlockBytes + place(line, octet);
+#pragma unroll
+  for (int part = 0; part < 3; ++part) {
+    *(uint4*)(to + part * kPartBytes) = {take_part(v[0], v[1]), take_part(v[2], v[3]), take_part(v[4], v[5]),
+                                         take_part(v[6], v[7])};
+  }
+
+  __shared__ uint2 of_warp[kOperandThreads / 32];
+  range = range_in_warp(range);
+  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = range;
+  __syncthreads();
+  if (threadIdx.x >= 32) return;
+  range = range_in_warp(of_warp[threadIdx.x % (kOperandThreads / 32)]);
+  if (threadIdx.x == 0) ranges[blockIdx.x] = {range.x < kRoundsToInfinity ? range.x : kInfinity, range.y};
+}
+)cuda";
+
+// `fetch` and `add_step` have one form for Hopper, and one for any architecture from Ampere on.
+constexpr std::string_view kInstructions = R"cuda(
+// The parts in each of the six products, from the smallest.
+__device__ constexpr int part_of_a(int product) { return "\2\0\1\1\0\0"[product]; }
+__device__ constexpr int part_of_b(int product) { return "\0\2\1\0\1\0"[product]; }
+
+#ifdef __CUDACC__
+typedef unsigned long long Barrier;
+
+__device__ inline unsigned address(const void* shared) { return __cvta_generic_to_shared(shared); }
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define WAIT "mbarrier.try_wait"
+#define SHOW_TO_COPIES "fence.proxy.async;"
+#else
+#define WAIT "mbarrier.test_wait"
+#define SHOW_TO_COPIES ""
+#endif
+
+__device__ inline void expect(Barrier* barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared.b64 [%0], %1;" SHOW_TO_COPIES ::"r"(address(barrier)), "r"(arrivals)
+               : "memory");
+}
+
+__device__ inline void arrive_as_warp(Barrier* barrier) {
+  __syncwarp();
+  if (threadIdx.x % 32 != 0) return;
+  asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address(barrier)) : "memory");
+}
+
+// Until the barrier has had all arrivals of this round.
+__device__ inline void await(Barrier* barrier, int round) {
+  unsigned done;
+  do {
+    asm volatile("{ .reg .pred p; " WAIT ".parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(done) : "r"(address(barrier)), "r"(round & 1) : "memory");
+  } while (!done);
+}
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+constexpr int kFetchers = 1;
+
+__device__ inline void fetch(char* stage, const char* a, const char* b, Barrier* full) {
+  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(full)), "n"(2 * kBlockBytes)
+               : "memory");
+#pragma unroll
+  for (int side = 0; side < 2; ++side) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                 ::"r"(address(stage) + side * kBlockBytes), "l"(side == 0 ? a : b), "n"(kBlockBytes),
+                   "r"(address(full)) : "memory");
+  }
+}
+
+// The address, and the strides of 8 terms and of 8 lines, in units of 16 bytes.
+__device__ inline Index descriptor(unsigned at) {
+  return at / 16 | Index(place(0, 1) / 16) << 16 | Index(place(8, 0) / 16) << 32;
+}
+
+#define D4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define D16(i) D4(i), D4(i + 4), D4(i + 8), D4(i + 12)
+#define D64 D16(0), D16(16), D16(32), D16(48)
+
+__device__ inline void add_step(float (&sums)[64], const char* stage, Barrier* empty) {
+  // Four warps issue each instruction together. The shuffle tells the compiler that they agree.
+  const Index a = descriptor(address(stage) + place(__shfl_sync(~0u, threadIdx.x / 128 * 64, 0), 0));
+  const Index b = descriptor(address(stage) + kBlockBytes);
+  float d[64];
+  asm volatile("wgmma.fence.sync.aligned;" : D64 :: "memory");
+#pragma unroll
+  for (int i = 0; i < 12; ++i) {
+    const int half = place(0, i % 2 * 2);
+    asm volatile(
+        "{ .reg .pred adds; setp.ne.b32 adds, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {"
+        "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,"
+        "%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,"
+        "%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, %64, %65, adds, 1, 1, 0, 0; }"
+        : D64
+        : "l"(a + (part_of_a(i / 2) * kPartBytes + half) / 16),
+          "l"(b + (part_of_b(i / 2) * kPartBytes + half) / 16), "r"(i));
+  }
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : D64 :: "memory");
+  arrive_as_warp(empty);
+#pragma unroll
+  for (int i = 0; i < 64; ++i) sums[i] += d[i];
+}
+#else
+constexpr int kFetchers = 32;
+
+__device__ inline void fetch(char* stage, const char* a, const char* b, Barrier* full) {
+#pragma unroll 16
+  for (int at = threadIdx.x % kFetchers * 16; at < 2 * kBlockBytes; at += kFetchers * 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+                 ::"r"(address(stage) + at), "l"(at < kBlockBytes ? a + at : b + (at - kBlockBytes)) : "memory");
+  }
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address(full)) : "memory");
+}
+
+// Four squares of 8 by 8. Each lane gives the address of one of their lines.
+__device__ inline void load_squares(unsigned (&r)[4], const char* line) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(address(line)) : "memory");
+}
+
+__device__ inline void add_step(float (&sums)[64], const char* stage, Barrier* empty) {
+  const int lane = threadIdx.x % 32, row = threadIdx.x / 32 * 16 + lane % 16;
+  unsigned a[3][2][4], b[3][4];
+#pragma unroll
+  for (int i = 0; i < 6; ++i)
+    load_squares(a[i / 2][i % 2], stage + i / 2 * kPartBytes + place(row, i % 2 * 2 + lane / 16));
+#pragma unroll
+  for (int column = 0; column < kSide; column += 8) {
+#pragma unroll
+    for (int part = 0; part < 3; ++part)
+      load_squares(b[part], stage + kBlockBytes + part * kPartBytes + place(column + lane % 8, lane / 8));
+    float d[4] = {};
+#pragma unroll
+    for (int i = 0; i < 12; ++i) {
+      const unsigned *x = a[part_of_a(i / 2)][i % 2], *y = b[part_of_b(i / 2)] + i % 2 * 2;
+      asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+          "{%0,%1,%2,%3};"
+          : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+          : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]));
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) sums[column / 2 + i] += d[i];
+  }
+  arrive_as_warp(empty);
+}
+#endif
+#endif
+)cuda";
+
+constexpr std::string_view kMultiplyParts = R"cuda(
+// Each of these warps has 16 rows of the tile. One more warp fetches the blocks.
+constexpr int kAddingWarps = kSide / 16;
+// Tiles go down bands of so many, so that those that run together share their blocks in the cache.
+constexpr int kBand = 8;
+
+struct Bounds {
+  bool finite;  // No part is infinite or NaN, and no order of adding could overflow.
+  float floor;  // A smaller result may have lost more than its rounding to underflow.
+};
+
+// Of a tile, from the largest (x) and least (y) magnitudes in its blocks. A whole warp calls it.
+__device__ inline Bounds bounds_of(const float2* a_ranges, const float2* b_ranges, int steps) {
+  float reach = 0, floor = 0;
+  for (int step = threadIdx.x % 32; step < steps; step += 32) {
+    const float2 a = a_ranges[step], b = b_ranges[step];
+    reach += a.x * b.x * kDepth;
+    // The floor is 2^26 times the loss. A number below 2^-110 loses up to 2^-134, since bfloat16 ends there.
+    // Tiny products of parts lose a few times 2^-149.
+    if (a.y < 0x1p-110f) floor += b.x * (kDepth * 0x1p-108f);
+    if (b.y < 0x1p-110f) floor += a.x * (kDepth * 0x1p-108f);
+    if (a.y * b.y < 0x1p-100f) floor += kDepth * 0x1p-121f;
+  }
+  for (int lanes = 16; lanes > 0; lanes /= 2) {
+    reach += __shfl_xor_sync(~0u, reach, lanes);
+    floor += __shfl_xor_sync(~0u, floor, lanes);
+  }
+  return {reach < 0x1p127f, floor};
+}
+
+// Stores a thread's sums, which are pairs of neighbours in two rows. Gives whether any is below `floor`.
+__device__ inline bool store(const float (&sums)[64], float* tile, int rows, int columns, int n, float floor) {
+  bool below = false;
+#pragma unroll
+  for (int e = 0; e < 64; e += 2) {
+    const int i = threadIdx.x / 32 * 16 + threadIdx.x % 32 / 4 + e / 2 % 2 * 8;
+    const int j = threadIdx.x % 4 * 2 + e / 4 * 8;
+    if (i >= rows || j >= columns) continue;
+    const bool both = j + 1 < columns;
+    below |= fabs(sums[e]) < floor || (both && fabs(sums[e + 1]) < floor);
+    float* to = tile + Index(i) * n + j;
+    if (n % 2 == 0) {
+      *(float2*)to = {sums[e], sums[e + 1]};
+    } else {
+      to[0] = sums[e];
+      if (both) to[1] = sums[e + 1];
+    }
+  }
+  return below;
+}
+
+__global__ void __launch_bounds__(kProductThreads, 1)
+    multiply_parts(int* redo, float* c, int m, int n, int k, const char* a, const float2* a_ranges,
+                   int a_matrices, const char* b, const float2* b_ranges, int b_matrices) {
+  extern __shared__ float4 memory[];
+  const auto stage = [&](int step) { return (char*)memory + step % kStages * (2 * kBlockBytes); };
+  Barrier* const full = (Barrier*)((char*)memory + kStages * (2 * kBlockBytes));
+  Barrier* const empty = full + kStages;
+
+  const int steps = count_of(kDepth, k), down = count_of(kSide, m), across = count_of(kSide, n);
+  const int matrix = blockIdx.x / (down * across), tile = blockIdx.x % (down * across);
+  const int top = tile / (kBand * across) * kBand, height = min(kBand, down - top), in_band = tile - top * across;
+  const int row = top + in_band % height, column = in_band / height;
+  const Index a_first = (Index(matrix % a_matrices) * down + row) * steps;
+  const Index b_first = (Index(matrix % b_matrices) * across + column) * steps;
+  redo += (matrix * down + row) * across + column;
+
+  const Bounds bounds = bounds_of(a_ranges + a_first, b_ranges + b_first, steps);
+  if (threadIdx.x == 0) *redo = !bounds.finite;
+  if (!bounds.finite) return;
+  if (threadIdx.x < kStages) {
+    expect(full + threadIdx.x, kFetchers);
+    expect(empty + threadIdx.x, kAddingWarps);
+  }
+  __syncthreads();
+
+  if (__shfl_sync(~0u, threadIdx.x / 32, 0) == kAddingWarps) {
+    if (threadIdx.x % 32 >= kFetchers) return;
+    for (int step = 0; step < steps; ++step) {
+      if (step >= kStages) await(empty + step % kStages, step / kStages - 1);
+      fetch(stage(step), a + (a_first + step) * kBlockBytes, b + (b_first + step) * kBlockBytes,
+            full + step % kStages);
+    }
+    // A thread must outlast its copies.
+    await(full + (steps - 1) % kStages, (steps - 1) / kStages);
+    return;
+  }
+  float sums[64] = {};
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+    await(full + step % kStages, step / kStages);
+    add_step(sums, stage(step), empty + step % kStages);
+  }
+  c += (Index(matrix) * m + row * kSide) * n + column * kSide;
+  if (store(sums, c, m - row * kSide, n - column * kSide, n, bounds.floor)) *redo = 1;
+}
+)cuda";
+
+std::string head() { return fmt::format("constexpr int kSide = {}, kDepth = {};{}", kSide, kDepth, kLayout); }
+
+}  // namespace
+
+std::string operand_source() {
+  return fmt::format("{}constexpr int kOperandThreads = {};{}", head(), kOperandThreads, kSplitOperand);
+}
+
+std::string product_source(int stages) {
+  return fmt::format("{}constexpr int kProductThreads = {}, kStages = {};{}{}", head(), kProductThreads,
+                     stages, kInstructions, kMultiplyParts);
+}
+
+}  // namespace phalanx::backend::cuda_hip::split
