@@ -31,7 +31,7 @@ class Timeline;
 /// dropped while the work runs.
 using Work = std::function<void()>;
 /// Likewise, but each call gives one allocation for each binding of a plan.
-using Routine = std::function<void(std::span<const Handle>)>;
+using PlanRoutine = std::function<void(std::span<const Handle>)>;
 
 /// So many bytes into an allocation.
 struct Place {
@@ -125,7 +125,7 @@ class Backend {
   virtual void run(const kernel::Plan& plan, std::span<const Handle> bindings) = 0;
   /// As `run`, for many calls, with all that depends on the plan alone done now. `plan` stays as it is for as
   /// long as the result is called.
-  [[nodiscard]] virtual Routine routine(const kernel::Plan& plan) {
+  [[nodiscard]] virtual PlanRoutine routine(const kernel::Plan& plan) {
     return [this, &plan](std::span<const Handle> bindings) { run(plan, bindings); };
   }
   /// As `run`, for later, with as much as possible done now.
