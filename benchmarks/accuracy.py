@@ -8,7 +8,7 @@ import numpy as np
 from numpy_primitives import Primitives
 from workloads import HostArray, Workload
 
-# For float32, several times what its arithmetic loses, and well under what TF32 does. For the halves, their epsilon.
+# For float32, several times what it loses, and well under what TF32 does. For a half, its epsilon.
 FLOAT_LIMITS = {"float32": 1e-5, "float16": 2**-10, "bfloat16": 2**-7}
 # The share of positions that may differ, which near ties explain.
 POSITION_LIMIT = 1e-4
@@ -54,7 +54,7 @@ def reference(workload: Workload, pool: HostArray) -> list[HostArray]:
 def verified_error(
     results: list[HostArray], expected: list[HostArray], dtype: str, peer: bool = False
 ) -> float:
-    """The largest of the samples' errors. Raises ValueError unless each is within the limit, which NaN never is."""
+    """The largest error. Raises ValueError unless each is within the limit, which NaN never is."""
     errors = []
     for result, wanted in zip(results, expected, strict=True):
         if result.shape != wanted.shape:

@@ -29,7 +29,7 @@ def processor() -> str:
 
 
 def use_threads(count: int) -> None:
-    """For the processes started from now on. JAX has no such variable, and counts the cores that it may use."""
+    """For the processes started from now on. JAX has no such variable, and counts its cores."""
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(count)))
     if sys.platform == "linux":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])

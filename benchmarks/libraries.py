@@ -56,6 +56,10 @@ class Library:
         """The kernels launched so far, if the library counts them."""
         return None
 
+    def compiles(self) -> int:
+        """The kernels compiled so far, or 0 if the library does not count them."""
+        return 0
+
     def extra_bytes(self, call: Callable[[], Any]) -> int | None:
         """The memory that a call takes beyond its inputs and its result, if the library can tell."""
         return None
@@ -108,6 +112,9 @@ class Phalanx(Library):
     def launches(self) -> int:
         return self.device.counters().kernels_launched
 
+    def compiles(self) -> int:
+        return self.device.counters().kernels_compiled
+
     def extra_bytes(self, call: Callable[[], Any]) -> int:
         memory = self.device.memory
         self.wait(None)
@@ -135,6 +142,9 @@ class PhalanxVulkan(Phalanx):
         if not same:
             raise RuntimeError(f"Vulkan does not find {name}")
         super().__init__(str(same[0]))
+
+    def release(self) -> None:
+        self.device.memory.empty_cache()
 
 
 class Torch(Library):

@@ -1,6 +1,6 @@
 """Runs a program as a careful user of numexpr would write it.
 
-The first call traces it. Each stretch of elementwise work then becomes one `evaluate`, and NumPy does the rest.
+The first call traces it. Each stretch of elementwise work becomes one `evaluate`, and NumPy does the rest.
 """
 
 import collections
@@ -73,7 +73,7 @@ class Tracer:
 
 
 def stored_nodes(results: tuple[Node, ...]) -> list[Node]:
-    """Those that become arrays, each after its operands: what NumPy makes or reads, and what is dear to repeat."""
+    """Those that become arrays, operands first: what NumPy makes or reads, and what is dear to repeat."""
     order: dict[Node, None] = {}
 
     def visit(node: Node) -> None:
@@ -119,9 +119,7 @@ class Translated:
         return tuple(values[result.name] for result in self.results)
 
     def _trace(self, inputs: tuple[Any, ...]) -> None:
-        self.inputs = [Node(functools.partial(np.asarray, x), ()) for x in inputs]
-        for node in self.inputs:
-            node.function = np.asarray
+        self.inputs = [Node(functools.partial(np.empty, x.shape, x.dtype), ()) for x in inputs]
         self.results = results_of(self.program(Tracer(self.numpy), *self.inputs))
         self.stored = stored_nodes(self.results)
         computed = [node for node in self.stored if node.operands]
@@ -155,7 +153,7 @@ class Translated:
             if isinstance(x, Node):
                 terms.append(x.name if x in self.stored else self._expression(x))
             else:
-                # A literal would make the whole expression float64. Equal names let numexpr share equal terms.
+                # A literal would make the expression float64. Equal names let numexpr share equal terms.
                 terms.append(f"c{id(x)}")
                 self.constants[terms[-1]] = np.float32(x)
         return str(node.form).format(*terms)

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Primitives:
-    """`special` names the module that has `erf`. That and ml_dtypes are imported only if a program needs them."""
+    """`special` names the module that has `erf`. That and ml_dtypes are imported when they are needed."""
 
     def __init__(self, module: Any, special: str) -> None:
         self.module, self.special = module, special

@@ -61,7 +61,8 @@ class Run:
         tasks = []
         for library, workers in self.workers.items():
             names = [name for name in self.workloads if name != "copy" or library not in COMPILED_PEERS]
-            queue = collections.deque(names)
+            # The later ones take the longest to compile.
+            queue = collections.deque(reversed(names))
             tasks += [self.threads.submit(self._serve, library, w, queue, pool) for w in workers]
         for task in tasks:
             task.result()

@@ -1,7 +1,7 @@
 """The project's speed targets, and whether a run met them."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from report import Report, Row
@@ -13,7 +13,7 @@ class Target:
     what: str
     limit: float
     # By case. None for one that was asked for and has no figure.
-    figures: dict[str, float | None]
+    figures: Mapping[str, float | None]
     # Whether the limit is on the geometric mean, and not on each case.
     mean: bool = False
 

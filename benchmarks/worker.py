@@ -21,7 +21,15 @@ Call = Callable[[], Any]
 
 BATCHES = 5
 BATCH_SECONDS = 0.015
-CACHE_VARIABLES = ("PHALANX_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR")
+CACHE_VARIABLES = (
+    "PHALANX_CACHE_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TRITON_CACHE_DIR",
+    "CUPY_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "__GL_SHADER_DISK_CACHE_PATH",
+    "MESA_SHADER_CACHE_DIR",
+)
 
 
 class Bench:
@@ -29,7 +37,9 @@ class Bench:
 
     def start(self, name: str, device: str, caches: Path) -> str:
         # Empty caches make each first call pay for its compile.
-        os.environ.update({variable: str(caches / variable) for variable in CACHE_VARIABLES})
+        for variable in CACHE_VARIABLES:
+            (caches / variable).mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.environ[variable] = str(caches / variable)
         self.on_cpu = device == "cpu"
         self.library = LIBRARIES[name](device)
         self.functions: dict[str, Program] = {}
@@ -57,10 +67,12 @@ class Bench:
                 wait_until_idle()
 
     def _first_call(self, workload: Workload, call: Call) -> dict[str, Any]:
+        compiled = self.library.compiles()
         began = time.perf_counter()
         returned = call()
         self.library.wait(returned)
         seconds = time.perf_counter() - began
+        compiled = self.library.compiles() - compiled
         results = results_of(returned)
         written = sum(int(result.nbytes) for result in results)
         if workload.written and written != workload.written * ITEM_BYTES[workload.dtype]:
@@ -68,6 +80,8 @@ class Bench:
         return {
             "samples": [self._sample(workload, result) for result in results],
             "first_call_s": seconds,
+            "compiled": compiled,
+            "result_bytes": written,
             "extra_bytes": self.library.extra_bytes(call),
         }
 
@@ -100,7 +114,7 @@ class Bench:
 
 
 def wait_until_idle() -> None:
-    """Thread pools spin for a while after their last task, which would slow the library that is timed next."""
+    """Thread pools spin after their last task, which would slow the library that is timed next."""
     nap = 0.01
     for _ in range(50):
         before = time.process_time()
@@ -132,7 +146,7 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self.timeout = timeout
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=serve, args=(theirs,))
+        self.process = context.Process(target=serve, args=(theirs,), daemon=True)
         self.process.start()
         theirs.close()
 
