@@ -1,5 +1,6 @@
 #include "kernel/addressing.hpp"
 
+#include <bit>
 #include <utility>
 
 namespace phalanx::kernel {
@@ -7,6 +8,17 @@ namespace {
 
 using core::Op;
 constexpr std::array kGroups{Group::Row, Group::Column, Group::Inner};
+
+// For an index below 2^31, its product with 2^shift / divisor, rounded up, and shifted back, is the quotient
+// (Granlund and Montgomery, "Division by invariant integers using multiplication", 1994).
+std::uint32_t reciprocal_shift(std::int64_t divisor) {
+  return 31 + static_cast<std::uint32_t>(std::bit_width(static_cast<std::uint64_t>(divisor - 1)));
+}
+
+std::uint32_t reciprocal(std::int64_t divisor) {
+  const std::int64_t power = std::int64_t{1} << reciprocal_shift(divisor);
+  return static_cast<std::uint32_t>((power + divisor - 1) / divisor);
+}
 
 }  // namespace
 
@@ -41,11 +53,11 @@ Addressing::Addressing(const Plan& plan, const Schedule& schedule, ir::Builder& 
       b_(builder),
       index_type_(schedule.wide ? DType::Int64 : DType::Int32) {
   for (const Group group : kGroups) {
-    counts_[static_cast<std::size_t>(group)] =
-        index_argument([group](const Plan& p, const Geometry&) { return p.count(group); });
-    const AxisRange axes = plan.range(group);
+    counts_[static_cast<std::size_t>(group)] = index_argument(
+        [group, schedule](const Plan& p, const Geometry&) { return dealt_count(p, schedule, group); });
+    const AxisRange axes = dealt_axes(plan, schedule, group);
     for (std::size_t axis = axes.first + 1; axis < axes.last; ++axis) {
-      extents_[axis] = index_argument([axis](const Plan& p, const Geometry&) { return p.axes[axis].extent; });
+      extents_[axis] = divisor([axis](const Plan& p, const Geometry&) { return p.axes[axis].extent; });
     }
   }
 }
@@ -55,11 +67,32 @@ ir::Id Addressing::argument(DType dtype, Argument value) {
   return b_.add_parameter(dtype);
 }
 
-ir::Id Addressing::index_argument(std::function<std::int64_t(const Plan&, const Geometry&)> value) {
+ir::Id Addressing::index_argument(IndexArgument value) {
   return argument(
       index_type_, [value = std::move(value), wide = schedule_.wide](const Plan& p, const Geometry& g) {
         return wide ? core::to_bits(value(p, g)) : core::to_bits(static_cast<std::int32_t>(value(p, g)));
       });
+}
+
+Divisor Addressing::divisor(const IndexArgument& value) {
+  if (!schedule_.reciprocals) return {index_argument(value)};
+  const auto derived = [&](std::uint32_t (*from)(std::int64_t)) {
+    return argument(DType::UInt32, [value, from](const Plan& p, const Geometry& g) {
+      return core::to_bits(from(value(p, g)));
+    });
+  };
+  return {index_argument(value), derived(reciprocal), derived(reciprocal_shift)};
+}
+
+Division Addressing::divide(ir::Id index, const Divisor& by) {
+  if (by.multiplier == ir::kNone)
+    return {b_.index(Op::FloorDivide, index, by.value), b_.index(Op::Remainder, index, by.value)};
+  const auto wide = [&](ir::Id word) { return b_.cast(b_.cast(word, DType::UInt32), DType::UInt64); };
+  // The mask spares the shift its test of the range.
+  const ir::Id shift = b_.apply(Op::BitAnd, wide(by.shift), b_.integer(DType::UInt64, 63));
+  const ir::Id product = b_.apply(Op::Multiply, wide(index), wide(by.multiplier));
+  const ir::Id quotient = b_.cast(b_.apply(Op::ShiftRight, product, shift), index_type_);
+  return {quotient, b_.apply(Op::Subtract, index, b_.index(Op::Multiply, quotient, by.value))};
 }
 
 Access Addressing::access(const std::function<const core::Affine&(const Plan&)>& select) {
@@ -75,7 +108,8 @@ Access Addressing::access(const std::function<const core::Affine&(const Plan&)>&
 
 std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id end) {
   const Share& share = schedule_.share(group);
-  const AxisRange axes = plan_.range(group);
+  const AxisRange axes = dealt_axes(plan_, schedule_, group);
+  if (axes.first == axes.last) return {Slot{}};
   std::vector<Slot> result;
   for (int run = 0; run < share.unroll; ++run) {
     Slot slot;
@@ -87,8 +121,9 @@ std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id 
     slot.coordinates.resize(axes.last - axes.first);
     ir::Id rest = start;
     for (std::size_t axis = axes.last - 1; axis > axes.first; --axis) {
-      slot.coordinates[axis - axes.first] = b_.index(Op::Remainder, rest, extents_.at(axis));
-      rest = b_.index(Op::FloorDivide, rest, extents_.at(axis));
+      const Division parts = divide(rest, extents_.at(axis));
+      slot.coordinates[axis - axes.first] = parts.remainder;
+      rest = parts.quotient;
     }
     slot.coordinates[0] = rest;
     for (; slot.neighbour < share.width; ++slot.neighbour) {
@@ -104,8 +139,8 @@ ir::Id Addressing::address(const Access& access, const Point& point, std::option
   ir::Id sum = access.offset;
   for (const Group group : kGroups) {
     const Slot* slot = point[static_cast<std::size_t>(group)];
-    if (slot == nullptr) continue;
-    const AxisRange axes = plan_.range(group);
+    if (slot == nullptr || slot->coordinates.empty()) continue;
+    const AxisRange axes = dealt_axes(plan_, schedule_, group);
     for (std::size_t axis = axes.first; axis < axes.last; ++axis) {
       sum = b_.index(Op::Add, sum,
                      b_.index(Op::Multiply, slot->coordinates[axis - axes.first], access.strides[axis]));

@@ -38,6 +38,18 @@ struct Access {
   std::vector<ir::Id> strides;
 };
 
+/// A positive number that indices are divided by.
+struct Divisor {
+  ir::Id value = ir::kNone;
+  ir::Id multiplier = ir::kNone;  ///< With `shift`, its reciprocal. None if the kernel divides.
+  ir::Id shift = ir::kNone;
+};
+
+struct Division {
+  ir::Id quotient;
+  ir::Id remainder;
+};
+
 class Addressing {
  public:
   Addressing(const Plan& plan, const Schedule& schedule, ir::Builder& builder);
@@ -47,7 +59,10 @@ class Addressing {
 
   /// A new scalar argument.
   ir::Id argument(DType dtype, Argument value);
-  ir::Id index_argument(std::function<std::int64_t(const Plan&, const Geometry&)> value);
+  using IndexArgument = std::function<std::int64_t(const Plan&, const Geometry&)>;
+  ir::Id index_argument(IndexArgument value);
+  Divisor divisor(const IndexArgument& value);
+  Division divide(ir::Id index, const Divisor& by);
   /// The iterations in a group.
   [[nodiscard]] ir::Id count(Group group) const { return counts_[static_cast<std::size_t>(group)]; }
   /// `select` finds the map in any plan that has this one's key.
@@ -69,7 +84,7 @@ class Addressing {
   DType index_type_;
   std::vector<Argument> arguments_;
   std::array<ir::Id, 3> counts_{};
-  std::map<std::size_t, ir::Id> extents_;  ///< Of the axes that are not the first of their group.
+  std::map<std::size_t, Divisor> extents_;  ///< Of the axes that are not the first of their group.
 };
 
 }  // namespace phalanx::kernel

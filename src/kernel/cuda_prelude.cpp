@@ -30,7 +30,7 @@ FN u64 bits(u64 a) { return a; }
 FN float widen(bf16 a) { return __uint_as_float(unsigned(a) << 16); }
 FN bool sign_bit(float a) { return reinterpret<int>(a) < 0; }
 FN bool sign_bit(double a) { return reinterpret<i64>(a) < 0; }
-FN u16 signed_as(u16 half, float a) { return (half & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000); }
+template <class H> FN H signed_as(H half, float a) { return H((u16(half) & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000)); }
 FN float signed_as(float a, f16 half) { return copysign(a, __uint_as_float(unsigned(half) << 16)); }
 FN bf16 round_by_bits(float a) {
   const unsigned b = __float_as_uint(a);
@@ -45,18 +45,18 @@ FN float widen(f16 a) {
   const u16 b = u16(a);
   float r;
   asm("cvt.f32.f16 %0, %1;" : "=f"(r) : "h"(b));
-  return signed_as(r, a);
+  return r;
 }
 FN f16 round_to_f16(float a) {
   u16 r;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(a));
-  return f16(signed_as(r, a));
+  return f16(r);
 }
 FN bf16 round_to_bf16(float a) {
 #if __CUDA_ARCH__ >= 800
   u16 r;
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(r) : "f"(a));
-  return bf16(signed_as(r, a));
+  return bf16(r);
 #else
   return round_by_bits(a);
 #endif
@@ -74,12 +74,12 @@ SATURATE(u64, ull_rz)
 // its compiler joins a multiply or a divide with the rounding to float16, and the result can differ.
 constexpr std::string_view kHip = R"(#define shuffle __shfl
 #define shuffle_xor __shfl_xor
-FN float widen(f16 a) { return signed_as(float(reinterpret<_Float16>(a)), a); }
+FN float widen(f16 a) { return reinterpret<_Float16>(a); }
 FN f16 round_to_f16(float a) {
 #ifdef __AMDGCN__
   asm("" : "+v"(a));
 #endif
-  return f16(signed_as(reinterpret<u16>(_Float16(a)), a));
+  return reinterpret<f16>(_Float16(a));
 }
 FN bf16 round_to_bf16(float a) { return round_by_bits(a); }
 #define SATURATE(T, low, high)                                           \

@@ -45,10 +45,26 @@ std::string_view atomic_function(ir::Atomic atomic, DType dtype) {
       .at(static_cast<std::size_t>(atomic));
 }
 
+/// Whether the sign of a NaN that it gives is the hardware's choice, whatever the operands have.
+bool makes_own_nan(const Instruction& in) {
+  using core::Op;
+  return in.code == Code::Apply && (in.op == Op::Add || in.op == Op::Subtract || in.op == Op::Multiply ||
+                                    in.op == Op::Divide || in.op == Op::Sqrt || in.op == Op::Exp);
+}
+
 class Emitter {
  public:
   Emitter(const ir::Program& program, Dialect dialect, bool starts_early)
-      : program_(program), dialect_(dialect), starts_early_(starts_early) {}
+      : program_(program),
+        dialect_(dialect),
+        starts_early_(starts_early),
+        signed_(program.instructions.size()) {
+    for (const Instruction& in : program.instructions) {
+      for (const Id arg : in.args) {
+        if (arg != ir::kNone && !makes_own_nan(in)) signed_[static_cast<std::size_t>(arg)] = true;
+      }
+    }
+  }
 
   std::string source() {
     std::vector<std::string> arguments;
@@ -113,6 +129,15 @@ class Emitter {
     return fmt::format("v{}", id);
   }
 
+  /// A conversion to or from a half may drop the sign of a NaN, and putting it back costs as much again.
+  [[nodiscard]] bool needs_its_sign_back(Id id) const {
+    const Instruction& in = program_[id];
+    if (in.op != core::Op::Cast) return false;
+    const Instruction& from = program_[in.args[0]];
+    if (from.dtype == DType::Float16) return signed_[static_cast<std::size_t>(id)];
+    return core::is_floating(in.dtype) && core::is_narrow(in.dtype) && !makes_own_nan(from);
+  }
+
   [[nodiscard]] std::string statement(Id id) const {
     const Instruction& in = program_[id];
     const std::string_view type = type_name(in.dtype);
@@ -129,8 +154,9 @@ class Emitter {
       case Code::SubgroupSize: return define("warpSize");
       case Code::Apply: {
         const DType operands = program_[in.args[in.op == core::Op::Where ? 1 : 0]].dtype;
-        return define(fmt::format(fmt::runtime(cuda_spelling(in.op, operands, in.dtype)), a[0], a[1], a[2],
-                                  fmt::arg("T", type)));
+        const std::string value = fmt::format(fmt::runtime(cuda_spelling(in.op, operands, in.dtype)), a[0],
+                                              a[1], a[2], fmt::arg("T", type));
+        return define(needs_its_sign_back(id) ? fmt::format("signed_as({}, {})", value, a[0]) : value);
       }
       case Code::Index:
         if (in.op == core::Op::Add || in.op == core::Op::Multiply) {
@@ -171,6 +197,7 @@ class Emitter {
   const ir::Program& program_;
   Dialect dialect_;
   bool starts_early_;
+  std::vector<bool> signed_;  ///< For each instruction, whether a use of it could show the sign of a NaN.
 };
 
 }  // namespace

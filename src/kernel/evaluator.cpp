@@ -33,6 +33,7 @@ Evaluator::Evaluator(const Plan& plan, const Schedule& schedule, const GpuShape&
 
 void Evaluator::begin_tile(std::vector<Slot> rows, const Run& run) {
   run_ = run;
+  ended_at_back_ = false;
   slots_ = {std::move(rows), {}, {}};
   tiles_.clear();
   for (int phase = 1; phase <= plan_.phases(); ++phase) {
@@ -49,11 +50,15 @@ void Evaluator::for_columns(const std::function<void()>& body) {
     prepare(store.value, Group::Column);
     if (store.index != kNoValue) prepare(store.index, Group::Column);
   }
-  for_steps(Group::Column, body);
+  for_steps(Group::Column, false, body);
+}
+
+bool Evaluator::varies(const Value& value, Group group) const {
+  return value.varies_in(group) || (schedule_.flat && group == Group::Column && value.varies_in(Group::Row));
 }
 
 std::size_t Evaluator::extent(const Value& value, Group group) const {
-  return group == Group::Row || value.varies_in(group) ? slots(group).size() : 1;
+  return group == Group::Row || varies(value, group) ? slots(group).size() : 1;
 }
 
 Id Evaluator::value(ValueId id, std::size_t row, std::size_t column, std::size_t inner) {
@@ -70,7 +75,7 @@ void Evaluator::prepare(ValueId id, Group outside) {
   for (; id >= 0; --id) {
     const Value& value = plan_[id];
     if (!needed[static_cast<std::size_t>(id)]) continue;
-    if (!value.varies_in(outside) && !value.varies_in(Group::Inner)) {
+    if (!varies(value, outside) && !value.varies_in(Group::Inner)) {
       compute(id);
       continue;
     }
@@ -102,7 +107,7 @@ Id Evaluator::compute_at(ValueId id, std::size_t row, std::size_t column, std::s
     return v.args[i] == kNoValue ? ir::kNone : value(v.args[i], row, column, inner);
   };
   const Point point{&slots(Group::Row)[row],
-                    v.varies_in(Group::Column) ? &slots(Group::Column)[column] : nullptr,
+                    varies(v, Group::Column) ? &slots(Group::Column)[column] : nullptr,
                     v.varies_in(Group::Inner) ? &slots(Group::Inner)[inner] : nullptr};
   switch (v.kind) {
     case Kind::Constant: return arguments.constant;
@@ -143,7 +148,7 @@ Id Evaluator::checked_index(ValueId id, Id index) {
   return b_.apply(Op::Where, bad, zero, wrapped);
 }
 
-void Evaluator::for_steps(Group group, const std::function<void()>& body) {
+void Evaluator::for_steps(Group group, bool in_order, const std::function<void()>& body) {
   const bool columns = group == Group::Column;
   const int width = schedule_.share(group).width;
   const auto step = [&](Id start) {
@@ -157,7 +162,17 @@ void Evaluator::for_steps(Group group, const std::function<void()>& body) {
   if (!(columns ? schedule_.column_loop : schedule_.inner_loop)) return step(begin);
   const Id end = columns ? run_.end : addressing_.count(group);
   const auto outside = tiles_;
-  b_.loop(begin, end, addressing_.number(columns ? schedule_.column_step() : width), step);
+  const Id stride = addressing_.number(columns ? schedule_.column_step() : width);
+  const bool backwards = columns && schedule_.turns_back && ended_at_back_ && !in_order;
+  if (columns) ended_at_back_ = !backwards;
+  if (backwards) {
+    // Such a schedule has one run, which begins at 0.
+    const Id last =
+        b_.index(Op::Multiply, b_.index(Op::FloorDivide, b_.index_with(Op::Add, end, -1), stride), stride);
+    b_.loop(begin, end, stride, [&](Id start) { step(b_.apply(Op::Subtract, last, start)); });
+  } else {
+    b_.loop(begin, end, stride, step);
+  }
   tiles_ = outside;
 }
 
@@ -179,7 +194,9 @@ void Evaluator::reduce(const std::vector<ValueId>& ids, Group over) {
     const Partial start = reducer_.identity(v.reduction, plan_[v.args[0]].dtype, addressing_.index_type());
     for (Partial& result : results) result = each_part(start, [&](Id first) { return b_.variable(first); });
   }
-  for_steps(over, [&] {
+  const bool positions =
+      std::ranges::any_of(ids, [&](ValueId id) { return core::gives_position(plan_[id].reduction); });
+  for_steps(over, positions, [&] {
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const std::size_t columns = extent(plan_[ids[i]], Group::Column);
       for (std::size_t slot = 0; slot < partials[i].size(); ++slot) {

@@ -48,13 +48,15 @@ class Evaluator {
   /// Rows by columns by inner slots, with one entry for a group that the value does not vary in.
   using Tile = std::vector<ir::Id>;
 
+  [[nodiscard]] bool varies(const Value& value, Group group) const;
   [[nodiscard]] std::size_t extent(const Value& value, Group group) const;
   void prepare(ValueId id, Group outside);
   void compute(ValueId id);
   ir::Id compute_at(ValueId id, std::size_t row, std::size_t column, std::size_t inner);
   ir::Id checked_index(ValueId id, ir::Id index);
   /// Runs `body` for each step over a group, and then forgets what varies in it if that was a loop.
-  void for_steps(Group group, const std::function<void()>& body);
+  /// If `in_order`, the positions of a thread rise.
+  void for_steps(Group group, bool in_order, const std::function<void()>& body);
   void reduce(const std::vector<ValueId>& ids, Group over);
   Partial fold_slots(const Value& reduction, std::size_t row, std::size_t column, Partial so_far);
 
@@ -66,6 +68,7 @@ class Evaluator {
   PhiloxRun philox_{b_};
   std::vector<Arguments> arguments_;
   Run run_;
+  bool ended_at_back_ = false;  ///< Of the last pass over the columns.
   std::array<std::vector<Slot>, 3> slots_;
   std::map<ValueId, Tile> tiles_;
 };

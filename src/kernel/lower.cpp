@@ -88,6 +88,19 @@ class Lowering {
     b_.loop(group, tiles, from_geometry(&Geometry::groups), [&](Id tile) { do_tile(tile); });
   }
 
+  /// Gives the number of a tile's run, and leaves that of its rows. Groups that start together get tiles
+  /// that are neighbours in memory.
+  Id take_run(Id& tile) {
+    if (s_.flat) return std::exchange(tile, addressing_.number(0));
+    const bool rows_first = s_.lanes_apart;
+    const Division parts =
+        addressing_.divide(tile, addressing_.divisor([rows_first](const Plan&, const Geometry& g) {
+          return rows_first ? g.tiles / g.runs : g.runs;
+        }));
+    tile = rows_first ? parts.remainder : parts.quotient;
+    return rows_first ? parts.quotient : parts.remainder;
+  }
+
   void do_tile(Id tile) {
     const std::int64_t minor = s_.lanes_apart ? s_.row_threads() : s_.lanes;
     Id lane = b_.index_with(Op::Remainder, thread_, minor);
@@ -99,10 +112,8 @@ class Lowering {
             b_.index_with(Op::Multiply, lane, s_.column.width)};
     Id run_offset = addressing_.number(0);
     if (s_.column_runs) {
-      const Id runs = from_geometry(&Geometry::runs);
       const Id span = from_geometry(&Geometry::span);
-      const Id number = b_.index(Op::Remainder, tile, runs);
-      tile = b_.index(Op::FloorDivide, tile, runs);
+      const Id number = take_run(tile);
       run.begin = b_.index(Op::Multiply, number, span);
       if (plan_.span != 0) {
         run.end = b_.apply(Op::Minimum, run.end, b_.index(Op::Add, run.begin, span));

@@ -33,19 +33,24 @@ Partial Reducer::fold(Reduction reduction, Partial so_far, std::vector<Partial> 
 }
 
 void Reducer::join_lanes(Reduction reduction, std::span<Partial> partials) {
-  const int stride = schedule_.lanes_apart ? schedule_.row_threads() : 1;
+  const int stride = schedule_.lane_stride();
   const int reach = stride * schedule_.lanes;
-  for (int mask = stride; mask < std::min(reach, subgroup_size_); mask *= 2) {
+  join_in_subgroup(reduction, partials, stride, std::min(reach, subgroup_size_));
+  // The lanes that a row has in one subgroup share the reading. If they are few, it takes several rounds.
+  constexpr int kMostReads = 16;
+  const int most = kMostReads * std::max(1, subgroup_size_ / stride);
+  for (int apart = std::max(stride, subgroup_size_); apart < reach; apart *= most)
+    join_subgroups(reduction, partials, apart, std::min(most, reach / apart));
+}
+
+void Reducer::join_in_subgroup(Reduction reduction, std::span<Partial> partials, int stride, int reach) {
+  for (int mask = stride; mask < reach; mask *= 2) {
     for (Partial& partial : partials) {
       Partial other{b_.shuffle_xor(partial.value, mask), ir::kNone};
       if (partial.position != ir::kNone) other.position = b_.shuffle_xor(partial.position, mask);
       partial = join(reduction, partial, other);
     }
   }
-  // Each thread reads all that a round joins, so small subgroups take several rounds.
-  const int most = subgroup_size_ >= 32 ? 16 : 8;
-  for (int apart = std::max(stride, subgroup_size_); apart < reach; apart *= most)
-    join_subgroups(reduction, partials, apart, std::min(most, reach / apart));
 }
 
 void Reducer::join_subgroups(Reduction reduction, std::span<Partial> partials, int stride, int count) {
@@ -66,14 +71,21 @@ void Reducer::join_subgroups(Reduction reduction, std::span<Partial> partials, i
     if (positions) b_.store(places, at(thread, slot, 0), partials[slot].position);
   }
   b_.barrier();
-  const Id first = b_.apply(Op::BitAnd, thread, b_.integer(DType::Int32, ~((count - 1) * stride)));
+  // A few reads cost less than the shuffles that would follow.
+  const int near = schedule_.lane_stride();
+  const int readers = count <= 4 ? 1 : std::clamp(subgroup_size_ / near, 1, count);
+  const Id reader = b_.index_with(Op::Remainder, b_.index_with(Op::FloorDivide, thread, near), readers);
+  const Id first =
+      b_.index(Op::Add, b_.apply(Op::BitAnd, thread, b_.integer(DType::Int32, ~((count - 1) * stride))),
+               b_.index_with(Op::Multiply, reader, stride));
   for (std::size_t slot = 0; slot < partials.size(); ++slot) {
-    for (int subgroup = 0; subgroup < count; ++subgroup) {
+    for (int subgroup = 0; subgroup < count; subgroup += readers) {
       const Id place = at(first, slot, subgroup);
       const Partial other{b_.load(values, place), positions ? b_.load(places, place) : ir::kNone};
       partials[slot] = subgroup == 0 ? other : join(reduction, partials[slot], other);
     }
   }
+  join_in_subgroup(reduction, partials, near, near * readers);
 }
 
 int Reducer::exchange_buffer(DType dtype, bool for_positions) {

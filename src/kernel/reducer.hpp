@@ -38,6 +38,9 @@ class Reducer {
   Partial choose(ir::Id condition, const Partial& a, const Partial& b);
   /// For partials in no known order.
   Partial join(core::Reduction reduction, const Partial& a, const Partial& b);
+  /// Among the threads that are `stride` apart, in each aligned run of `reach`.
+  void join_in_subgroup(core::Reduction reduction, std::span<Partial> partials, int stride, int reach);
+  /// Among `count` threads that are `stride` apart, through shared memory.
   void join_subgroups(core::Reduction reduction, std::span<Partial> partials, int stride, int count);
   /// Shared memory with room for each row slot of each thread.
   int exchange_buffer(DType dtype, bool for_positions);

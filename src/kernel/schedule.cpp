@@ -107,7 +107,9 @@ void schedule_elementwise(const Plan& plan, Schedule& s) {
 void privatize(const Plan& plan, Schedule& s) {
   const Binding& target = plan.bindings[static_cast<std::size_t>(plan.stores[0].binding)];
   const int capacity = kPrivateBytes / static_cast<int>(itemsize(target.dtype));
-  if (target.size <= capacity) s.private_size = capacity;
+  if (target.size > capacity) return;
+  s.private_size = capacity;
+  s.resident = kGroupsPerProcessor;
 }
 
 void schedule_inner(const Plan& plan, Schedule& s) {
@@ -182,7 +184,9 @@ Schedule choose_schedule(const Plan& plan, const GpuShape& gpu) {
   s.column_runs = plan.phases() == 0 || plan.span != 0;
   s.inner_loop = plan.count(Group::Inner) > 1;
   const std::int64_t rows = plan.count(Group::Row);
-  if (rows < kSmallWork / plan.count(Group::Column) / plan.count(Group::Inner)) {
+  const bool small = rows < kSmallWork / plan.count(Group::Column) / plan.count(Group::Inner);
+  s.reciprocals = !small && !s.wide;
+  if (small) {
     schedule_small(plan, s);
   } else if (plan.phases() == 0) {
     schedule_elementwise(plan, s);
@@ -197,19 +201,29 @@ Schedule choose_schedule(const Plan& plan, const GpuShape& gpu) {
       schedule_along_rows(plan, s);
     }
   }
-  s.tile_loop = s.private_size != 0 || s.wide;
+  if (s.wide && s.resident == 0) s.resident = kGroupsPerProcessor * 1024;
+  s.tile_loop = s.resident != 0;
   return s;
 }
 
+AxisRange dealt_axes(const Plan& plan, const Schedule& schedule, Group group) {
+  if (!schedule.flat || group == Group::Inner) return plan.range(group);
+  return {0, group == Group::Row ? 0 : plan.range(Group::Column).last};
+}
+
+std::int64_t dealt_count(const Plan& plan, const Schedule& schedule, Group group) {
+  if (!schedule.flat || group == Group::Inner) return plan.count(group);
+  return group == Group::Row ? 1 : plan.count(Group::Row) * plan.count(Group::Column);
+}
+
 Geometry geometry(const Plan& plan, const Schedule& schedule, const GpuShape& gpu) {
-  const std::int64_t columns = plan.count(Group::Column);
+  const std::int64_t columns = dealt_count(plan, schedule, Group::Column);
   Geometry g{columns, 1, 0, 0};
   if (schedule.column_runs) g.span = plan.span != 0 ? plan.span : schedule.column_step();
   g.runs = ceil_div(columns, g.span);
-  g.tiles = ceil_div(plan.count(Group::Row), schedule.tile_rows()) * g.runs;
-  const int waves = schedule.private_size != 0 ? 1 : 1024;
-  const std::int64_t most_groups = std::int64_t{gpu.processors} * kGroupsPerProcessor * waves;
-  g.groups = schedule.tile_loop ? std::min(g.tiles, most_groups) : g.tiles;
+  g.tiles = ceil_div(dealt_count(plan, schedule, Group::Row), schedule.tile_rows()) * g.runs;
+  g.groups =
+      schedule.tile_loop ? std::min(g.tiles, std::int64_t{gpu.processors} * schedule.resident) : g.tiles;
   return g;
 }
 

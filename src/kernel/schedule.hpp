@@ -11,8 +11,9 @@ namespace phalanx::kernel {
 
 /// What scheduling needs to know of a GPU.
 struct GpuShape {
-  int subgroup_size;  ///< A power of two.
-  int processors;     ///< Units that each run several groups at once.
+  int subgroup_size;       ///< A power of two.
+  int processors;          ///< Units that each run several groups at once.
+  int most_threads = 512;  ///< In a group. No device has fewer.
 };
 
 /// What a thread takes of one group of axes at a time: `unroll` runs of `width` neighbours on the last axis.
@@ -38,14 +39,24 @@ struct Schedule {
   bool tile_loop = false;    ///< A group works through several tiles.
   int private_size = 0;      ///< If not 0, each group scatters into this much shared memory first.
   bool wide = false;         ///< Indices need 64 bits.
+  bool flat = false;         ///< The row axes count as columns too, so no thread idles at the end of a row.
+  bool reciprocals = false;  ///< Indices are divided by multiplying, which takes two more arguments for each.
+  bool turns_back = false;   ///< Every other pass starts at the end of the row, which a cache still holds.
+  int resident = 0;          ///< With `tile_loop`, the groups for each processor. Not compiled in.
 
   [[nodiscard]] const Share& share(Group group) const {
     return *std::array{&row, &column, &inner}[static_cast<std::size_t>(group)];
   }
   [[nodiscard]] int row_threads() const { return threads / lanes; }
+  /// From one lane of a row to the next, in threads.
+  [[nodiscard]] int lane_stride() const { return lanes_apart ? row_threads() : 1; }
   [[nodiscard]] int tile_rows() const { return row_threads() * row.slots(); }
   [[nodiscard]] int column_step() const { return lanes * column.slots(); }
 };
+
+/// The axes that `schedule` deals out as `group`, and their iterations.
+[[nodiscard]] AxisRange dealt_axes(const Plan& plan, const Schedule& schedule, Group group);
+[[nodiscard]] std::int64_t dealt_count(const Plan& plan, const Schedule& schedule, Group group);
 
 /// The sizes that are passed at the launch.
 struct Geometry {
