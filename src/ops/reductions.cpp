@@ -1,7 +1,6 @@
 #include <phalanx/reductions.hpp>
 
 #include <fmt/format.h>
-#include <phalanx/constants.hpp>
 #include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
@@ -67,19 +66,6 @@ DType total_dtype(const Array& x) {
 
 DType mean_dtype(const Array& x) { return core::is_inexact(x.dtype()) ? x.dtype() : DType::Float32; }
 
-Array squared_size(const Array& x) {
-  return core::is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
-}
-
-/// Real, and in the widened dtype.
-Array variance(std::string_view op, const Array& x, const Axes& axes, bool keepdims, double correction) {
-  const Reducing rows(op, x, axes, true);
-  const Array squares =
-      squared_size(x - (rows.by(Reduction::Sum, core::widened(mean_dtype(x))) / rows.count()));
-  return Reducing(op, squares, axes, keepdims).by(Reduction::Sum, squares.dtype()) /
-         (rows.count() > correction ? rows.count() - correction : constants::nan);
-}
-
 }  // namespace
 
 Array sum(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
@@ -94,14 +80,6 @@ Array mean(const Array& x, const Axes& axes, bool keepdims) {
   const Reducing reducing("mean", x, axes, keepdims);
   const DType dtype = mean_dtype(x);
   return astype(reducing.by(Reduction::Sum, core::widened(dtype)) / reducing.count(), dtype, false);
-}
-
-Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return astype(variance("var", x, axes, keepdims, correction), core::real_dtype(mean_dtype(x)), false);
-}
-
-Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return astype(sqrt(variance("std", x, axes, keepdims, correction)), core::real_dtype(mean_dtype(x)), false);
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {

@@ -125,6 +125,38 @@ def test_statistics_are_accurate(device, dtype, shape, axis):
     assert_close(px.std(ours, axis=axis, correction=1), precise.std(axis, ddof=1))
 
 
+def awkward_columns(count):
+    """Columns whose mean a sample of the rows would miss, or whose sums leave the finite numbers."""
+    rows = np.arange(count)
+    noise = normal((count,), "float32")
+    columns = [noise + 1e4, rows, np.full(count, 0.1), rows < count // 50, rows == 0, rows == count - 1]
+    columns += [(rows % period < period // 32) * 1e3 + noise for period in (32, 64, 512, 513)]
+    for value in (np.inf, np.nan, 1e30):
+        columns += [np.where(rows == at, value, noise) for at in (0, 100)]
+    return np.stack(columns, axis=1).astype("float32")
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_variance_of_a_large_array_is_accurate_for_awkward_data(device, transposed):
+    x = awkward_columns(2**18 + 3)
+    with np.errstate(all="ignore"):
+        expected = x.astype("float64").var(0).astype("float32")
+    ours = px.var(px.asarray(x.T.copy()), axis=1) if transposed else px.var(px.asarray(x), axis=0)
+    np.testing.assert_allclose(np.asarray(ours), expected, rtol=1e-5, atol=1e-14)
+
+
+def test_the_variance_of_a_large_view_or_expression(device, tmp_path):
+    x = normal((70, 3, 150, 151), "float32")
+    px.save(tmp_path / "x.npy", px.asarray(x))
+    for ours, axes in [
+        (px.load(tmp_path / "x.npy"), (0, 2, 3)),
+        (px.asarray(x) * 1, 0),
+        (px.asarray(x), None),
+    ]:
+        expected = x.astype("float64")[::-1, :, 1:].std(axes, ddof=1, keepdims=True)
+        assert_close(px.std(ours[::-1, :, 1:], axis=axes, correction=1, keepdims=True), expected)
+
+
 @pytest.mark.parametrize("dtype", HALVES)
 def test_halves_accumulate_in_float32(device, dtype):
     ones = px.asarray(np.ones((70_000, 2)), dtype=dtype)
