@@ -122,7 +122,7 @@ void bind_array(nb::module_& module) {
       module, "Array",
       "An array on one device. Work is deferred until a value is needed, and results are always "
       "those of running each line at once. Views share storage and write through.",
-      nb::type_slots(array_operators()), nb::is_final(), nb::is_weak_referenceable());
+      nb::type_slots(array_operators()), nb::is_final(), nb::is_weak_referenceable(), nb::pooled());
   type.def_prop_ro("shape", &Array::shape)
       .def_prop_ro("ndim", &Array::ndim)
       .def_prop_ro("size", &Array::size)

@@ -11,6 +11,7 @@
 #include "core/dtypes.hpp"
 #include "gil.hpp"
 #include "host.hpp"
+#include "instances.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -76,10 +77,7 @@ const Array* as_array(nb::handle value) {
 }
 
 nb::object wrap(const Array& x) {
-  nb::object result = nb::inst_alloc(array_type());
-  new (nb::inst_ptr<Array>(result)) Array(x);
-  nb::inst_mark_ready(result);
-  return result;
+  return nb::steal(new_instance([&] { return x; }));
 }
 
 std::optional<Scalar> as_scalar(nb::handle value, bool for_float, const char* op) {
@@ -115,7 +113,7 @@ nb::object scalar_object(Scalar value) {
 }
 
 std::optional<Operand> as_operand(nb::handle value, const Array* peer, const char* op) {
-  if (const Array* array = as_array(value)) return *array;
+  if (const Array* array = as_array(value)) return std::optional<Operand>(std::in_place, *array);
   return as_scalar(value, peer != nullptr && core::is_inexact(peer->dtype()), op);
 }
 

@@ -2,6 +2,8 @@
 #include <optional>
 
 #include "bindings.hpp"
+#include "instances.hpp"
+#include "signatures.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -103,7 +105,13 @@ Array clip_of(const Array& x, nb::handle min, nb::handle max) {
 }  // namespace
 
 void bind_elementwise(nb::module_& module) {
-  for (const Unary& op : kUnary) module.def(op.name, op.function);
+  for (const Unary& op : kUnary) {
+    module.def(op.name, op.function);
+    add_shortcut(module, op.name, [function = op.function](std::span<PyObject* const> arguments) {
+      const Array* x = arguments.size() == 1 ? as_array(arguments[0]) : nullptr;
+      return x != nullptr ? new_instance([&] { return function(*x); }) : nullptr;
+    });
+  }
   for (const Binary& op : kBinary) {
     module.def(op.name, [op](nb::handle a, nb::handle b) {
       return op.function(to_operand(a, as_array(b), op.name), to_operand(b, as_array(a), op.name));

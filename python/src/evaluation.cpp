@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "bindings.hpp"
+#include "core/small_vector.hpp"
+#include "exec/eval.hpp"
+#include "signatures.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -25,6 +29,17 @@ void eval_of(const nb::args& arguments) {
   without_gil([&] { eval(arrays); });
 }
 
+PyObject* eval_directly(std::span<PyObject* const> arguments) {
+  core::SmallVector<const Array*, 8> arrays;
+  for (PyObject* argument : arguments) {
+    if (arrays.emplace_back(as_array(argument)) == nullptr) return nullptr;
+  }
+  // Looking takes less time than handing over the GIL.
+  if (!std::ranges::all_of(arrays, [](const Array* x) { return exec::is_evaluated(*x); }))
+    without_gil([&] { exec::eval(arrays); });
+  return Py_NewRef(Py_None);
+}
+
 std::string explain_of(const nb::args& arguments) {
   const std::vector<Array> arrays = to_arrays(arguments, "explain");
   return without_gil([&] { return explain(arrays); });
@@ -39,6 +54,7 @@ void synchronize_of(nb::handle device) {
 
 void bind_evaluation(nb::module_& module) {
   module.def("eval", eval_of, "arrays"_a, "Starts the pending work of the arrays, and does not wait.");
+  add_shortcut(module, "eval", eval_directly);
   module.def("synchronize", synchronize_of, "device"_a = nb::none(),
              "Waits for all started work, on one device or on all, and starts none.");
   module.def("explain", explain_of, "arrays"_a,

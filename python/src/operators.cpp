@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "errors.hpp"
 #include "host.hpp"
+#include "instances.hpp"
 #include "subscript.hpp"
 
 namespace phalanx::python {
@@ -20,16 +21,16 @@ const Array& self_array(PyObject* self) {
 
 // Other types get their turn at an operator, except host arrays: Python would answer `x == [1]` with False.
 std::optional<Operand> operand(nb::handle value, nb::handle peer) {
-  if (auto result = as_operand(value, as_array(peer), kOp)) return result;
-  if (is_host_array(value)) return to_operand(value, nullptr, kOp);
-  return std::nullopt;
+  std::optional<Operand> result = as_operand(value, as_array(peer), kOp);
+  if (!result && is_host_array(value)) result = to_operand(value, nullptr, kOp);
+  return result;
 }
 
 PyObject* apply(Binary op, PyObject* left, PyObject* right) {
   return guarded(nullptr, [&] {
     const auto a = operand(left, right);
     const auto b = operand(right, left);
-    return a && b ? wrap(op(*a, *b)).release().ptr() : Py_NewRef(Py_NotImplemented);
+    return a && b ? new_instance([&] { return op(*a, *b); }) : Py_NewRef(Py_NotImplemented);
   });
 }
 
@@ -45,7 +46,7 @@ PyObject* apply_in_place(Binary op, PyObject* self, PyObject* right) {
 
 template <Array (*Op)(const Array&)>
 PyObject* unary(PyObject* self) {
-  return guarded(nullptr, [&] { return wrap(Op(self_array(self))).release().ptr(); });
+  return guarded(nullptr, [&] { return new_instance([&] { return Op(self_array(self)); }); });
 }
 
 template <Binary Op>
@@ -88,7 +89,8 @@ Array matrix_product_of_same_shape(const Operand& a, const Operand& b) {
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) {
-  return guarded(nullptr, [&] { return wrap(read_subscript(self_array(self), key)).release().ptr(); });
+  return guarded(nullptr,
+                 [&] { return new_instance([&] { return read_subscript(self_array(self), key); }); });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {

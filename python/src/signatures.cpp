@@ -5,22 +5,37 @@
 #include <array>
 #include <cstddef>
 #include <string_view>
+#include <unordered_map>
+#include <utility>
+
+#include "errors.hpp"
 
 namespace phalanx::python {
 namespace {
-
-namespace nb = nanobind;
 
 /// Passes calls and attributes on to `target`, one of nanobind's functions.
 struct Function {
   PyObject base;
   vectorcallfunc call;
   PyObject* target;
+  const Shortcut* shortcut;  ///< May be null.
 };
+
+/// By nanobind's function. They last as long as the process.
+std::unordered_map<PyObject*, Shortcut>& shortcuts() {
+  static auto& all = *new std::unordered_map<PyObject*, Shortcut>;
+  return all;
+}
 
 PyObject* target_of(PyObject* self) { return reinterpret_cast<Function*>(self)->target; }
 
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count, PyObject* keywords) {
+  const Shortcut* shortcut = reinterpret_cast<Function*>(self)->shortcut;
+  if (shortcut != nullptr && keywords == nullptr) {
+    const std::span given(arguments, static_cast<std::size_t>(PyVectorcall_NARGS(count)));
+    PyObject* result = guarded(nullptr, [&] { return (*shortcut)(given); });
+    if (result != nullptr || PyErr_Occurred() != nullptr) return result;
+  }
   return PyObject_Vectorcall(target_of(self), arguments, count, keywords);
 }
 
@@ -93,11 +108,17 @@ void wrap_all(nb::handle scope, std::string_view theirs, nb::handle ours) {
     if (function == nullptr) throw nb::python_error();
     function->call = call;
     function->target = value.inc_ref().ptr();
+    const auto found = shortcuts().find(function->target);
+    function->shortcut = found != shortcuts().end() ? &found->second : nullptr;
     nb::setattr(scope, name, nb::steal(&function->base));
   }
 }
 
 }  // namespace
+
+void add_shortcut(nb::module_& module, const char* name, Shortcut shortcut) {
+  shortcuts().emplace(module.attr(name).ptr(), std::move(shortcut));
+}
 
 void add_signatures(nb::module_& module) {
   static const nb::handle function = make_type("phalanx.function", as_itself, 0).release();

@@ -33,7 +33,16 @@ HostLink* GpuBackend::host_link() {
 }
 
 void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings) {
-  const Launch launch = prepare(plan);
+  start(prepare(plan), plan, bindings);
+}
+
+Routine GpuBackend::routine(const kernel::Plan& plan) {
+  return [this, &plan, launch = prepare(plan)](std::span<const Handle> bindings) {
+    start(launch, plan, bindings);
+  };
+}
+
+void GpuBackend::start(const Launch& launch, const kernel::Plan& /*plan*/, std::span<const Handle> bindings) {
   launch.kernel->launch(launch.groups, bindings, launch.parameters);
 }
 

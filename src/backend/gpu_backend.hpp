@@ -17,7 +17,8 @@ namespace phalanx::backend {
 class GpuBackend : public Backend {
  public:
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
-  void run(const kernel::Plan& plan, std::span<const Handle> bindings) override;
+  void run(const kernel::Plan& plan, std::span<const Handle> bindings) final;
+  [[nodiscard]] Routine routine(const kernel::Plan& plan) final;
   [[nodiscard]] Work bind(kernel::Plan plan, std::vector<Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
   [[nodiscard]] Ordering* ordering() final;
@@ -37,6 +38,8 @@ class GpuBackend : public Backend {
   [[nodiscard]] const kernel::GpuShape& shape() const { return shape_; }
   /// Compiles the kernel if it is new.
   [[nodiscard]] Launch prepare(const kernel::Plan& plan);
+  /// `launch` is that of `plan`.
+  virtual void start(const Launch& launch, const kernel::Plan& plan, std::span<const Handle> bindings);
   /// The vendor's library for real and complex floats, or null.
   [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 

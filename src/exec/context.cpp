@@ -12,6 +12,7 @@
 #include "core/interrupt.hpp"
 #include "core/library.hpp"
 #include "core/settings.hpp"
+#include "exec/fusion_cache.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -51,7 +52,10 @@ Context::Context(Device device, std::unique_ptr<backend::Backend> started, std::
       backend(std::move(started)),
       traits(backend->traits()),
       pool(device, *backend, budget),
-      faults(*backend, pool) {}
+      faults(*backend, pool),
+      fusions(std::make_unique<FusionCache>()) {}
+
+Context::~Context() = default;
 
 Context& context(Device device) {
   Registry& all = registry();

@@ -18,8 +18,11 @@
 
 namespace phalanx::exec {
 
+class FusionCache;
+
 struct Context {
   Context(Device device, std::unique_ptr<backend::Backend> started, std::size_t budget);
+  ~Context();
 
   const Device device;
   const unsigned generation = core::fork_generation();
@@ -31,6 +34,7 @@ struct Context {
   memory::Pool pool;
   FaultTable faults;
   Orphans orphans{*this};
+  const std::unique_ptr<FusionCache> fusions;
   std::shared_ptr<const Callbacks> callbacks = std::make_shared<const Callbacks>();
   std::uint64_t evaluations = 0;
   std::atomic<std::uint64_t> kernels_launched{0};

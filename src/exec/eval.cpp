@@ -3,16 +3,25 @@
 
 #include <utility>
 
+#include "exec/eval.hpp"
+#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx {
 
-void eval(const std::vector<Array>& arrays) {
-  exec::for_each_device(arrays, [](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
-    exec::evaluate(context, nodes);
-  });
+void exec::eval(std::span<const Array* const> arrays) {
+  for_each_device(arrays, [](Context& context, std::span<const NodePtr> nodes) { evaluate(context, nodes); });
 }
+
+bool exec::is_evaluated(const Array& x) {
+  const View& view = view_of(x);
+  const Node* node = view.own_node();
+  const Lock lock(view.context().mutex);
+  return node != nullptr && !node->is_pending() && node->capture == 0 && Recording::current() == nullptr;
+}
+
+void eval(const std::vector<Array>& arrays) { exec::eval(exec::list_of(arrays)); }
 
 void synchronize(std::optional<Device> device) {
   std::vector<exec::Context*> contexts = exec::started_contexts();

@@ -39,12 +39,13 @@ class Explainer final : public Planner {
     std::string results;
     for (const NodePtr& output : outputs) results += (results.empty() ? "" : ", ") + result(*output);
     for (const Fusion& kernel : kernels) {
-      if (const std::int64_t span = context().backend->choose_span(kernel.plan)) {
-        const kernel::SplitPlan parts = kernel::split(kernel.plan, span);
+      const kernel::Plan& plan = kernel.with_constants().plan();
+      if (const std::int64_t span = context().backend->choose_span(plan)) {
+        const kernel::SplitPlan parts = kernel::split(plan, span);
         list("partial results", kernel::describe(parts.partial));
         list(results, kernel::describe(parts.final));
       } else {
-        list(results, kernel::describe(kernel.plan));
+        list(results, kernel::describe(plan));
       }
     }
   }
@@ -77,14 +78,16 @@ class Explainer final : public Planner {
 
 std::string explain(const std::vector<Array>& arrays) {
   std::string text;
-  exec::for_each_device(arrays, [&](exec::Context& context, const std::vector<exec::NodePtr>& nodes) {
-    exec::Explainer explainer(context);
-    explainer.store(nodes);
-    text += explainer.text();
-    for (const exec::NodePtr& node : nodes) {
-      if (node->path != nullptr) text += fmt::format("  -  came from other ranks through {}\n", node->path);
-    }
-  });
+  exec::for_each_device(exec::list_of(arrays),
+                        [&](exec::Context& context, std::span<const exec::NodePtr> nodes) {
+                          exec::Explainer explainer(context);
+                          explainer.store(exec::NodeList(nodes));
+                          text += explainer.text();
+                          for (const exec::NodePtr& node : nodes) {
+                            if (node->path != nullptr)
+                              text += fmt::format("  -  came from other ranks through {}\n", node->path);
+                          }
+                        });
   if (!text.empty()) text.pop_back();
   return text;
 }

@@ -63,7 +63,7 @@ class Attempt {
   }
 
   /// Nothing if it learned something that changes the plan.
-  std::optional<Fusion> run() && {
+  std::optional<Draft> run() && {
     for (const Assignment& assignment : assignments_) {
       kernel::Store store{visit(assignment.value.node, assignment.value.layout.affine()), -1,
                           assignment.target.layout.affine()};
@@ -177,15 +177,7 @@ class Attempt {
     if (weight.slow && !weight.reduces && loops_.repeats_much(at)) return false;
     // Storing the topmost of the nodes that keep being needed is enough.
     const Node& root = *assignments_[0].target.node;
-    return !keeps_being_needed(node) || (root.is_pending() && keeps_being_needed(root));
-  }
-
-  /// What a second evaluation needs is likely to be needed again. A large broadcast has to prove it by a
-  /// third.
-  [[nodiscard]] bool keeps_being_needed(const Node& node) const {
-    const int earlier = node.fusions - (node.last_fusion == rules_.evaluation ? 1 : 0);
-    return earlier >= (node.expands() ? 2 : 1) && !is_cheap(node.weight()) &&
-           node.bytes() <= rules_.spare_bytes;
+    return !keeps_being_needed(node, rules_) || (root.is_pending() && keeps_being_needed(root, rules_));
   }
 
   std::optional<ValueId> compute(const Node& node, const Affine& at) {
@@ -193,8 +185,7 @@ class Attempt {
     switch (node.kind) {
       case Kind::Constant:
         value.kind = Value::Kind::Constant;
-        value.bits = node.bits;
-        return add(std::move(value));
+        return result_.constants.emplace_back(add(std::move(value)), &node).first;
       case Kind::Iota:
         value.kind = Value::Kind::Position;
         value.at = at;
@@ -333,7 +324,7 @@ class Attempt {
   const FusionRules& rules_;
   Lessons& lessons_;
   LoopNest loops_;
-  Fusion result_;
+  Draft result_;
   std::vector<Visit> visits_;
   std::vector<bool> after_pass_;     ///< For each value, whether it needs a pass over the columns.
   std::vector<const Node*> passes_;  ///< The reductions over the columns so far.
@@ -344,10 +335,17 @@ class Attempt {
 
 }  // namespace
 
-Fusion fuse(std::span<const Assignment> assignments, const FusionRules& rules) {
+// What a second evaluation needs is likely to be needed again. A large broadcast has to prove it by a third.
+bool keeps_being_needed(const Node& node, const FusionRules& rules) {
+  const int earlier = node.fusions - (node.last_fusion == rules.evaluation ? 1 : 0);
+  return earlier >= 1 && (earlier >= 2 || !node.expands()) && !is_cheap(node.weight()) &&
+         node.bytes() <= rules.spare_bytes;
+}
+
+Draft fuse(std::span<const Assignment> assignments, const FusionRules& rules) {
   Lessons lessons;
   while (true) {
-    if (std::optional<Fusion> fusion = Attempt(assignments, rules, lessons).run()) return std::move(*fusion);
+    if (std::optional<Draft> draft = Attempt(assignments, rules, lessons).run()) return std::move(*draft);
   }
 }
 

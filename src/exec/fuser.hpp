@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "exec/node.hpp"
@@ -19,11 +20,12 @@ struct Assignment {
   std::optional<Window> indices = std::nullopt;
 };
 
-struct Fusion {
+struct Draft {
   kernel::Plan plan;
   std::vector<NodePtr> bindings;  ///< For each of the plan's. Null stands for the table of index faults.
   std::vector<NodePtr> missing;   ///< Nodes to store first. If there are any, the plan is not to be used.
   std::vector<NodePtr> inlined;
+  std::vector<std::pair<kernel::ValueId, const Node*>> constants;  ///< They take the `bits` of their nodes.
 };
 
 struct FusionRules {
@@ -36,6 +38,10 @@ struct FusionRules {
 };
 
 /// A node that is assigned to itself is being evaluated. If it is the only one, it is never missing.
-[[nodiscard]] Fusion fuse(std::span<const Assignment> assignments, const FusionRules& rules);
+/// Results are cached, so they may depend only on what `Structure` in fusion_cache.cpp writes down.
+[[nodiscard]] Draft fuse(std::span<const Assignment> assignments, const FusionRules& rules);
+
+/// Whether earlier evaluations have computed a pending node so often that it should now be stored.
+[[nodiscard]] bool keeps_being_needed(const Node& node, const FusionRules& rules);
 
 }  // namespace phalanx::exec

@@ -30,21 +30,28 @@ void require(const Context& context, std::string_view op, DType dtype) {
   if (!has(context, dtype)) throw Unsupported(std::string(op), dtype, context.device);
 }
 
-Array publish(Context& context, const NodePtr& node) {
-  read_shared_now(context, node);
-  cut_chain(context, node);
-  context.orphans.limit();
-  return make_array(context, node->whole());
+/// The array of the new node that `make` gives under the lock.
+template <class Make>
+Array publish(Context& context, const Make& make) {
+  return detail::Access::array(locked(context, [&] {
+    NodePtr node = make();
+    read_shared_now(context, node);
+    cut_chain(context, node);
+    context.orphans.limit();
+    return make_view(context, std::move(node));
+  }));
+}
+
+NodePtr make_constant(const Input& value, const Shape& shape) {
+  NodePtr node = make_node(Kind::Constant, value.dtype, shape);
+  node->bits = value.bits;
+  return node;
 }
 
 Window resolve(const Input& input, const Shape& shape) {
-  Window window;
-  if (input.array == nullptr) {
-    window.node = make_node(Kind::Constant, input.dtype, {});
-    window.node->bits = input.bits;
-  } else {
-    window = view_of(*input.array).resolve();
-  }
+  Window window = input.array != nullptr
+                      ? view_of(*input.array).resolve()
+                      : Window{make_constant(input, {}), {0, shape, core::filled(shape.size(), 0)}};
   if (window.node->dtype != input.dtype) {
     const NodePtr cast = make_node(Kind::Apply, input.dtype, window.layout.shape);
     cast->add_input(std::move(window));
@@ -56,11 +63,11 @@ Window resolve(const Input& input, const Shape& shape) {
 
 Array record(Context& on, Kind kind, core::Op op, DType dtype, const Shape& shape,
              std::span<const Input> inputs) {
-  return locked(on, [&] {
-    const NodePtr node = make_node(kind, dtype, shape);
+  return publish(on, [&] {
+    NodePtr node = make_node(kind, dtype, shape);
     node->op = op;
     for (const Input& input : inputs) node->add_input(resolve(input, shape));
-    return publish(on, node);
+    return node;
   });
 }
 
@@ -96,16 +103,12 @@ Array constant(Device device, const Shape& shape, const Input& value) {
   Context& on = context(device);
   require(on, "full", value.dtype);
   if (core::is_complex(value.dtype)) return complex_constant(device, shape, value);
-  return locked(on, [&] {
-    const NodePtr node = make_node(Kind::Constant, value.dtype, shape);
-    node->bits = value.bits;
-    return publish(on, node);
-  });
+  return publish(on, [&] { return make_constant(value, shape); });
 }
 
 Array iota(Device device, std::int64_t count) {
   Context& on = context(device);
-  return locked(on, [&] { return publish(on, make_node(Kind::Iota, DType::Int64, {count})); });
+  return publish(on, [&] { return make_node(Kind::Iota, DType::Int64, {count}); });
 }
 
 Array allocate(Device device, DType dtype, const Shape& shape) {
@@ -113,10 +116,10 @@ Array allocate(Device device, DType dtype, const Shape& shape) {
   require(on, "asarray", dtype);
   if (core::is_complex(dtype))
     return as_complex(allocate(device, core::real_dtype(dtype), with_parts(shape)));
-  return locked(on, [&] {
-    const NodePtr node = make_node(Kind::Stored, dtype, shape);
+  return publish(on, [&] {
+    NodePtr node = make_node(Kind::Stored, dtype, shape);
     if (node->size > 0) on.orphans.retrying([&] { node->store(take_memory(on, node->bytes()), {}); });
-    return publish(on, node);
+    return node;
   });
 }
 
@@ -164,6 +167,7 @@ Array apply_to_pairs(core::Op op, const Shape& shape, std::span<const Input> inp
 
 Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::vector<bool>& axes) {
   std::vector<std::size_t> order;
+  order.reserve(axes.size());
   Shape kept;
   for (const bool reduced : {false, true}) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -175,27 +179,26 @@ Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::
   Context& on = view_of(x).context();
   require(on, core::name(reduction), dtype);
   if (involves_complex({dtype, &x})) return complex_reduce(reduction, x, dtype, axes);
-  return locked(on, [&] {
-    const NodePtr node =
-        make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
+  return publish(on, [&] {
+    NodePtr node = make_node(Kind::Reduce, core::gives_position(reduction) ? DType::Int64 : dtype, kept);
     node->reduction = reduction;
     const Window operand = resolve({dtype, &x}, x.shape());
     node->add_input({operand.node, operand.layout.select(order)});
-    return publish(on, node);
+    return node;
   });
 }
 
 Array gather(const Array& x, const Array& indices, std::size_t axis, const Shape& shape) {
   if (core::is_complex(x.dtype())) return as_complex(gather(as_real(x), indices, axis, with_parts(shape)));
   Context& on = view_of(x).context();
-  return locked(on, [&] {
-    const NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
+  return publish(on, [&] {
+    NodePtr node = make_node(Kind::Gather, x.dtype(), shape);
     const Window from = view_of(x).resolve();
     const Window at = view_of(indices).resolve();
     const auto [source, positions] = spread(*node, from.layout, at.layout, axis);
     node->add_input({from.node, source});
     node->add_input({at.node, positions});
-    return publish(on, node);
+    return node;
   });
 }
 
@@ -207,15 +210,15 @@ Array scatter_add(const Array& x, const Array& indices, const Input& values, std
         scatter_add(as_real(x), indices, {core::real_dtype(x.dtype()), &parts}, axis, with_parts(shape)));
   }
   Context& on = view_of(x).context();
-  return locked(on, [&] {
-    const NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
+  return publish(on, [&] {
+    NodePtr node = make_node(Kind::Scatter, x.dtype(), x.shape());
     const Window at = view_of(indices).resolve();
     const auto [target, positions] = spread(*node, Layout::dense(x.shape()), at.layout, axis);
     node->place = std::make_unique<Layout>(target);
     node->add_input(view_of(x).resolve());
     node->add_input({at.node, positions});
     node->add_input(resolve(values, shape));
-    return publish(on, node);
+    return node;
   });
 }
 
@@ -231,10 +234,10 @@ bool has_blas(const Array& x, bool thin) {
 Array multiply(const Array& a, const Array& b) {
   if (core::is_complex(a.dtype())) return as_complex(multiply(as_real(a), as_real(b)));
   Context& on = view_of(a).context();
-  return locked(on, [&] {
+  return publish(on, [&] {
     Shape result = a.shape();
     result[2] = b.shape()[2];
-    const NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
+    NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
     for (const Array* operand : {&a, &b}) {
       Window window = view_of(*operand).resolve();
       if (!as_blas_matrix(window.layout)) {
@@ -245,7 +248,7 @@ Array multiply(const Array& a, const Array& b) {
       }
       node->add_input(std::move(window));
     }
-    return publish(on, node);
+    return node;
   });
 }
 

@@ -127,7 +127,7 @@ class Recovery {
 
 }  // namespace
 
-void run_locked(Context& context, const std::function<void()>& work, bool cancellable) {
+void run_locked(Context& context, core::FunctionRef<void()> work, bool cancellable) {
   if (Recording* recording = Recording::current()) recording->use(context);
   Recovery recovery(context);
   const auto attempt = [&] {

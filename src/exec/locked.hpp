@@ -1,11 +1,11 @@
 // Runs work under a device's lock, and tries it again when a shortage of memory could be mended outside.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
+#include "core/function_ref.hpp"
 #include "exec/context.hpp"
 
 namespace phalanx::exec {
@@ -13,12 +13,12 @@ namespace phalanx::exec {
 /// Everything that may take device memory, or look at an array's elements, goes through here. `work` must be
 /// safe to begin again after BudgetExceeded or OutOfMemory, since the user's callbacks run with no lock held.
 /// If it is `cancellable`, Ctrl-C may end it as well, as for core::run_cancellably.
-void run_locked(Context& context, const std::function<void()>& work, bool cancellable = false);
+void run_locked(Context& context, core::FunctionRef<void()> work, bool cancellable = false);
 
 template <class Work>
 auto locked(Context& context, const Work& work) {
   if constexpr (std::is_void_v<decltype(work())>) {
-    run_locked(context, std::cref(work));
+    run_locked(context, work);
   } else {
     std::optional<decltype(work())> result;
     run_locked(context, [&] { result.emplace(work()); });
@@ -28,7 +28,7 @@ auto locked(Context& context, const Work& work) {
 
 template <class Work>
 void locked_cancellably(Context& context, const Work& work) {
-  run_locked(context, std::cref(work), true);
+  run_locked(context, work, true);
 }
 
 }  // namespace phalanx::exec

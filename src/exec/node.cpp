@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include "core/shapes.hpp"
 #include "exec/recording.hpp"
@@ -18,12 +17,15 @@ int operations_in(const Node& node) {
 
 }  // namespace
 
-Node::Node(Kind kind, DType dtype, const Shape& shape)
-    : kind(kind),
-      dtype(dtype),
-      shape(shape),
-      size(core::element_count(shape)),
-      capture(size > 0 ? Recording::current_id() : 0) {}
+void NodePtr::destroy(Node* node) noexcept { delete node; }
+
+Node::Node(Kind kind, DType dtype, const Shape& shape, std::int64_t size)
+    : kind(kind), dtype(dtype), shape(shape), size(size), capture(size > 0 ? Recording::current_id() : 0) {}
+
+std::weak_ptr<Node> Node::watch() {
+  if (!watched_) watched_.reset(this, [](Node* /*node*/) {});
+  return watched_;
+}
 
 void Node::link(Edge& edge) {
   edge.previous = nullptr;
@@ -61,10 +63,8 @@ void Node::add_input(Window input) {
     weight_.reduces |= more.reduces;
   }
   reads_shared |= input.node->is_shared() || input.node->reads_shared;
-  Edge& edge = *new (&inputs_.at(input_count_)) Edge;
+  Edge& edge = *new (&inputs_.at(input_count_)) Edge{std::move(input), this};
   ++input_count_;
-  static_cast<Window&>(edge) = std::move(input);
-  edge.reader = this;
   link(edge);
 }
 
@@ -108,7 +108,7 @@ double Node::recount() {
   weight_.leaves = 0;
   weight_.leaf_bytes = 0;
   double orphans = 0;
-  std::vector<const Node*> found{this};
+  core::SmallVector<const Node*, 128> found{this};
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Node& node = *found[i];
     if (node.input_count_ > 0) {
@@ -128,7 +128,8 @@ double Node::recount() {
 }
 
 NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape) {
-  return std::make_shared<Node>(core::element_count(shape) == 0 ? Node::Kind::Stored : kind, dtype, shape);
+  const std::int64_t size = core::element_count(shape);
+  return NodePtr(new Node(size == 0 ? Node::Kind::Stored : kind, dtype, shape, size));
 }
 
 bool is_whole(const Window& window) {

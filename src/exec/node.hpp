@@ -8,15 +8,46 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "core/layout.hpp"
 #include "core/operations.hpp"
+#include "core/small_vector.hpp"
 #include "exec/faults.hpp"
 
 namespace phalanx::exec {
 
 class Node;
-using NodePtr = std::shared_ptr<Node>;
+
+/// Shares a node, or is null. The device's lock guards the count, which so needs no atomic operations.
+class NodePtr {
+ public:
+  NodePtr() = default;
+  NodePtr(std::nullptr_t) {}
+  /// Any number of pointers may be made from one node.
+  explicit NodePtr(Node* node);
+  NodePtr(const NodePtr& other) : NodePtr(other.node_) {}
+  NodePtr(NodePtr&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  NodePtr& operator=(NodePtr other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodePtr();
+
+  [[nodiscard]] Node* get() const { return node_; }
+  Node& operator*() const { return *node_; }
+  Node* operator->() const { return node_; }
+  explicit operator bool() const { return node_ != nullptr; }
+  void reset() { *this = nullptr; }
+  friend bool operator==(const NodePtr&, const NodePtr&) = default;
+
+ private:
+  static void destroy(Node* node) noexcept;
+
+  Node* node_ = nullptr;
+};
+
+using NodeList = core::SmallVector<NodePtr, 8>;
 
 /// Some of a node's elements.
 struct Window {
@@ -54,7 +85,7 @@ struct Outside {
   void operator()(const core::Layout& layout, std::span<std::byte> out) const { read(layout, out); }
 };
 
-class Node : public std::enable_shared_from_this<Node> {
+class Node {
  public:
   enum class Kind : std::uint8_t {
     Stored,    ///< In `buffer`. All other kinds are pending.
@@ -70,8 +101,6 @@ class Node : public std::enable_shared_from_this<Node> {
     Matmul,    ///< Of two inputs of three axes, laid out for the device's BLAS. A fourth makes them complex.
   };
 
-  Node(Kind kind, DType dtype, const Shape& shape);
-  ~Node() { drop_inputs(); }
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
@@ -88,7 +117,9 @@ class Node : public std::enable_shared_from_this<Node> {
   /// The first of the edges that lead to this node.
   [[nodiscard]] Edge* readers() const { return readers_; }
   /// All its elements.
-  [[nodiscard]] Window whole() { return {shared_from_this(), core::Layout::dense(shape)}; }
+  [[nodiscard]] Window whole() { return {NodePtr(this), core::Layout::dense(shape)}; }
+  /// Expires when the node is freed. Locking it does not keep the node alive.
+  [[nodiscard]] std::weak_ptr<Node> watch();
 
   /// `op` must be set first.
   void add_input(Window input);
@@ -135,8 +166,15 @@ class Node : public std::enable_shared_from_this<Node> {
   int handles = 0;                ///< The arrays through which a user can reach it.
   int fusions = 0;                ///< The evaluations that have computed it without storing it.
   std::uint64_t last_fusion = 0;  ///< The number of the last one.
+  std::size_t walk_place = 0;     ///< In the last walk of the FusionCache that met it.
 
  private:
+  friend class NodePtr;
+  friend NodePtr make_node(Kind kind, DType dtype, const Shape& shape);
+
+  Node(Kind kind, DType dtype, const Shape& shape, std::int64_t size);
+  ~Node() { drop_inputs(); }
+
   static void link(Edge& edge);
   static void unlink(Edge& edge);
 
@@ -147,7 +185,17 @@ class Node : public std::enable_shared_from_this<Node> {
   std::size_t input_count_ = 0;
   Edge* readers_ = nullptr;
   Weight weight_;
+  std::size_t pointers_ = 0;
+  std::shared_ptr<Node> watched_;  ///< Owns nothing.
 };
+
+inline NodePtr::NodePtr(Node* node) : node_(node) {
+  if (node_ != nullptr) ++node_->pointers_;
+}
+
+inline NodePtr::~NodePtr() {
+  if (node_ != nullptr && --node_->pointers_ == 0) destroy(node_);
+}
 
 /// A node without elements has nothing to wait for, so it is stored from the start.
 [[nodiscard]] NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape);

@@ -23,7 +23,7 @@ void Orphans::note(Node& node) noexcept {
     return;
   if (nodes_.size() >= prune_at_) prune();
   try {
-    nodes_.push_back(node.weak_from_this());
+    nodes_.push_back(node.watch());
     noted_bytes_ += node.bytes();
   } catch (const std::bad_alloc&) {
     return;  // The node is still freed once its readers are.
@@ -51,8 +51,8 @@ bool Orphans::release() {
   const Recording::Pause pause;
   std::vector<Edge*> edges;
   for (const std::weak_ptr<Node>& entry : nodes_) {
-    const NodePtr node = entry.lock();
-    for (Edge* edge = node ? node->readers() : nullptr; edge != nullptr; edge = edge->next)
+    const Node* node = entry.lock().get();
+    for (Edge* edge = node != nullptr ? node->readers() : nullptr; edge != nullptr; edge = edge->next)
       edges.push_back(edge);
   }
   const std::size_t before = context_.pool.live();

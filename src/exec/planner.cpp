@@ -24,7 +24,7 @@ bool may_share_kernel(const Node& node) { return node.is_fusable() && !node.weig
 }  // namespace
 
 // The recursion here and in the fuser is as deep as the graph, whose chains are cut.
-void Planner::store(std::vector<NodePtr> nodes) {
+void Planner::store(NodeList nodes) {
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     // Letting go of each node in turn frees what only it kept alive.
     const NodePtr node = std::move(nodes[i]);
@@ -33,7 +33,7 @@ void Planner::store(std::vector<NodePtr> nodes) {
       store_alone(node);
       continue;
     }
-    std::vector<NodePtr> group{node};
+    NodeList group{node};
     Weight total = node->weight();
     const std::size_t end = may_share_kernel(*node) ? std::min(nodes.size(), i + kLookAhead) : i;
     for (std::size_t j = i + 1; j < end && group.size() < kMostOutputs; ++j) {
@@ -46,43 +46,42 @@ void Planner::store(std::vector<NodePtr> nodes) {
       total.operations += more.operations;
       if (std::ranges::find(group, other) == group.end()) group.push_back(std::move(nodes[j]));
     }
-    store_together(std::move(group));
+    store_together(group);
   }
 }
 
 Fusion Planner::try_fuse(std::span<const Assignment> assignments) const {
-  return fuse(assignments,
-              {[this](const Node& node) { return is_stored(node); }, context_.traits, evaluation_,
-               context_.pool.headroom() / 4,
-               Recording::current() == nullptr ? context_.pool.room_for_a_launch() : std::nullopt});
+  return context_.fusions->find(
+      assignments, {[this](const Node& node) { return is_stored(node); }, context_.traits, evaluation_,
+                    context_.pool.headroom() / 4,
+                    Recording::current() == nullptr ? context_.pool.room_for_a_launch() : std::nullopt});
 }
 
 Fusion Planner::prepare(std::span<const Assignment> assignments) {
   while (true) {
     Fusion fusion = try_fuse(assignments);
-    if (fusion.missing.empty()) return fusion;
-    std::vector<NodePtr> missing = std::exchange(fusion, {}).missing;
-    store(std::move(missing));
+    if (fusion.is_complete() || is_stored(*fusion.nodes[fusion.recipe->missing.back()])) return fusion;
+    store(std::move(fusion).missing());
   }
 }
 
-void Planner::store_together(std::vector<NodePtr> nodes) {
+void Planner::store_together(NodeList& nodes) {
   while (!nodes.empty()) {
-    std::vector<Assignment> assignments;
-    assignments.reserve(nodes.size());
-    for (const NodePtr& node : nodes) assignments.push_back({node->whole(), node->whole()});
+    core::SmallVector<Assignment, 1> assignments;
+    for (const NodePtr& node : nodes) assignments.emplace_back(node->whole(), node->whole());
     Fusion fusion = try_fuse(assignments);
-    if (fusion.missing.empty()) return compute(nodes, std::span(&fusion, 1));
-    std::vector<NodePtr> missing = std::exchange(fusion, {}).missing;
+    if (fusion.is_complete()) return compute(nodes, std::span(&fusion, 1));
+    NodeList missing = std::move(fusion).missing();
     // Sharing a kernel is not worth holding all its new operands at once if memory is tight.
     double bytes = 0;
     for (const NodePtr& node : missing) bytes += static_cast<double>(node->bytes());
     if (nodes.size() > 1 && bytes > static_cast<double>(context_.pool.headroom()) / 4) missing = {nodes[0]};
     // One of the group that does not fit with the others goes first, by itself.
-    const auto misfit = std::ranges::find_first_of(missing, nodes);
+    const NodePtr* misfit = std::ranges::find_first_of(missing, nodes);
     if (misfit != missing.end()) missing = {*misfit};
     store(std::move(missing));
-    std::erase_if(nodes, [this](const NodePtr& node) { return is_stored(*node); });
+    nodes.truncate(
+        std::ranges::remove_if(nodes, [this](const NodePtr& node) { return is_stored(*node); }).begin());
   }
 }
 

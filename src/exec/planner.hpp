@@ -2,10 +2,9 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "exec/context.hpp"
-#include "exec/fuser.hpp"
+#include "exec/fusion_cache.hpp"
 
 namespace phalanx::exec {
 
@@ -14,9 +13,10 @@ class Planner {
   virtual ~Planner() = default;
 
   /// Takes the steps that store `nodes`. If one throws, whatever it would have stored stays pending.
-  void store(std::vector<NodePtr> nodes);
+  void store(NodeList nodes);
 
-  /// Stores what the assignments need, and gives their plan.
+  /// Stores what the assignments need, and gives their plan. It is complete unless several do not fit one
+  /// kernel.
   [[nodiscard]] Fusion prepare(std::span<const Assignment> assignments);
 
  protected:
@@ -34,7 +34,7 @@ class Planner {
  private:
   [[nodiscard]] Fusion try_fuse(std::span<const Assignment> assignments) const;
   void store_alone(const NodePtr& node);
-  void store_together(std::vector<NodePtr> nodes);
+  void store_together(NodeList& nodes);
 
   Context& context_;
   std::uint64_t evaluation_;

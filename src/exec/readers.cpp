@@ -12,7 +12,7 @@ std::vector<NodePtr> visible_readers(std::vector<Edge*> edges, const Node* stop)
     edges.pop_back();
     if (!seen.insert(node).second) continue;
     if (node == stop || node->handles > 0) {
-      visible.push_back(node->shared_from_this());
+      visible.emplace_back(node);
     } else {
       for (Edge* edge = node->readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
     }

@@ -29,7 +29,8 @@ memory::Buffer spare_memory(Context& context, std::size_t bytes) {
 }  // namespace
 
 void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) {
-  std::vector<memory::Buffer> buffers(outputs.size());
+  core::SmallVector<memory::Buffer, 1> buffers;
+  while (buffers.size() < outputs.size()) buffers.emplace_back();
   const IndexChecks checks = start(outputs, buffers, kernels);
   for (std::size_t i = 0; i < outputs.size(); ++i) keep(*outputs[i], std::move(buffers[i]), checks);
 }
@@ -38,19 +39,22 @@ IndexChecks Runner::start(std::span<const NodePtr> outputs, std::span<memory::Bu
                           std::span<Fusion> kernels) {
   memory::Pins pins;
   for (const Fusion& kernel : kernels) {
-    for (std::size_t i = 0; i < kernel.bindings.size(); ++i) {
-      if (const NodePtr& node = kernel.bindings[i]) pins.add(node->buffer, kernel.plan.bindings[i].written);
+    const std::vector<Recipe::Place>& bindings = kernel.recipe->bindings;
+    for (std::size_t i = 0; i < bindings.size(); ++i) {
+      if (const NodePtr& node = kernel.nodes[bindings[i]])
+        pins.add(node->buffer, kernel.plan.get().bindings[i].written);
     }
   }
   pins.fetch();
   for (std::size_t i = 0; i < outputs.size(); ++i) buffers[i] = take_memory(context(), outputs[i]->bytes());
   IndexChecks checks;
-  for (Fusion& kernel : kernels) {
-    std::vector<backend::Handle> handles;
-    handles.reserve(kernel.bindings.size());
-    for (const NodePtr& node : kernel.bindings) {
+  for (const Fusion& kernel : kernels) {
+    ReadyPlan& ready = kernel.with_constants();
+    Handles handles;
+    for (const Recipe::Place place : kernel.recipe->bindings) {
+      const NodePtr& node = kernel.nodes[place];
       if (!node) {
-        handles.push_back(open_checks(kernel.plan, checks));
+        handles.push_back(open_checks(ready, checks));
       } else if (node->is_pending()) {
         handles.push_back(
             buffers[static_cast<std::size_t>(std::ranges::find(outputs, node) - outputs.begin())].get());
@@ -59,8 +63,9 @@ IndexChecks Runner::start(std::span<const NodePtr> outputs, std::span<memory::Bu
         inherit(checks, node->checks);
       }
     }
-    run(kernel.plan, std::move(handles));
-    for (const NodePtr& node : kernel.inlined) {
+    ready.run(context(), handles);
+    for (const Recipe::Place place : kernel.recipe->inlined) {
+      const NodePtr& node = kernel.nodes[place];
       if (std::exchange(node->last_fusion, evaluation()) != evaluation() && node->fusions < 100)
         ++node->fusions;
     }
@@ -73,39 +78,26 @@ void Runner::keep(Node& node, memory::Buffer buffer, IndexChecks checks) {
   context().orphans.note(node);
 }
 
-backend::Handle Runner::open_checks(kernel::Plan& plan, IndexChecks& checks) {
+backend::Handle Runner::open_checks(ReadyPlan& ready, IndexChecks& checks) {
+  const kernel::Plan& plan = ready.plan();
   FaultTable& faults = context().faults;
   const auto is_check = [](const kernel::Value& value) { return value.kind == kernel::Value::Kind::Check; };
   const auto count = static_cast<std::size_t>(std::ranges::count_if(plan.values, is_check));
   Recording* recording = Recording::current();
   const backend::Handle table = recording != nullptr ? recording->fault_table() : faults.reserve(count);
   for (kernel::ValueId id = 0; id < std::ssize(plan.values); ++id) {
-    kernel::Value& value = plan.values[static_cast<std::size_t>(id)];
+    const kernel::Value& value = plan[id];
     if (!is_check(value)) continue;
     const char* op = id == plan.stores[0].index ? "scatter_add" : "take";
     checks.push_back(recording != nullptr ? recording->add_check(op, value.scale)
                                           : faults.add(op, value.scale));
-    value.at.offset = checks.back()->slot;
+    ready.set_check_slot(id, checks.back()->slot);
   }
   return table;
 }
 
-void Runner::run(const kernel::Plan& plan, std::vector<backend::Handle> handles) {
-  const std::int64_t span = context().backend->choose_span(plan);
-  if (span == 0) return submit(context(), plan, handles);
-  const kernel::SplitPlan parts = kernel::split(plan, span);
-  std::vector<memory::Buffer> scratch;
-  for (const kernel::Binding& binding : std::span(parts.partial.bindings).subspan(handles.size())) {
-    scratch.push_back(
-        take_memory(context(), static_cast<std::size_t>(binding.size) * itemsize(binding.dtype)));
-    handles.push_back(scratch.back().get());
-  }
-  submit(context(), parts.partial, handles);
-  submit(context(), parts.final, handles);
-}
-
 void evaluate(Context& context, std::span<const NodePtr> nodes) {
-  context.orphans.retrying([&] { Runner(context).store({nodes.begin(), nodes.end()}); });
+  context.orphans.retrying([&] { Runner(context).store(NodeList(nodes)); });
 }
 
 DType product_dtype(const Node& node) {

@@ -29,9 +29,8 @@ class Runner final : public Planner {
   IndexChecks start(std::span<const NodePtr> outputs, std::span<memory::Buffer> buffers,
                     std::span<Fusion> kernels);
   void keep(Node& node, memory::Buffer buffer, IndexChecks checks);
-  /// Gives each check in `plan` a slot in the table of faults, and returns the table.
-  backend::Handle open_checks(kernel::Plan& plan, IndexChecks& checks);
-  void run(const kernel::Plan& plan, std::vector<backend::Handle> handles);
+  /// Gives each check in the plan a slot in the table of faults, and returns the table.
+  backend::Handle open_checks(ReadyPlan& ready, IndexChecks& checks);
 };
 
 /// Stores `nodes`, and frees what it can if memory runs short. The caller holds the device's lock.

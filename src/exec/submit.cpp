@@ -19,12 +19,13 @@ void submit(Context& context, std::string_view name, Step step) {
   ++context.kernels_launched;
 }
 
-void submit(Context& context, const kernel::Plan& plan, const std::vector<backend::Handle>& bindings) {
+void submit(Context& context, const kernel::Plan& plan, const backend::Routine& routine,
+            std::span<const backend::Handle> bindings) {
   if (Recording* recording = Recording::current())
-    return recording->add({context.backend->bind(plan, bindings), true});
+    return recording->add({context.backend->bind(plan, {bindings.begin(), bindings.end()}), true});
   const backend::TracedWork traced(*context.backend, context.device, core::trace::Kind::Kernel,
                                    [&] { return kernel::describe(plan); });
-  context.backend->run(plan, bindings);
+  routine(bindings);
   ++context.kernels_launched;
 }
 

@@ -21,6 +21,14 @@ View::View(exec::Context& context, exec::Window window)
   ++node_->handles;
 }
 
+View::View(exec::Context& context, exec::NodePtr node)
+    : context_(context),
+      dtype_(node->dtype),
+      layout_(core::Layout::dense(node->shape)),
+      node_(std::move(node)) {
+  ++node_->handles;
+}
+
 View::View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> source,
            const core::Layout& layout)
     : context_(context),
@@ -70,14 +78,13 @@ View::~View() {
 exec::Window View::resolve(bool to_write) const {
   if (to_write && is_read_only())
     throw ValueError("this array is in memory that was shared as read-only; copy it first to write to it");
-  core::Layout layout = exec::real_layout(dtype_, layout_);
   exec::Recording* recording = exec::Recording::current();
   if (node_ && node_->capture != 0 && node_->capture != exec::Recording::current_id()) {
     throw InvalidState(
         "this array was made inside a capture, and has values only there; return it from the function, or "
         "write it into an array that the function closes over");
   }
-  exec::Window window{node_, std::move(layout)};
+  exec::Window window{node_, exec::real_layout(dtype_, layout_)};
   if (source_) {
     const exec::Recording::Pause pause;
     // A graph needs the elements to stay in one node.
@@ -94,20 +101,26 @@ exec::Window View::resolve(bool to_write) const {
 
 namespace phalanx::exec {
 
-void for_each_device(const std::vector<Array>& arrays,
-                     const std::function<void(Context&, std::vector<NodePtr>)>& visit) {
-  std::vector<Context*> contexts;
-  for (const Array& array : arrays) {
-    Context* context = &view_of(array).context();
+core::SmallVector<const Array*, 8> list_of(const std::vector<Array>& arrays) {
+  core::SmallVector<const Array*, 8> list;
+  for (const Array& array : arrays) list.push_back(&array);
+  return list;
+}
+
+void for_each_device(std::span<const Array* const> arrays,
+                     core::FunctionRef<void(Context&, std::span<const NodePtr>)> visit) {
+  core::SmallVector<Context*, 4> contexts;
+  for (const Array* array : arrays) {
+    Context* context = &view_of(*array).context();
     if (std::ranges::find(contexts, context) == contexts.end()) contexts.push_back(context);
   }
   for (Context* context : contexts) {
     locked_cancellably(*context, [&] {
-      std::vector<NodePtr> nodes;
-      for (const Array& array : arrays) {
-        if (&view_of(array).context() == context) nodes.push_back(view_of(array).resolve().node);
+      NodeList nodes;
+      for (const Array* array : arrays) {
+        if (&view_of(*array).context() == context) nodes.push_back(view_of(*array).resolve().node);
       }
-      visit(*context, std::move(nodes));
+      visit(*context, nodes);
     });
   }
 }

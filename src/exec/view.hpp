@@ -1,11 +1,12 @@
 // What an Array points to: a node or a source, seen through a layout.
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/access.hpp"
+#include "core/function_ref.hpp"
 #include "exec/context.hpp"
 #include "exec/new_arrays.hpp"
 #include "exec/node.hpp"
@@ -17,6 +18,8 @@ namespace phalanx::detail {
 class View {
  public:
   View(exec::Context& context, exec::Window window);
+  /// All its elements.
+  View(exec::Context& context, exec::NodePtr node);
   /// `layout` has elements.
   View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> source, const core::Layout& layout);
   /// Another view of the same storage. `dtype` is that of the storage, or complex with such parts.
@@ -57,15 +60,25 @@ using detail::View;
 
 [[nodiscard]] inline const View& view_of(const Array& array) { return detail::Access::view(array); }
 
+using ViewPtr = std::shared_ptr<const View>;
+
+/// Unlike an Array, the result can be moved, which spares atomic operations.
 template <class... Arguments>
-[[nodiscard]] Array make_array(Arguments&&... arguments) {
-  auto view = std::make_shared<const View>(std::forward<Arguments>(arguments)...);
+[[nodiscard]] ViewPtr make_view(Arguments&&... arguments) {
+  ViewPtr view = std::make_shared<const View>(std::forward<Arguments>(arguments)...);
   NewArrays::note(view);
-  return detail::Access::array(std::move(view));
+  return view;
 }
 
+template <class... Arguments>
+[[nodiscard]] Array make_array(Arguments&&... arguments) {
+  return detail::Access::array(make_view(std::forward<Arguments>(arguments)...));
+}
+
+[[nodiscard]] core::SmallVector<const Array*, 8> list_of(const std::vector<Array>& arrays);
+
 /// Calls `visit` with the nodes of the arrays on each device, through `locked_cancellably`.
-void for_each_device(const std::vector<Array>& arrays,
-                     const std::function<void(Context&, std::vector<NodePtr>)>& visit);
+void for_each_device(std::span<const Array* const> arrays,
+                     core::FunctionRef<void(Context&, std::span<const NodePtr>)> visit);
 
 }  // namespace phalanx::exec

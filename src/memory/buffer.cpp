@@ -16,7 +16,6 @@ void Buffer::become_array(DType dtype, const Shape& shape) noexcept {
 void Pins::add(const Buffer& buffer, bool written) {
   Block* block = buffer.block_.get();
   if (block == nullptr) return;
-  if (entries_.empty()) entries_.reserve(4);
   entries_.push_back({block, written});
   block->pool->pin(*block);
 }

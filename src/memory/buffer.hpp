@@ -11,6 +11,7 @@
 #include <phalanx/shape.hpp>
 
 #include "backend/host_link.hpp"
+#include "core/small_vector.hpp"
 #include "memory/idle_blocks.hpp"
 
 namespace phalanx::memory {
@@ -90,7 +91,7 @@ class Pins {
     bool written;
   };
 
-  std::vector<Entry> entries_;
+  core::SmallVector<Entry, 8> entries_;
   std::size_t fetched_ = 0;
 };
 

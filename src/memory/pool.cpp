@@ -48,7 +48,9 @@ std::size_t Pool::rounded(std::size_t bytes) {
 Buffer Pool::allocate(std::size_t bytes, Placement placement) {
   if (bytes > kAbsurd) refuse(bytes, budget() != 0);
   Buffer buffer;
-  buffer.block_.reset(&others_.emplace_front(this));
+  if (spare_.empty()) spare_.emplace_back(this);
+  others_.splice(others_.begin(), spare_);
+  buffer.block_.reset(&others_.front());
   Block& block = *buffer.block_;
   block.entry = others_.begin();
   block.bytes = rounded(std::max<std::size_t>(bytes, 1));
@@ -229,7 +231,10 @@ void Pool::drop(Block& block) noexcept {
   spill_.discard(block);
   if (!block.is_away()) heap_.give_back(block.device);
   tally(as_signed(block.device.bytes));
-  others_.erase(block.entry);
+  spare_.clear();
+  spare_.splice(spare_.end(), others_, block.entry);
+  std::destroy_at(&block);
+  std::construct_at(&block, this);
   if (known_pressure_ != Pressure::None) known_pressure_ = std::min(known_pressure_, pressure());
   trace();
 }

@@ -118,6 +118,8 @@ class Pool {
   Heap heap_;
   std::list<Block> loose_;  ///< The least recently used first.
   std::list<Block> others_;
+  std::list<Block>
+      spare_;  ///< The entry of a dropped block, which spares a loop an allocation for each array.
   SpillArea spill_;
   std::size_t loose_bytes_ = 0;
   bool spill_is_deferred_ = false;

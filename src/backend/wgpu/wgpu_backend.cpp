@@ -100,13 +100,10 @@ class WgpuBackend final : public GpuBackend {
                     from.offset, bytes);
   }
 
-  void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
-    batch_.start(dispatch(plan, bindings));
-  }
-
   Work bind(kernel::Plan plan, std::vector<Handle> bindings) override {
-    return
-        [this, ready = std::make_shared<const Dispatch>(dispatch(plan, bindings))] { batch_.start(*ready); };
+    return [this, ready = std::make_shared<const Dispatch>(dispatch(prepare(plan), plan, bindings))] {
+      batch_.start(*ready);
+    };
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
@@ -124,8 +121,11 @@ class WgpuBackend final : public GpuBackend {
   }
 
  private:
-  Dispatch dispatch(const kernel::Plan& plan, std::span<const Handle> bindings) {
-    const Launch launch = prepare(plan);
+  void start(const Launch& launch, const kernel::Plan& plan, std::span<const Handle> bindings) override {
+    batch_.start(dispatch(launch, plan, bindings));
+  }
+
+  static Dispatch dispatch(const Launch& launch, const kernel::Plan& plan, std::span<const Handle> bindings) {
     return static_cast<ProgramKernel*>(launch.kernel)
         ->prepare(launch.groups, bindings, launch.parameters, &plan);
   }
