@@ -47,7 +47,9 @@ void GpuBackend::start(const Launch& launch, const kernel::Plan& /*plan*/, std::
 }
 
 Work GpuBackend::bind(kernel::Plan plan, std::vector<Handle> bindings) {
-  return [launch = prepare(plan), bindings = std::move(bindings)] {
+  Launch launch = prepare(plan);
+  expect_in_graph(launch);
+  return [launch = std::move(launch), bindings = std::move(bindings)] {
     launch.kernel->launch(launch.groups, bindings, launch.parameters);
   };
 }

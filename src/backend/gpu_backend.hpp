@@ -36,10 +36,12 @@ class GpuBackend : public Backend {
   explicit GpuBackend(kernel::GpuShape shape) : shape_(shape) {}
 
   [[nodiscard]] const kernel::GpuShape& shape() const { return shape_; }
-  /// Compiles the kernel if it is new.
+  /// Compiles the kernel if it is new, or begins to.
   [[nodiscard]] Launch prepare(const kernel::Plan& plan);
   /// `launch` is that of `plan`.
   virtual void start(const Launch& launch, const kernel::Plan& plan, std::span<const Handle> bindings);
+  /// Tells that the launch will be a step of `as_graph`.
+  virtual void expect_in_graph(const Launch& /*launch*/) {}
   /// The vendor's library for real and complex floats, or null.
   [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 

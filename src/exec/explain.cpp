@@ -1,10 +1,9 @@
 // Lists the planner's steps without taking them.
-#include <set>
-
 #include <fmt/format.h>
 #include <phalanx/eval.hpp>
 
 #include "core/text.hpp"
+#include "exec/dry_run.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 
@@ -12,9 +11,9 @@ namespace phalanx {
 namespace exec {
 namespace {
 
-class Explainer final : public Planner {
+class Explainer final : public DryRun {
  public:
-  explicit Explainer(Context& context) : Planner(context, context.evaluations + 1) {}
+  explicit Explainer(Context& context) : DryRun(context, context.evaluations + 1) {}
 
   [[nodiscard]] std::string text() const {
     return fmt::format("{}: {} kernel{}\n{}", to_string(context().device), kernels_, kernels_ == 1 ? "" : "s",
@@ -22,12 +21,8 @@ class Explainer final : public Planner {
   }
 
  private:
-  [[nodiscard]] bool is_stored(const Node& node) const override {
-    return !node.is_pending() || planned_.contains(&node);
-  }
-
   std::string result(const Node& node) {
-    planned_.insert(&node);
+    pretend_stored(node);
     return fmt::format("{} {}", to_string(node.dtype), to_string(node.shape));
   }
 
@@ -68,7 +63,6 @@ class Explainer final : public Planner {
                           origin.empty() ? "" : ": " + origin);
   }
 
-  std::set<const Node*> planned_;
   int kernels_ = 0;
   std::string lines_;
 };

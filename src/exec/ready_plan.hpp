@@ -26,6 +26,8 @@ class ReadyPlan {
   ~ReadyPlan() = default;
 
   [[nodiscard]] const kernel::Plan& plan() const { return plan_; }
+  /// Whether the backend has yet to see it.
+  [[nodiscard]] bool is_new() const { return !final_; }
 
   /// These set what may differ from one run to the next. After a change, the backend is asked again.
   void set_constant(kernel::ValueId id, core::Bits bits) { change(value(id).bits, bits); }

@@ -8,6 +8,7 @@
 
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
+#include "exec/dry_run.hpp"
 #include "exec/recording.hpp"
 #include "exec/submit.hpp"
 
@@ -26,9 +27,33 @@ memory::Buffer spare_memory(Context& context, std::size_t bytes) {
   }
 }
 
+/// Has the backend prepare each kernel of an evaluation.
+class Scout final : public DryRun {
+ public:
+  Scout(Context& context, std::uint64_t evaluation) : DryRun(context, evaluation) {}
+
+ private:
+  void compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) override {
+    for (const Fusion& kernel : kernels) kernel.with_constants().prepare(context());
+    for (const NodePtr& output : outputs) pretend_stored(*output);
+  }
+  void multiply(Node& node) override { pretend_stored(node); }
+  void read(Node& node) override { pretend_stored(node); }
+};
+
 }  // namespace
 
+void Runner::compile_ahead(std::span<Fusion> kernels) {
+  const std::uint64_t compiled = context().backend->kernels_compiled();
+  for (const Fusion& kernel : kernels) {
+    if (kernel.recipe->ready.is_new()) kernel.with_constants().prepare(context());
+  }
+  if (context().backend->kernels_compiled() != compiled)
+    Scout(context(), evaluation()).store(NodeList(std::exchange(wanted_, {})));
+}
+
 void Runner::compute(std::span<const NodePtr> outputs, std::span<Fusion> kernels) {
+  compile_ahead(kernels);
   core::SmallVector<memory::Buffer, 1> buffers;
   while (buffers.size() < outputs.size()) buffers.emplace_back();
   const IndexChecks checks = start(outputs, buffers, kernels);
@@ -97,7 +122,7 @@ backend::Handle Runner::open_checks(ReadyPlan& ready, IndexChecks& checks) {
 }
 
 void evaluate(Context& context, std::span<const NodePtr> nodes) {
-  context.orphans.retrying([&] { Runner(context).store(NodeList(nodes)); });
+  context.orphans.retrying([&] { Runner(context, nodes).store(NodeList(nodes)); });
 }
 
 DType product_dtype(const Node& node) {

@@ -4,7 +4,6 @@
 
 #include <cstdio>
 #include <span>
-#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
@@ -61,7 +60,7 @@ void DiskCache::insert(std::string_view key, std::string_view code) {
     file.write(std::as_bytes(std::span(entry)));
     file.commit();
   } catch (const IoError& error) {
-    if (std::exchange(warned_, true)) return;
+    if (warned_.exchange(true)) return;
     const std::string line = fmt::format(
         "phalanx: warning: kernels are not cached: {} (PHALANX_CACHE_DIR moves the cache)\n", error.what());
     std::fputs(line.c_str(), stderr);

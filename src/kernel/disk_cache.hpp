@@ -1,6 +1,7 @@
 // Compiled kernels on disk, shared by all processes of a user.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 namespace phalanx::kernel {
 
 /// Entries appear whole or not at all, and carry a checksum. No failure of the disk is an error: it is a
-/// miss.
+/// miss. Thread-safe.
 class DiskCache {
  public:
   /// Without a directory, nothing is kept.
@@ -22,7 +23,7 @@ class DiskCache {
 
  private:
   std::optional<std::filesystem::path> directory_;
-  bool warned_ = false;
+  std::atomic<bool> warned_ = false;
 };
 
 }  // namespace phalanx::kernel

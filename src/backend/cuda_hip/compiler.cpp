@@ -25,6 +25,8 @@ Compiled Compiled::unpack(std::string_view packed) {
 
 std::vector<std::string> Compiler::options(const Unit& unit) const {
   std::vector<std::string> options = toolchain_.options;
+  if (unit.expressions.empty())
+    options.insert(options.end(), toolchain_.lean_options.begin(), toolchain_.lean_options.end());
   // In our own source, a fused multiply-add would round differently from the two operations that it joins.
   options.push_back(unit.expressions.empty()
                         ? toolchain_.no_contraction

@@ -19,6 +19,9 @@ struct Toolchain {
   std::vector<std::string> options;
   std::string no_contraction;  ///< The option that keeps a multiply and an add apart.
   std::string refusal;         ///< If not empty, why it must not be called.
+  /// Options that save time, and leave out what only users' source may need.
+  std::vector<std::string> lean_options = {};
+  bool is_slow_to_start = false;  ///< Its first compile in a process takes much longer than the others.
 };
 
 struct Unit {
@@ -38,10 +41,12 @@ struct Compiled {
   [[nodiscard]] static Compiled unpack(std::string_view packed);
 };
 
+/// Thread-safe.
 class Compiler {
  public:
   explicit Compiler(Toolchain toolchain) : toolchain_(std::move(toolchain)) {}
 
+  [[nodiscard]] bool is_slow_to_start() const { return toolchain_.is_slow_to_start; }
   /// All that decides the code, apart from included files.
   [[nodiscard]] std::string key(const Unit& unit) const;
   /// Throws CompileFailed.

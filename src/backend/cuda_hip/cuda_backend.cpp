@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "backend/cuda_hip/compiler.hpp"
+#include "backend/cuda_hip/builds.hpp"
 #include "backend/cuda_hip/events.hpp"
 #include "backend/cuda_hip/graphs.hpp"
 #include "backend/cuda_hip/launch.hpp"
@@ -17,9 +18,7 @@
 #include "backend/fft.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/solver.hpp"
-#include "core/settings.hpp"
 #include "core/trace.hpp"
-#include "kernel/disk_cache.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {
@@ -30,14 +29,13 @@ class VendorBackend final : public GpuBackend {
       : GpuBackend(
             {driver.attribute(ordinal, Attribute::Lanes), driver.attribute(ordinal, Attribute::Processors)}),
         driver_(driver),
-        compiler_(driver.vendor().compiler(driver, ordinal)),
+        builds_(driver.vendor().compiler(driver, ordinal), [this] { count_compile(); }),
         queue_(driver, ordinal),
         traits_{.page_bytes = 2 << 20,
                 .rows_to_fill = shape().processors,
                 .most_threads = queue_.attribute(Attribute::Threads),
                 .shared_bytes = static_cast<std::size_t>(queue_.attribute(Attribute::FixedShared))},
-        modules_(queue_),
-        cache_(core::cache_directory()) {}
+        modules_(queue_) {}
 
   [[nodiscard]] Traits traits() const override { return traits_; }
 
@@ -90,11 +88,9 @@ class VendorBackend final : public GpuBackend {
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
     driver_.refuse_fork();
-    const Entry entry = load(program, false);
-    timeline_.restart();
-    std::function<Entry()> load_early;
-    if (can_start_early(queue_)) load_early = [this, program] { return load(program, true); };
-    return generated_kernel(queue_, entry, program.group_size, std::move(load_early));
+    return std::make_unique<GeneratedKernel>(
+        queue_, program.group_size, std::make_unique<ProgramCode>(*this, program, false),
+        can_start_early(queue_) ? std::make_unique<ProgramCode>(*this, program, true) : nullptr);
   }
 
   std::unique_ptr<SourceKernel> compile_source(Language language, const std::string& name,
@@ -108,7 +104,7 @@ class VendorBackend final : public GpuBackend {
       count_compile();
       return source_kernel(queue_, entry, name, parameters_of(queue_, entry.get()));
     }
-    const Compiled compiled = build(source_unit(name, source));
+    const Compiled compiled = builds_.begin(source_unit(name, source)).get();
     return source_kernel(queue_, modules_.load(name, compiled.image, compiled.symbols.at(0)), name,
                          parameters_of(compiled));
   }
@@ -132,6 +128,37 @@ class VendorBackend final : public GpuBackend {
   Fft* fft() override { return loaded(fft_, driver_.vendor().fft); }
 
  private:
+  /// One form of a program.
+  class ProgramCode final : public Code {
+   public:
+    ProgramCode(VendorBackend& owner, kernel::ir::Program program, bool starts_early)
+        : owner_(owner), program_(std::move(program)), starts_early_(starts_early) {}
+
+    void begin() override {
+      if (compiled_.valid()) return;
+      compiled_ = owner_.builds_.begin(
+          {program_.name, kernel::cuda_source(program_, owner_.driver_.vendor().dialect, starts_early_), {}});
+    }
+
+    Entry load() override {
+      begin();
+      Entry entry = owner_.modules_.load(program_.name, std::exchange(compiled_, {}).get().image,
+                                         kernel::cuda_entry(program_));
+      owner_.timeline_.restart();
+      return entry;
+    }
+
+   private:
+    VendorBackend& owner_;
+    kernel::ir::Program program_;
+    bool starts_early_;
+    std::shared_future<Compiled> compiled_;
+  };
+
+  void expect_in_graph(const Launch& launch) override {
+    static_cast<GeneratedKernel*>(launch.kernel)->expect_in_graph(launch.groups);
+  }
+
   Blas* vendor_blas() override { return loaded(blas_, driver_.vendor().blas); }
 
   /// Loads at the first call. Null if the library is missing.
@@ -152,26 +179,8 @@ class VendorBackend final : public GpuBackend {
     return record_stamp(queue_, spill_.stream_of(lane));
   }
 
-  Entry load(const kernel::ir::Program& program, bool starts_early) {
-    const Compiled compiled =
-        build({program.name, kernel::cuda_source(program, driver_.vendor().dialect, starts_early), {}});
-    return modules_.load(program.name, compiled.image, kernel::cuda_entry(program));
-  }
-
-  Compiled build(const Unit& unit) {
-    // An included file may change, and the key would not show it.
-    const bool cached = unit.source.find("include") == std::string::npos;
-    const std::string key = compiler_.key(unit);
-    if (const auto found = cached ? cache_.find(key) : std::nullopt) return Compiled::unpack(*found);
-    const core::trace::Span span(core::trace::Kind::Compile, unit.name);
-    Compiled compiled = compiler_.compile(unit);
-    count_compile();
-    if (cached) cache_.insert(key, compiled.pack());
-    return compiled;
-  }
-
   const Driver& driver_;
-  Compiler compiler_;
+  Builds builds_;
   Queue queue_;
   Streams streams_{queue_};
   Timeline timeline_{[this](Timeline::Lane lane) { return stamp(lane); }};
@@ -179,7 +188,6 @@ class VendorBackend final : public GpuBackend {
   Traits traits_;
   Modules modules_;
   Graphs graphs_{queue_, modules_};
-  kernel::DiskCache cache_;
   std::optional<std::unique_ptr<Paging>> paging_;
   std::optional<std::unique_ptr<Blas>> blas_;
   std::optional<std::unique_ptr<Solver>> solver_;

@@ -9,56 +9,8 @@
 namespace phalanx::backend::cuda_hip {
 namespace {
 
-class GeneratedKernel final : public Kernel {
- public:
-  GeneratedKernel(const Queue& queue, Entry entry, unsigned group_size, std::function<Entry()> load_early)
-      : queue_(queue),
-        entry_(std::move(entry)),
-        group_size_(group_size),
-        most_groups_(queue.driver().vendor().most_on_an_axis / group_size),
-        load_early_(std::move(load_early)),
-        most_early_(load_early_ ? kEarlyGroups * queue.attribute(Attribute::Processors) : 0) {}
-
-  void launch(std::int64_t groups, std::span<const Handle> buffers,
-              std::span<const core::Bits> parameters) override {
-    // The driver only reads these, though its signature does not say so.
-    arguments_.clear();
-    for (const Handle& buffer : buffers) arguments_.push_back(const_cast<Handle*>(&buffer));
-    for (const core::Bits& parameter : parameters) arguments_.push_back(const_cast<core::Bits*>(&parameter));
-    // Where one launch can take all the groups, the kernel has no parameter for this, and it is not read.
-    unsigned first = 0;
-    arguments_.push_back(&first);
-    const Current current = queue_.enter();
-    if (groups <= most_early_ && queue_.is_diverted()) return launch_early(static_cast<unsigned>(groups));
-    while (first < groups) {
-      const auto count =
-          static_cast<unsigned>(std::min(most_groups_, static_cast<std::uint64_t>(groups - first)));
-      queue_.call(queue_.driver().launch, entry_.get(), count, 1U, 1U, group_size_, 1U, 1U, 0U,
-                  queue_.stream(), arguments_.data(), nullptr);
-      first += count;
-    }
-  }
-
- private:
-  /// For each processor. A larger launch takes long enough, and gains more from restricted pointers.
-  static constexpr int kEarlyGroups = 2;
-
-  void launch_early(unsigned groups) {
-    if (!early_) early_ = load_early_();
-    const LaunchOption option{kMayStartEarly, {1}};
-    const LaunchConfig config{{groups, 1, 1}, {group_size_, 1, 1}, 0, queue_.stream(), &option, 1};
-    queue_.call(queue_.driver().launch_with, &config, early_.get(), arguments_.data(), nullptr);
-  }
-
-  const Queue& queue_;
-  Entry entry_;
-  unsigned group_size_;
-  std::uint64_t most_groups_;
-  std::function<Entry()> load_early_;
-  int most_early_;
-  Entry early_;
-  std::vector<void*> arguments_;
-};
+/// For each processor. A larger launch takes long enough, and gains more from restricted pointers.
+constexpr int kEarlyGroups = 2;
 
 class UsersKernel final : public SourceKernel {
  public:
@@ -150,10 +102,52 @@ bool can_start_early(const Queue& queue) {
   return queue.driver().launch_with && queue.driver().attribute(queue.ordinal(), kMajor) >= 9;
 }
 
-std::unique_ptr<Kernel> generated_kernel(const Queue& queue, Entry entry, int group_size,
-                                         std::function<Entry()> load_early) {
-  return std::make_unique<GeneratedKernel>(queue, std::move(entry), static_cast<unsigned>(group_size),
-                                           std::move(load_early));
+GeneratedKernel::GeneratedKernel(const Queue& queue, int group_size, std::unique_ptr<Code> plain,
+                                 std::unique_ptr<Code> early)
+    : queue_(queue),
+      group_size_(static_cast<unsigned>(group_size)),
+      most_groups_(queue.driver().vendor().most_on_an_axis / group_size_),
+      most_early_(early ? kEarlyGroups * queue.attribute(Attribute::Processors) : 0),
+      plain_{std::move(plain), {}},
+      early_{std::move(early), {}} {
+  plain_.code->begin();
+}
+
+void* GeneratedKernel::Form::function() {
+  if (code) {
+    entry = code->load();
+    code.reset();
+  }
+  return entry.get();
+}
+
+void GeneratedKernel::expect_in_graph(std::int64_t groups) const {
+  if (groups <= most_early_ && early_.code) early_.code->begin();
+}
+
+void GeneratedKernel::launch(std::int64_t groups, std::span<const Handle> buffers,
+                             std::span<const core::Bits> parameters) {
+  // The driver only reads these, though its signature does not say so.
+  arguments_.clear();
+  for (const Handle& buffer : buffers) arguments_.push_back(const_cast<Handle*>(&buffer));
+  for (const core::Bits& parameter : parameters) arguments_.push_back(const_cast<core::Bits*>(&parameter));
+  // Where one launch can take all the groups, the kernel has no parameter for this, and it is not read.
+  unsigned first = 0;
+  arguments_.push_back(&first);
+  const Current current = queue_.enter();
+  if (groups <= most_early_ && queue_.is_diverted()) {
+    const LaunchOption option{kMayStartEarly, {1}};
+    const LaunchConfig config{
+        {static_cast<unsigned>(groups), 1, 1}, {group_size_, 1, 1}, 0, queue_.stream(), &option, 1};
+    return queue_.call(queue_.driver().launch_with, &config, early_.function(), arguments_.data(), nullptr);
+  }
+  while (first < groups) {
+    const auto count =
+        static_cast<unsigned>(std::min(most_groups_, static_cast<std::uint64_t>(groups - first)));
+    queue_.call(queue_.driver().launch, plain_.function(), count, 1U, 1U, group_size_, 1U, 1U, 0U,
+                queue_.stream(), arguments_.data(), nullptr);
+    first += count;
+  }
 }
 
 std::unique_ptr<SourceKernel> source_kernel(const Queue& queue, Entry entry, std::string name,

@@ -1,7 +1,6 @@
 // Loaded kernels, and how they are launched.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,11 +15,45 @@ namespace phalanx::backend::cuda_hip {
 /// Whether a kernel in a graph can start while the one before it runs.
 [[nodiscard]] bool can_start_early(const Queue& queue);
 
-/// `entry` is of kernel::cuda_source. `load_early`, which may be empty, gives the form that starts early. It
-/// is called when a graph first takes a small launch, most of whose time would be the gap between two
-/// kernels.
-[[nodiscard]] std::unique_ptr<Kernel> generated_kernel(const Queue& queue, Entry entry, int group_size,
-                                                       std::function<Entry()> load_early);
+/// Code that is made when it is wanted.
+class Code {
+ public:
+  virtual ~Code() = default;
+  /// Begins to compile it, unless that has been done.
+  virtual void begin() = 0;
+  /// Waits for that, and loads it. Throws CompileFailed, and may then be called again.
+  [[nodiscard]] virtual Entry load() = 0;
+};
+
+/// A kernel of kernel::cuda_source. Its first launch waits for the compiler.
+class GeneratedKernel final : public Kernel {
+ public:
+  /// `early`, which may be null, is the form that starts early. It serves a small launch in a graph, most of
+  /// whose time would be the gap between two kernels.
+  GeneratedKernel(const Queue& queue, int group_size, std::unique_ptr<Code> plain,
+                  std::unique_ptr<Code> early);
+
+  void launch(std::int64_t groups, std::span<const Handle> buffers,
+              std::span<const core::Bits> parameters) override;
+  /// Begins to compile the form that a graph would launch.
+  void expect_in_graph(std::int64_t groups) const;
+
+ private:
+  struct Form {
+    std::unique_ptr<Code> code;  ///< Null once it is loaded.
+    Entry entry;
+
+    [[nodiscard]] void* function();
+  };
+
+  const Queue& queue_;
+  unsigned group_size_;
+  std::uint64_t most_groups_;
+  int most_early_;
+  Form plain_;
+  Form early_;
+  std::vector<void*> arguments_;
+};
 
 [[nodiscard]] std::unique_ptr<SourceKernel> source_kernel(const Queue& queue, Entry entry, std::string name,
                                                           std::optional<std::vector<Parameter>> parameters);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -119,6 +120,9 @@ Compiler nvrtc(CompilerApi api, int architecture) {
                   "--std=c++17", "--disable-warnings"},
       .no_contraction = "--fmad=false",
       .refusal = {},
+      .lean_options = std::pair(major, minor) >= std::pair(12, 4) ? std::vector<std::string>{"--minimal"}
+                                                                  : std::vector<std::string>{},
+      .is_slow_to_start = major >= kOldest,
   });
 }
 

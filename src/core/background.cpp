@@ -1,0 +1,76 @@
+#include "core/background.hpp"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "core/exit.hpp"
+#include "core/system.hpp"
+
+namespace phalanx::core {
+namespace {
+
+/// A thread lasts only as long as there are jobs. A forked child has none of them, and so takes no jobs.
+class Background {
+ public:
+  void offer(std::function<void()> job) {
+    if (generation_ != fork_generation() || is_exiting()) return;
+    const std::scoped_lock lock(mutex_);
+    jobs_.push_back(std::move(job));
+    if (threads_ == most_threads_) return;
+    try {
+      std::thread([this] { serve(); }).detach();
+      ++threads_;
+    } catch (const std::system_error&) {
+      return;  // A later thread takes the job.
+    }
+  }
+
+  void await_idle() {
+    if (generation_ != fork_generation()) return;
+    std::unique_lock lock(mutex_);
+    idle_.wait_for(lock, kExitPatience, [this] { return threads_ == 0; });
+  }
+
+ private:
+  void serve() {
+    std::unique_lock lock(mutex_);
+    while (!jobs_.empty() && !is_exiting()) {
+      std::function<void()> job = std::move(jobs_.front());
+      jobs_.pop_front();
+      lock.unlock();
+      std::exchange(job, nullptr)();
+      lock.lock();
+    }
+    if (--threads_ == 0) idle_.notify_all();
+  }
+
+  const unsigned generation_ = fork_generation();
+  const int most_threads_ = usable_cores();
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  std::deque<std::function<void()>> jobs_;
+  int threads_ = 0;
+};
+
+Background& background() {
+  static Background& instance = []() -> Background& {
+    auto* made = new Background;
+    // A job may be inside a library that a child would find locked, or that is about to shut down.
+    pthread_atfork([] { background().await_idle(); }, nullptr, nullptr);
+    before_exit([made] { made->await_idle(); });
+    return *made;
+  }();
+  return instance;
+}
+
+}  // namespace
+
+void offer_to_background(std::function<void()> job) { background().offer(std::move(job)); }
+
+}  // namespace phalanx::core
