@@ -36,7 +36,7 @@ void GpuBackend::run(const kernel::Plan& plan, std::span<const Handle> bindings)
   start(prepare(plan), plan, bindings);
 }
 
-Routine GpuBackend::routine(const kernel::Plan& plan) {
+PlanRoutine GpuBackend::routine(const kernel::Plan& plan) {
   return [this, &plan, launch = prepare(plan)](std::span<const Handle> bindings) {
     start(launch, plan, bindings);
   };

@@ -18,7 +18,7 @@ class GpuBackend : public Backend {
  public:
   [[nodiscard]] std::int64_t choose_span(const kernel::Plan& plan) const final;
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) final;
-  [[nodiscard]] Routine routine(const kernel::Plan& plan) final;
+  [[nodiscard]] PlanRoutine routine(const kernel::Plan& plan) final;
   [[nodiscard]] Work bind(kernel::Plan plan, std::vector<Handle> bindings) override;
   [[nodiscard]] Blas* blas(DType dtype) final;
   [[nodiscard]] Ordering* ordering() final;

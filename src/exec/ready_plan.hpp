@@ -47,8 +47,8 @@ class ReadyPlan {
 
   kernel::Plan plan_;
   std::optional<kernel::SplitPlan> parts_;
-  backend::Routine partial_;  ///< Only of a split.
-  backend::Routine final_;
+  backend::PlanRoutine partial_;  ///< Only of a split.
+  backend::PlanRoutine final_;
   bool is_prepared_ = false;
 };
 

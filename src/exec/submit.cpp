@@ -19,7 +19,7 @@ void submit(Context& context, std::string_view name, Step step) {
   ++context.kernels_launched;
 }
 
-void submit(Context& context, const kernel::Plan& plan, const backend::Routine& routine,
+void submit(Context& context, const kernel::Plan& plan, const backend::PlanRoutine& routine,
             std::span<const backend::Handle> bindings) {
   if (Recording* recording = Recording::current())
     return recording->add({context.backend->bind(plan, {bindings.begin(), bindings.end()}), true});

@@ -15,7 +15,7 @@ namespace phalanx::exec {
 
 /// Each counts as one launch. `step` owns all that it needs, but for the memory. `routine` is that of `plan`.
 void submit(Context& context, std::string_view name, Step step);
-void submit(Context& context, const kernel::Plan& plan, const backend::Routine& routine,
+void submit(Context& context, const kernel::Plan& plan, const backend::PlanRoutine& routine,
             std::span<const backend::Handle> bindings);
 
 }  // namespace phalanx::exec
