@@ -187,6 +187,14 @@ void bind_products(nb::module_& module) {
   module.def("vecdot", vecdot, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1);
 }
 
+void bind_matmul_mode(nb::module_& module) {
+  module.def("matmul_mode", [] { return to_string(matmul_mode()); });
+  module.def(
+      "set_matmul_mode", [](const std::string& mode) { set_matmul_mode(mode); }, "mode"_a,
+      "How all threads multiply float32 matrices from now on: 'plain', 'split' (tensor cores at float32 "
+      "accuracy) or 'tf32'.");
+}
+
 void bind_linalg(nb::module_& module) {
   module.def("_error_class", linalg_error);
   nb::register_exception_translator(bind_error_in_time);

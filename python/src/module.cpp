@@ -28,6 +28,7 @@ void bind_core(nb::module_& module) {
   bind_elementwise(module);
   bind_reductions(module);
   bind_products(module);
+  bind_matmul_mode(module);
   bind_manipulation(module);
   bind_evaluation(module);
   bind_capture(module);

@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "exec/dry_run.hpp"
-#include "exec/runner.hpp"
+#include "exec/product.hpp"
 #include "exec/view.hpp"
 
 namespace phalanx {
@@ -45,17 +45,7 @@ class Explainer final : public DryRun {
     }
   }
 
-  void multiply(Node& node) override {
-    std::size_t bytes = 0;
-    for (const Edge& input : node.inputs()) {
-      const core::Layout& at = input.layout;
-      bytes += static_cast<std::size_t>((at.strides[0] == 0 ? 1 : at.shape[0]) * at.shape[1] * at.shape[2]) *
-               itemsize(product_dtype(node));
-    }
-    list(result(node), fmt::format("matmul by {}; reads {}, writes {}",
-                                   context().backend->blas(product_dtype(node))->name(),
-                                   core::format_size(bytes), core::format_size(node.bytes())));
-  }
+  void multiply(Node& node) override { list(result(node), describe_product(context(), node)); }
 
   void read(Node& node) override {
     const std::string& origin = node.read->origin;

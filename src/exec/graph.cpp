@@ -9,6 +9,7 @@
 #include "exec/chain.hpp"
 #include "exec/complex.hpp"
 #include "exec/locked.hpp"
+#include "exec/product.hpp"
 #include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
@@ -228,16 +229,17 @@ bool has_blas(const Array& x, bool thin) {
   Context& on = view_of(x).context();
   const Lock lock(on.mutex);
   const backend::Blas* blas = on.backend->blas(x.dtype());
-  return blas != nullptr && (!thin || blas->suits_thin_products());
+  return blas != nullptr && (thin ? blas->suits_thin_products() : blas->suits_wide_products());
 }
 
-Array multiply(const Array& a, const Array& b) {
+Array multiply(const Array& a, const Array& b, MatmulMode mode) {
   if (core::is_complex(a.dtype())) return as_complex(multiply(as_real(a), as_real(b)));
   Context& on = view_of(a).context();
   return publish(on, [&] {
     Shape result = a.shape();
     result[2] = b.shape()[2];
     NodePtr node = make_node(Kind::Matmul, a.dtype(), result);
+    node->matmul_mode = mode;
     for (const Array* operand : {&a, &b}) {
       Window window = view_of(*operand).resolve();
       if (!as_blas_matrix(window.layout)) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <phalanx/array.hpp>
+#include <phalanx/matmul_mode.hpp>
 
 #include "core/layout.hpp"
 #include "core/operations.hpp"
@@ -72,8 +73,8 @@ struct Input {
 /// Whether `multiply` can be used on arrays like `x`, and if the product is `thin`, should be.
 [[nodiscard]] bool has_blas(const Array& x, bool thin);
 /// The products of (batch, m, k) and (batch, k, n), of one dtype. Each extent is at least 1, and fits in an
-/// int.
-[[nodiscard]] Array multiply(const Array& a, const Array& b);
+/// int. Only float32 has a `mode`.
+[[nodiscard]] Array multiply(const Array& a, const Array& b, MatmulMode mode = MatmulMode::Plain);
 
 /// Writes `value` into `x`, which repeats no position.
 void assign(const Array& x, const Input& value);

@@ -10,6 +10,8 @@
 #include <string>
 #include <utility>
 
+#include <phalanx/matmul_mode.hpp>
+
 #include "core/layout.hpp"
 #include "core/operations.hpp"
 #include "core/small_vector.hpp"
@@ -143,6 +145,7 @@ class Node {
 
   core::Op op = core::Op::Cast;
   core::Reduction reduction = core::Reduction::Sum;
+  MatmulMode matmul_mode = MatmulMode::Plain;
   core::Bits bits = 0;
   std::int64_t index_extent = 0;
   std::int64_t index_stride = 0;

@@ -1,31 +1,16 @@
 #include "exec/runner.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
-#include <phalanx/errors.hpp>
-
 #include "core/shapes.hpp"
-#include "exec/complex.hpp"
 #include "exec/dry_run.hpp"
+#include "exec/product.hpp"
 #include "exec/recording.hpp"
 #include "exec/submit.hpp"
 
 namespace phalanx::exec {
 namespace {
-
-/// Null if there is no room for it.
-memory::Buffer spare_memory(Context& context, std::size_t bytes) {
-  if (bytes > context.pool.headroom()) return {};
-  try {
-    return take_memory(context, bytes);
-  } catch (const BudgetExceeded&) {
-    // What spilling would free must not decide the bits of a result just because the hooks come first.
-    if (context.pool.could_spill()) throw;
-    return {};
-  }
-}
 
 /// Has the backend prepare each kernel of an evaluation.
 class Scout final : public DryRun {
@@ -125,55 +110,16 @@ void evaluate(Context& context, std::span<const NodePtr> nodes) {
   context.orphans.retrying([&] { Runner(context, nodes).store(NodeList(nodes)); });
 }
 
-DType product_dtype(const Node& node) {
-  return node.shape.size() == 4 ? core::complex_dtype(node.dtype) : node.dtype;
-}
-
-std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout) {
-  if (layout.rank() == 4) {
-    const std::optional<core::Layout> numbers = complex_layout(layout);
-    return numbers ? as_blas_matrix(*numbers) : std::nullopt;
-  }
-  const std::int64_t batch_stride = layout.shape[0] == 1 ? 0 : layout.strides[0];
-  for (const bool transposed : {false, true}) {
-    const std::size_t outer = transposed ? 2 : 1;
-    const std::size_t inner = transposed ? 1 : 2;
-    const std::int64_t leading = layout.shape[outer] == 1 ? layout.shape[inner] : layout.strides[outer];
-    if ((layout.shape[inner] == 1 || layout.strides[inner] == 1) && leading >= layout.shape[inner] &&
-        leading <= std::numeric_limits<int>::max() && batch_stride >= 0) {
-      return backend::Gemm::Matrix{nullptr, layout.offset, leading, transposed, batch_stride};
-    }
-  }
-  return std::nullopt;
-}
-
 void Runner::multiply(Node& node) {
   IndexChecks checks;
-  const auto matrix = [&](const Edge& input) {
-    backend::Gemm::Matrix result = as_blas_matrix(input.layout).value();
-    result.memory = input.node->buffer.get();
-    inherit(checks, input.node->checks);
-    return result;
-  };
-  const std::span<const Edge> inputs = node.inputs();
   memory::Pins pins;
-  for (const Edge& input : inputs) pins.add(input.node->buffer, false);
+  for (const Edge& input : node.inputs()) {
+    pins.add(input.node->buffer, false);
+    inherit(checks, input.node->checks);
+  }
   pins.fetch();
   memory::Buffer result = take_memory(context(), node.bytes());
-  const backend::Gemm gemm{product_dtype(node),       node.shape[0],     node.shape[1],     node.shape[2],
-                           inputs[0].layout.shape[2], matrix(inputs[0]), matrix(inputs[1]), result.get()};
-  backend::Blas& blas = *context().backend->blas(gemm.dtype);
-  std::size_t workspace_bytes = blas.wanted_workspace(gemm);
-  memory::Buffer workspace;
-  if (workspace_bytes > 0) {
-    workspace = blas.needs_workspace(gemm) ? take_memory(context(), workspace_bytes)
-                                           : spare_memory(context(), workspace_bytes);
-    if (workspace.get() == nullptr) workspace_bytes = 0;
-  }
-  submit(
-      context(), "matmul",
-      {[&blas, gemm, room = workspace.get(), workspace_bytes] { blas.multiply(gemm, room, workspace_bytes); },
-       true});
+  start_product(context(), node, result.get());
   pins.clear();
   keep(node, std::move(result), std::move(checks));
 }

@@ -42,11 +42,4 @@ class Runner final : public Planner {
 /// Stores `nodes`, and frees what it can if memory runs short. The caller holds the device's lock.
 void evaluate(Context& context, std::span<const NodePtr> nodes);
 
-/// The dtype that a matmul node computes in, which is complex if the node has a fourth axis.
-[[nodiscard]] DType product_dtype(const Node& node);
-
-/// How a BLAS can take axes 1 and 2 of `layout`, if it can. A fourth holds the parts of complex numbers.
-/// `memory` is left null.
-[[nodiscard]] std::optional<backend::Gemm::Matrix> as_blas_matrix(const core::Layout& layout);
-
 }  // namespace phalanx::exec

@@ -14,6 +14,7 @@
 #include "backend/cuda_hip/launch.hpp"
 #include "backend/cuda_hip/spill_streams.hpp"
 #include "backend/cuda_hip/streams.hpp"
+#include "backend/cuda_hip/tensor_cores.hpp"
 #include "backend/cuda_hip/virtual_memory.hpp"
 #include "backend/fft.hpp"
 #include "backend/gpu_backend.hpp"
@@ -121,6 +122,11 @@ class VendorBackend final : public GpuBackend {
     return paging_->get();
   }
 
+  SplitProduct* split_product() override {
+    if (!split_product_) split_product_ = tensor_core_product(*this, queue_);
+    return split_product_->get();
+  }
+
   HostLink* host_link() override { return &spill_; }
   Timeline* timeline() override { return &timeline_; }
   Interop* interop() override { return &streams_; }
@@ -190,6 +196,7 @@ class VendorBackend final : public GpuBackend {
   Graphs graphs_{queue_, modules_};
   std::optional<std::unique_ptr<Paging>> paging_;
   std::optional<std::unique_ptr<Blas>> blas_;
+  std::optional<std::unique_ptr<SplitProduct>> split_product_;
   std::optional<std::unique_ptr<Solver>> solver_;
   std::optional<std::unique_ptr<Fft>> fft_;
 };

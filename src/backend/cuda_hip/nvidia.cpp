@@ -109,6 +109,8 @@ Compiler nvrtc(CompilerApi api, int architecture) {
     api.image_size = api.ptx_size;
     api.image = api.ptx;
   }
+  // Hopper's instructions for its tensor cores need a target that no other architecture runs.
+  const char* suffix = architecture == 90 && !gives_ptx ? "a" : "";
   int major = 0;
   int minor = 0;
   api.version(&major, &minor);
@@ -116,7 +118,7 @@ Compiler nvrtc(CompilerApi api, int architecture) {
       .api = api,
       .dialect = kernel::Dialect::Cuda,
       .version = fmt::format("nvrtc {}.{}", major, minor),
-      .options = {fmt::format("--gpu-architecture={}_{}", gives_ptx ? "compute" : "sm", target),
+      .options = {fmt::format("--gpu-architecture={}_{}{}", gives_ptx ? "compute" : "sm", target, suffix),
                   "--std=c++17", "--disable-warnings"},
       .no_contraction = "--fmad=false",
       .refusal = {},

@@ -8,6 +8,7 @@
 
 #include "core/shapes.hpp"
 #include "exec/graph.hpp"
+#include "ops/linalg/matmul.hpp"
 #include "ops/linalg/panels.hpp"
 #include "ops/linalg/stacks.hpp"
 
@@ -37,8 +38,8 @@ Array evaluated(const Array& x) {
 /// `c -= a b`. The product is laid out as `c` is.
 void subtract_product(const Array& c, const Array& a, const Array& b) {
   if (c.size() == 0) return;
-  if (exec::layout_of(c).strides[2] == 1) return c -= matmul(a, b);
-  matrix_transpose(c) -= matmul(matrix_transpose(b), matrix_transpose(a));
+  if (exec::layout_of(c).strides[2] == 1) return c -= plain_matmul(a, b);
+  matrix_transpose(c) -= plain_matmul(matrix_transpose(b), matrix_transpose(a));
 }
 
 /// `a` starts at row `first` of the whole matrix.
@@ -85,8 +86,8 @@ void reflect(const Array& packed, const Array& factors, const Array& c, bool by_
   const Array v = evaluated(tril(packed, -1) + ones);
   const Array vh = adjoint(v);
   const Array d = expand_dims(by_adjoint ? conjugate(factors) : factors, -1);
-  const Array weights = evaluated(d * matmul(vh, c));
-  substitute(evaluated(d * matmul(vh, v)), {.lower = by_adjoint, .unit = true}, weights);
+  const Array weights = evaluated(d * plain_matmul(vh, c));
+  substitute(evaluated(d * plain_matmul(vh, v)), {.lower = by_adjoint, .unit = true}, weights);
   subtract_product(c, v, weights);
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/shapes.hpp"
 #include "ops/linalg/factors.hpp"
+#include "ops/linalg/matmul.hpp"
 #include "ops/linalg/spectral.hpp"
 #include "ops/operands.hpp"
 
@@ -47,7 +48,7 @@ Array significant(const Array& s, const Operand& tolerance) {
 
 Array pseudoinverse(const SvdResult& svd, const Array& kept) {
   const Array inverse = expand_dims(where(kept, 1 / svd.s, 0), 1);
-  return matmul(adjoint(svd.vh) * inverse, adjoint(svd.u));
+  return plain_matmul(adjoint(svd.vh) * inverse, adjoint(svd.u));
 }
 
 Array frobenius(const Array& a) { return sqrt(sum(squared_magnitude(a), {1, 2})); }
@@ -97,7 +98,7 @@ LstsqResult lstsq(const Array& a, const Array& b, std::optional<double> rcond) {
   const Stack triangles(left.op(), reshape(wide ? adjoint(r) : r, core::joined(left.batch(), {side, side})));
 
   const Array sides = system.sides();
-  Array x = working_copy(wide ? sides : matmul(system.spread(adjoint(q)), sides));
+  Array x = working_copy(wide ? sides : plain_matmul(system.spread(adjoint(q)), sides));
   Array rank = full({r.shape()[0]}, side, DType::Int64, a.device());
   std::optional<Array> values;
   bool is_full = has_full_rank(r, tolerance);
@@ -107,16 +108,17 @@ LstsqResult lstsq(const Array& a, const Array& b, std::optional<double> rcond) {
   } else {
     const SvdResult svd = singular_decomposition(triangles, Vectors::Reduced);
     const Array kept = significant(svd.s, tolerance);
-    x = matmul(system.spread(pseudoinverse(svd, kept)), x);
+    x = plain_matmul(system.spread(pseudoinverse(svd, kept)), x);
     rank = sum(kept, -1);
     values = svd.s;
     is_full = all(kept).item<bool>();
   }
-  if (wide) x = matmul(system.spread(q), x);
+  if (wide) x = plain_matmul(system.spread(q), x);
 
   Array residuals = left.round(zeros({0}, values->dtype(), a.device()));
   if (is_full && rows(a) > columns(a)) {
-    residuals = system.restore(sum(squared_magnitude(matmul(system.spread(matrices), x) - sides), 1, true));
+    residuals =
+        system.restore(sum(squared_magnitude(plain_matmul(system.spread(matrices), x) - sides), 1, true));
     if (b.ndim() > 1) residuals = squeeze(residuals, -2);
   }
   return {system.restore(x), residuals, left.restore(rank), left.restore(*values)};

@@ -1,3 +1,5 @@
+#include "ops/linalg/matmul.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -69,13 +71,13 @@ Array sum_of_products(const Array& a, const Array& b) {
 }
 
 /// Of (batch, m, k) and (batch, k, n).
-Array multiply_stacks(const Array& a, const Array& b) {
+Array multiply_stacks(const Array& a, const Array& b, MatmulMode mode) {
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = b.shape()[2];
   if (std::max({m, n, a.shape()[2]}) > kLargest) return sum_of_products(a, b);
   // So few sums share each element that memory sets the pace, or a tile would be nearly empty.
   const bool thin = std::min(m, n) < 4 || m * n < 64;
-  if (exec::has_blas(a, thin)) return exec::multiply(a, b);
+  if (exec::has_blas(a, thin)) return exec::multiply(a, b, mode);
   if (!thin && core::is_complex(a.dtype()) && exec::has_blas(real(a), thin)) return product_of_parts(a, b);
   if (!thin && core::is_narrow(a.dtype())) {
     if (const Array left = widened(a); exec::has_blas(left, thin))
@@ -84,28 +86,28 @@ Array multiply_stacks(const Array& a, const Array& b) {
   return sum_of_products(a, b);
 }
 
+Array matmul_in(MatmulMode mode, const Array& a, const Array& b);
+
 /// The operands have one dtype and at least two axes, and the result has elements.
-Array product(const Array& a, const Array& b, const Shape& batch) {
+Array product(const Array& a, const Array& b, const Shape& batch, MatmulMode mode) {
   const std::int64_t m = a.shape()[a.shape().size() - 2];
   const std::int64_t k = a.shape().back();
   if (stacks_badly(a, batch) || stacks_badly(b, batch)) {
     const Array left = broadcast_to(a, core::joined(batch, matrix_shape(a)));
     const Array right = broadcast_to(b, core::joined(batch, matrix_shape(b)));
     const Array result = exec::allocate(a.device(), a.dtype(), core::joined(batch, {m, b.shape().back()}));
-    for (std::int64_t i = 0; i < batch[0]; ++i) result[i] = matmul(left[i], right[i]);
+    for (std::int64_t i = 0; i < batch[0]; ++i) result[i] = matmul_in(mode, left[i], right[i]);
     return result;
   }
   // With one right-hand matrix, a stack of rows is one taller matrix.
   const std::int64_t rows = a.size() / k;
   if (core::element_count(leading(b)) == 1 && rows <= kLargest && exec::layout_of(a).is_contiguous()) {
-    return multiply_stacks(reshape(a, {1, rows, k}), stacked(b, leading(b)));
+    return multiply_stacks(reshape(a, {1, rows, k}), stacked(b, leading(b)), mode);
   }
-  return multiply_stacks(stacked(a, batch), stacked(b, batch));
+  return multiply_stacks(stacked(a, batch), stacked(b, batch), mode);
 }
 
-}  // namespace
-
-Array matmul(const Array& a, const Array& b) {
+Array matmul_in(MatmulMode mode, const Array& a, const Array& b) {
   ops::check_same_device("matmul", a, b);
   const auto mismatch = [&](const char* problem) {
     return ShapeMismatch("matmul", problem, a.shape(), b.shape());
@@ -131,7 +133,14 @@ Array matmul(const Array& a, const Array& b) {
 
   const DType dtype = result_type(a.dtype(), b.dtype());
   if (k == 0 || core::element_count(shape) == 0) return zeros(shape, dtype, a.device());
-  return reshape(product(astype(left, dtype, false), astype(right, dtype, false), batch), shape);
+  if (dtype != DType::Float32) mode = MatmulMode::Plain;
+  return reshape(product(astype(left, dtype, false), astype(right, dtype, false), batch, mode), shape);
 }
+
+}  // namespace
+
+Array matmul(const Array& a, const Array& b) { return matmul_in(matmul_mode(), a, b); }
+
+Array linalg::plain_matmul(const Array& a, const Array& b) { return matmul_in(MatmulMode::Plain, a, b); }
 
 }  // namespace phalanx
