@@ -104,27 +104,30 @@ Weight Node::weight() const {
 }
 
 double Node::recount() {
-  weight_.operations = 0;
-  weight_.leaves = 0;
-  weight_.leaf_bytes = 0;
-  double orphans = 0;
-  core::SmallVector<const Node*, 128> found{this};
+  const ExactCount count(std::array<const Node*, 1>{this});
+  weight_.operations = count.operations;
+  weight_.leaves = count.leaves;
+  weight_.leaf_bytes = count.leaf_bytes;
+  return count.orphan_bytes;
+}
+
+ExactCount::ExactCount(std::span<const Node* const> nodes) {
+  core::SmallVector<const Node*, 128> found(nodes);
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Node& node = *found[i];
-    if (node.input_count_ > 0) {
-      weight_.operations += operations_in(node);
+    if (node.inputs().empty()) {
+      leaves += node.weight().leaves;
     } else {
-      weight_.leaves += node.weight().leaves;
+      operations += operations_in(node);
     }
     if (!node.is_fusable()) {
-      weight_.leaf_bytes += static_cast<double>(node.bytes());
-      if (node.handles == 0 && &node != this) orphans += static_cast<double>(node.bytes());
+      leaf_bytes += static_cast<double>(node.bytes());
+      if (node.handles == 0 && i >= nodes.size()) orphan_bytes += static_cast<double>(node.bytes());
     }
     for (const Edge& edge : node.inputs()) {
       if (std::ranges::find(found, edge.node.get()) == found.end()) found.push_back(edge.node.get());
     }
   }
-  return orphans;
 }
 
 NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape) {

@@ -203,6 +203,16 @@ inline NodePtr::~NodePtr() {
 /// A node without elements has nothing to wait for, so it is stored from the start.
 [[nodiscard]] NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape);
 
+/// The pending work behind some nodes, in which all that they share counts once.
+struct ExactCount {
+  explicit ExactCount(std::span<const Node* const> nodes);
+
+  int operations = 0;
+  int leaves = 0;
+  double leaf_bytes = 0;
+  double orphan_bytes = 0;  ///< That part of `leaf_bytes` below them which no user can reach.
+};
+
 /// Whether it has all the elements of its node, in their order.
 [[nodiscard]] bool is_whole(const Window& window);
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
+#include "exec/output_count.hpp"
 #include "exec/recording.hpp"
 
 namespace phalanx::exec {
@@ -11,15 +13,14 @@ namespace {
 
 using Kind = Node::Kind;
 
-// Limits on a kernel with several outputs.
-constexpr std::size_t kMostOutputs = 8;
-constexpr int kMostLeaves = 20;
-constexpr int kMostOperations = 160;
 /// How far ahead in the list to look for nodes of the same shape.
 constexpr std::size_t kLookAhead = 32;
 
-// One bad index must not spoil the other outputs.
-bool may_share_kernel(const Node& node) { return node.is_fusable() && !node.weight().may_fault; }
+/// Whether they are equal but for axes of extent 1.
+bool are_alike(const Shape& a, const Shape& b) {
+  const auto is_long = [](std::int64_t extent) { return extent != 1; };
+  return std::ranges::equal(a | std::views::filter(is_long), b | std::views::filter(is_long));
+}
 
 }  // namespace
 
@@ -34,17 +35,13 @@ void Planner::store(NodeList nodes) {
       continue;
     }
     NodeList group{node};
-    Weight total = node->weight();
-    const std::size_t end = may_share_kernel(*node) ? std::min(nodes.size(), i + kLookAhead) : i;
-    for (std::size_t j = i + 1; j < end && group.size() < kMostOutputs; ++j) {
-      const NodePtr& other = nodes[j];
-      if (!other || is_stored(*other) || other->shape != node->shape || !may_share_kernel(*other)) continue;
-      const Weight more = other->weight();
-      if (total.leaves + more.leaves > kMostLeaves || total.operations + more.operations > kMostOperations)
-        continue;
-      total.leaves += more.leaves;
-      total.operations += more.operations;
-      if (std::ranges::find(group, other) == group.end()) group.push_back(std::move(nodes[j]));
+    const std::size_t end = std::min(nodes.size(), i + kLookAhead);
+    if (OutputCount count; i + 1 < end && count.admits(*node)) {
+      for (NodePtr& other : std::span(nodes).subspan(i + 1, end - i - 1)) {
+        if (other && !is_stored(*other) && other->is_fusable() && are_alike(other->shape, node->shape) &&
+            std::ranges::find(group, other) == group.end() && count.admits(*other))
+          group.push_back(std::move(other));
+      }
     }
     store_together(group);
   }
@@ -68,7 +65,8 @@ Fusion Planner::prepare(std::span<const Assignment> assignments) {
 void Planner::store_together(NodeList& nodes) {
   while (!nodes.empty()) {
     core::SmallVector<Assignment, 1> assignments;
-    for (const NodePtr& node : nodes) assignments.emplace_back(node->whole(), node->whole());
+    const core::Layout layout = core::Layout::dense(nodes[0]->shape);
+    for (const NodePtr& node : nodes) assignments.emplace_back(Window{node, layout}, Window{node, layout});
     Fusion fusion = try_fuse(assignments);
     if (fusion.is_complete()) return compute(nodes, std::span(&fusion, 1));
     NodeList missing = std::move(fusion).missing();
