@@ -1,7 +1,7 @@
 """The time for a token of GPT-2 small in examples/gpt2, beside PyTorch, on seeded random weights.
 
-Every program fills its cache from one prompt, and then decodes greedily up to position 256, reading each token
-on the host as a stream must. Each token has to be the best by NumPy's logits, within a margin for the dtype.
+Every program fills its cache from one prompt, and then decodes greedily up to position 256, reading each
+token on the host as a stream must. Each has to be the best by NumPy's logits, within a margin for the dtype.
 Otherwise the run ends with status 1.
 """
 

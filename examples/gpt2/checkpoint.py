@@ -119,17 +119,12 @@ def take_share(
         keep_heads(f"h.{layer}.attn.c_attn.weight", width, 3 * width)
         keep_heads(f"h.{layer}.attn.c_attn.bias", 3 * width)
         keep(f"h.{layer}.attn.c_proj.weight", width, width, rows=own_heads)
+        keep(f"h.{layer}.attn.c_proj.bias", width)
         keep(f"h.{layer}.mlp.c_fc.weight", width, units, columns=own_units)
         keep(f"h.{layer}.mlp.c_fc.bias", units, columns=own_units)
         keep(f"h.{layer}.mlp.c_proj.weight", units, width, rows=own_units)
-        for name in [
-            "ln_1.weight",
-            "ln_1.bias",
-            "attn.c_proj.bias",
-            "ln_2.weight",
-            "ln_2.bias",
-            "mlp.c_proj.bias",
-        ]:
+        keep(f"h.{layer}.mlp.c_proj.bias", width)
+        for name in ("ln_1.weight", "ln_1.bias", "ln_2.weight", "ln_2.bias"):
             keep(f"h.{layer}.{name}", width)
     if stage.index == stage.count - 1:
         keep("ln_f.weight", width)

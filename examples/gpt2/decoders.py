@@ -88,9 +88,8 @@ def pipeline_parallel(model: Model, choose: Chooser, world: Group) -> Decoder:
         x = model.layers(x, positions, stop)
         if world.rank < last:
             layout.routes[f"from {world.rank}"].send(x)
-        return layout.groups["stages"].broadcast(
-            choose(model.logits(x)) if world.rank == last else None, last
-        )
+        token = choose(model.logits(x)) if world.rank == last else None
+        return layout.groups["stages"].broadcast(token, last)
 
     return decode
 

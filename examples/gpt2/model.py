@@ -44,9 +44,7 @@ class Model:
     def norm(self, name: str, x: px.Array) -> px.Array:
         centred = x - px.mean(x, axis=-1, keepdims=True)
         deviation = px.sqrt(px.mean(centred * centred, axis=-1, keepdims=True) + self.config.epsilon)
-        y = centred / deviation * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
-        px.eval(y)
-        return y
+        return centred / deviation * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
 
     def linear(self, name: str, x: px.Array, join: Callable[[px.Array], px.Array] = px.asarray) -> px.Array:
         return join(product(x, self.weights[f"{name}.weight"])) + self.weights[f"{name}.bias"]
@@ -54,17 +52,13 @@ class Model:
     def attend(self, layer: int, x: px.Array, positions: px.Array, length: int) -> px.Array:
         """Adds the tokens to the cache. Each looks at those of its first `length` that are not after it."""
         cache, count = self.caches[layer], x.shape[0]
-        projected = self.linear(f"h.{layer}.attn.c_attn", x)
-        px.eval(projected)
+        projected = px.astype(self.linear(f"h.{layer}.attn.c_attn", x), cache.dtype, copy=False)
         projected = px.permute_dims(px.reshape(projected, (count, 3, -1, self.depth)), (1, 2, 0, 3))
         cache[:, :, positions] = projected[1:]
         queries, keys, values = projected[0], cache[0, :, :length], cache[1, :, :length]
         scores = product(queries, keys.mT) / math.sqrt(self.depth)
         shares = softmax(px.where(px.arange(length) <= positions[:, None], scores, -math.inf))
-        px.eval(shares)
-        y = product(shares, values)
-        px.eval(y)
-        return px.reshape(px.permute_dims(y, (1, 0, 2)), (count, -1))
+        return px.reshape(px.permute_dims(product(shares, values), (1, 0, 2)), (count, -1))
 
     def layers(
         self, x: px.Array, positions: px.Array, length: int, join: Callable[[px.Array], px.Array] = px.asarray
@@ -73,11 +67,8 @@ class Model:
         for layer in self.caches:
             attended = self.attend(layer, self.norm(f"h.{layer}.ln_1", x), positions, length)
             x = x + self.linear(f"h.{layer}.attn.c_proj", attended, join)
-            px.eval(x)
             hidden = gelu(self.linear(f"h.{layer}.mlp.c_fc", self.norm(f"h.{layer}.ln_2", x)))
-            px.eval(hidden)
             x = x + self.linear(f"h.{layer}.mlp.c_proj", hidden, join)
-            px.eval(x)
         return x
 
     def logits(self, x: px.Array) -> px.Array:
