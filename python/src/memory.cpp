@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include <phalanx/sizes.hpp>
+
 #include "bindings.hpp"
 #include "callback.hpp"
 #include "collector.hpp"
@@ -145,6 +147,9 @@ void bind_memory(nb::module_& module) {
           R"("none", or "low", "medium", "high" and "critical" from 70, 90, 95 and 100% of the budget in use.)")
       .def("on_pressure", on_pressure, "callback"_a.none(),
            "Calls `callback(pressure)` at each rise, in place of the earlier one. None clears it.");
+  module.def(
+      "parse_size", [](const nb::str& text) { return parse_size(printable(text)); }, "text"_a,
+      R"(The bytes in a text such as "1024", "512MiB" or "1.5 GB", as PHALANX_BUDGET reads it.)");
 }
 
 }  // namespace phalanx::python
