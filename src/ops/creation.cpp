@@ -6,6 +6,7 @@
 #include <phalanx/errors.hpp>
 
 #include "core/shapes.hpp"
+#include "exec/narrow_read.hpp"
 #include "exec/transfer.hpp"
 #include "ops/operands.hpp"
 
@@ -89,7 +90,11 @@ Array empty_like(const Array& x, std::optional<DType> dtype, std::optional<Devic
 Array copy(const Array& x) { return ops::cast(x, x.dtype()); }
 
 Array astype(const Array& x, DType dtype, bool copy, std::optional<Device> device) {
-  if (!device || *device == x.device()) return !copy && x.dtype() == dtype ? x : ops::cast(x, dtype);
+  if (!device || *device == x.device()) {
+    if (!copy && x.dtype() == dtype) return x;
+    const std::optional<Array> read = exec::narrow_read(x, dtype);
+    return read ? *read : ops::cast(x, dtype);
+  }
   // Each side need only support the dtype that it has or gets.
   if (!exec::supports(x.device(), dtype)) return astype(x.to_device(*device), dtype, false);
   return astype(x, dtype, false).to_device(*device);

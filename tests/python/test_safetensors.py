@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import phalanx as px
-from checks import MIB, assert_fields, assert_same, dtypes_of, whole_numbers
+from checks import MIB, allow, assert_fields, assert_same, dtypes_of, normal, special_values, whole_numbers
 
 
 def encoded(header, data=b""):
@@ -153,6 +153,36 @@ def test_a_bad_file_is_refused_at_once_with_nothing_allocated(device, memory, pa
     assert_fields(caught.value, path=str(path))
     assert cause in caught.value.cause
     assert memory.stats().allocations == allocations
+
+
+@pytest.mark.parametrize(
+    ("stored", "wanted"),
+    [("float32", "bfloat16"), ("float32", "float16"), ("float16", "bfloat16"), ("bfloat16", "float16")],
+)
+def test_a_cast_to_halves_needs_no_room_for_the_files_own_dtype(device, memory, path, stored, wanted):
+    values = normal((1024, 600))
+    specials = special_values("float32")
+    values[5, 100 : 100 + specials.size] = specials
+    with px.Device("cpu"):
+        tensor = px.asarray(values, dtype=getattr(px, stored))
+        px.save(path, {"w": tensor})
+        expected = np.asarray(px.astype(tensor, getattr(px, wanted)))[:, 88:]
+    allow(memory, MIB + MIB // 4)
+    source = px.load(path)["w"][:, 88:]
+    result = px.astype(source, getattr(px, wanted))
+    px.eval(result)
+    memory.set_budget(0)
+    assert_same(result, expected, wanted)
+
+
+def test_a_cast_under_a_budget_is_a_copy_that_sees_earlier_writes(device, memory, path):
+    px.save(path, {"w": px.ones((512, 512), device="cpu")})
+    allow(memory, 3 * MIB)
+    source = px.load(path)["w"]
+    before = px.astype(source, px.bfloat16)
+    source[0] = 2
+    after = px.astype(source, px.bfloat16)
+    assert (before[:2, 0].tolist(), after[:2, 0].tolist()) == ([1, 1], [2, 1])
 
 
 def test_the_suffix_chooses_the_format(device, path):
