@@ -11,6 +11,7 @@
 #include "exec/runner.hpp"
 #include "exec/shared_reads.hpp"
 #include "exec/view.hpp"
+#include "exec/write.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -115,6 +116,7 @@ Port* Recording::port_of(const Node& node) {
 }
 
 void Recording::note_write(const Node& node) {
+  if (&node == guarded_node_) guarded_node_ = nullptr;
   if (Port* port = port_of(node)) port->written = tape_->state->writes = true;
 }
 
@@ -129,6 +131,7 @@ backend::Handle Recording::fault_table() {
 }
 
 std::shared_ptr<IndexCheck> Recording::add_check(const char* op, std::int64_t extent) {
+  guarded_node_ = nullptr;
   IndexChecks& checks = tape_->state->checks;
   if (checks.size() >= kOwnSlots) {
     const auto alike = std::ranges::find_if(checks, [&](const auto& check) {
@@ -181,20 +184,39 @@ std::pair<Array, std::uint64_t> Recording::feed(Device device, const void* key, 
   });
 }
 
-std::optional<Array> Recording::guard_scatter(const Array& target, const std::vector<Array>& operands) {
+void Recording::guard_scatter(const Array& target, const Array& indices, std::int64_t extent,
+                              const std::function<Array()>& check,
+                              const std::function<void(const Array&)>& write) {
   Context& on = view_of(target).context();
-  return locked(on, [&]() -> std::optional<Array> {
-    std::vector<NodePtr> nodes;
-    nodes.reserve(operands.size());
-    for (const Array& operand : operands) nodes.push_back(view_of(operand).resolve().node);
-    evaluate(on, nodes);
-    if (std::ranges::all_of(nodes, [](const NodePtr& node) { return node->checks.empty(); }))
-      return std::nullopt;
-    const NodePtr fault = fault_before(*view_of(target).resolve().node);
-    if (!fault) return std::nullopt;
-    for (const NodePtr& node : nodes) node->checks.clear();
-    return make_array(on, fault->whole());
-  });
+  const auto node_of = [&](const Array& x) {
+    return locked(on, [&] { return view_of(x).resolve().node.get(); });
+  };
+  Node& written = *node_of(target);
+  if (port_of(written) == nullptr) return write(check());
+  const Node* index_node = node_of(indices);
+  if (guarded_node_ != index_node || !guarded_ || guarded_->extent != extent ||
+      guarded_->indices.shape() != indices.shape() || locked(on, [&] {
+        return view_of(guarded_->indices).resolve().layout.affine() !=
+               view_of(indices).resolve().layout.affine();
+      })) {
+    const Array positions = check();
+    const Array guarded = locked(on, [&] {
+      Window window = view_of(positions).resolve();
+      evaluate(on, std::span(&window.node, 1));
+      if (const NodePtr fault = fault_before(written)) {
+        const NodePtr nowhere = make_node(Node::Kind::Constant, DType::Int64, window.layout.shape);
+        nowhere->bits = core::encode(-1, DType::Int64);
+        window = unless(fault, window, nowhere->whole());
+      }
+      return make_array(on, std::move(window));
+    });
+    guarded_.emplace(Guarded{indices, extent, guarded});
+    guarded_node_ = index_node;
+  }
+  // The target keeps right values whatever fails, so the checks of the operands do not become its own.
+  IndexChecks own = locked(on, [&] { return written.checks; });
+  write(guarded_->positions);
+  locked(on, [&] { written.checks = std::move(own); });
 }
 
 std::unique_ptr<Tape> Recording::finish(const std::vector<Array>& results) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -66,14 +67,23 @@ class Recording {
   [[nodiscard]] std::pair<Array, std::uint64_t> feed(Device device, const void* key, std::uint64_t more,
                                                      const Feed::Fill& fill);
 
-  /// As `fault_before`, for a scattered write of `operands`, which are arrays of their own. If it gives an
-  /// array, their checks no longer spoil `target`.
-  [[nodiscard]] std::optional<Array> guard_scatter(const Array& target, const std::vector<Array>& operands);
+  /// Records a write into `target` at `indices`, along an axis of `extent`, of values that are stored.
+  /// `check` gives them as positions, and `write` takes those. As with `fault_before`, all are negative after
+  /// a fault. Writes that follow each other at the same indices share that work, so each takes one launch.
+  void guard_scatter(const Array& target, const Array& indices, std::int64_t extent,
+                     const std::function<Array()>& check, const std::function<void(const Array&)>& write);
 
   /// Records the pending work of the function's results.
   [[nodiscard]] std::unique_ptr<Tape> finish(const std::vector<Array>& results);
 
  private:
+  /// The positions of the last scattered write.
+  struct Guarded {
+    Array indices;
+    std::int64_t extent;
+    Array positions;
+  };
+
   [[nodiscard]] NodePtr make_filled_early(DType dtype, const Shape& shape);
   [[nodiscard]] Port* port_of(const Node& node);
 
@@ -81,6 +91,9 @@ class Recording {
   std::shared_ptr<detail::CaptureMemory> memory_;
   std::unique_ptr<Tape> tape_;                             ///< Null until a device is used.
   std::unordered_map<const Node*, Closed*> closed_ports_;  ///< By the node inside.
+  std::optional<Guarded> guarded_;
+  /// The node of its indices, until that is written to or another check is made.
+  const Node* guarded_node_ = nullptr;
 };
 
 /// Throws InvalidState inside a capture. `what` is the subject of a sentence.

@@ -63,16 +63,6 @@ void detach(Runner& runner, const Node& target, Window& value) {
   runner.store({value.node});
 }
 
-/// `value`, or `otherwise` if the bool `condition` holds.
-Window unless(const NodePtr& condition, const Window& value, const Window& otherwise) {
-  const NodePtr chosen = make_node(Node::Kind::Apply, value.node->dtype, value.layout.shape);
-  chosen->op = core::Op::Where;
-  chosen->add_input({condition, condition->whole().layout.broadcast(chosen->shape)});
-  chosen->add_input(otherwise);
-  chosen->add_input(value);
-  return chosen->whole();
-}
-
 /// Moves the operands that are small parts of `target`, such as its first row, to copies.
 void detach_small_operands(Runner& runner, const Window& target) {
   const std::int64_t small = core::element_count(target.layout.shape) / 4;
@@ -100,6 +90,15 @@ Window compact_copy(const Window& window) {
   }
   return {make_copy({window.node, distinct}),
           core::Layout::dense(distinct.shape).broadcast(window.layout.shape)};
+}
+
+Window unless(const NodePtr& condition, const Window& value, const Window& otherwise) {
+  const NodePtr chosen = make_node(Node::Kind::Apply, value.node->dtype, value.layout.shape);
+  chosen->op = core::Op::Where;
+  chosen->add_input({condition, condition->whole().layout.broadcast(chosen->shape)});
+  chosen->add_input(otherwise);
+  chosen->add_input(value);
+  return chosen->whole();
 }
 
 void protect_readers(Context& context, const Window& target) {

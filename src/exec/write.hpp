@@ -20,4 +20,7 @@ void protect_readers(Context& context, const Window& target);
 /// The same elements in a pending copy, which holds those that repeat only once.
 [[nodiscard]] Window compact_copy(const Window& window);
 
+/// `value`, or `otherwise` if the bool `condition` holds.
+[[nodiscard]] Window unless(const NodePtr& condition, const Window& value, const Window& otherwise);
+
 }  // namespace phalanx::exec

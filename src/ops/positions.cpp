@@ -7,10 +7,14 @@
 #include <phalanx/creation.hpp>
 #include <phalanx/elementwise.hpp>
 #include <phalanx/errors.hpp>
+#include <phalanx/eval.hpp>
 #include <phalanx/indexing.hpp>
+#include <phalanx/manipulation.hpp>
 
 #include "core/shapes.hpp"
 #include "exec/graph.hpp"
+#include "exec/recording.hpp"
+#include "exec/view.hpp"
 #include "ops/ordering/primitives.hpp"
 
 namespace phalanx::ops {
@@ -33,6 +37,13 @@ Shape common_shape(std::string_view op, const std::vector<Indexed>& indexed) {
   return shape;
 }
 
+/// Whether `values` can be written from where they are. A large part of a pending array is then computed with
+/// the rest, which is likely to be needed too.
+bool needs_no_copy(const Array& target, const Array& values) {
+  const exec::Node* node = exec::view_of(values).own_node();
+  return node != nullptr && node != exec::view_of(target).own_node() && values.size() >= node->size / 4;
+}
+
 }  // namespace
 
 Shape Located::shape(std::string_view op) const {
@@ -47,6 +58,19 @@ Array Located::read(std::string_view op) const {
   // No kernel will look at the positions.
   if (core::element_count(shape(op)) == 0) verify_indices(checked(along));
   return take(table, along.positions, static_cast<int>(axis));
+}
+
+void Located::write(const Array& values, bool distinct) const {
+  const Array source = needs_no_copy(table, values) ? values : copy(values);
+  eval(source);
+  const auto check = [&] { return reshape(checked(along), {along.positions.size()}); };
+  const auto put = [&](const Array& positions) { scatter(table, axis, positions, source, distinct); };
+  if (exec::Recording* recording = exec::Recording::current())
+    return recording->guard_scatter(table, along.positions, along.extent, check, put);
+  const Array positions = check();
+  verify_indices(positions);
+  verify_indices(source);
+  put(positions);
 }
 
 Located locate(std::string_view op, const Array& x, const core::Layout& rest, std::size_t axis,

@@ -29,6 +29,9 @@ struct Located {
   /// Of the selected elements.
   [[nodiscard]] Shape shape(std::string_view op) const;
   [[nodiscard]] Array read(std::string_view op) const;
+  /// As `scatter`, whose `values` these are, but they may overlap the table. If they or the positions stem
+  /// from a bad index, it writes nothing, and the IndexError comes at once, or in a capture, from the replay.
+  void write(const Array& values, bool distinct) const;
 };
 
 /// Puts one axis for all of `indexed` before axis `axis` of `rest`, which has the other axes of `x`. Throws

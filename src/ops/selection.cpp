@@ -86,10 +86,8 @@ class Subscript {
     const Shape shape = at.shape(op_);
     while (values.shape().size() > shape.size() && values.shape()[0] == 1) values = values[0];
     core::check_broadcasts_to(op_, values.shape(), shape);
-    const Array positions = reshape(ops::checked(at.along), {at.along.positions.size()});
-    if (core::element_count(shape) == 0) return ops::verify_indices(positions);
-    const bool distinct = std::ranges::all_of(arrays_, is_mask, &Placed::array);
-    ops::scatter(at.table, at.axis, positions, along_one_axis(values, shape, at), distinct);
+    if (core::element_count(shape) == 0) return ops::verify_indices(ops::checked(at.along));
+    at.write(along_one_axis(values, shape, at), std::ranges::all_of(arrays_, is_mask, &Placed::array));
   }
 
  private:

@@ -287,6 +287,52 @@ def test_many_replays_past_the_end_raise_once(device):
     px.synchronize()
 
 
+def test_writes_at_the_same_indices_take_one_launch_each(device):
+    def launches(count):
+        caches = [px.zeros((2, 4, 3)) for _ in range(count)]
+
+        def step(i, rows):
+            for cache in caches:
+                cache[:, i] = rows[1:]
+
+        arguments = px.asarray([-2]), px.asarray(np.ones((3, 1, 3), np.float32))
+        graph, before = px.capture(step, *arguments), device.counters().kernels_launched
+        graph(*arguments)
+        spent = device.counters().kernels_launched - before
+        assert [cache[1, :, 0].tolist() for cache in caches] == [[0, 0, 1, 0]] * count
+        return spent
+
+    assert launches(4) - launches(1) == 3
+
+
+def test_writes_share_no_positions_that_differ(device):
+    long, short = px.zeros(6, dtype=px.int64), px.zeros(3, dtype=px.int64)
+
+    def step(i):
+        long[i[0]] = 1
+        long[i[1]] = 2
+        short[i[1]] = 3
+        i += 2
+        short[i[1]] = 4
+
+    px.capture(step, px.asarray([0, 0]))(px.asarray([2, -1]))
+    assert (long.tolist(), short.tolist()) == ([0, 0, 1, 0, 0, 2], [0, 4, 3])
+
+
+def test_a_fault_between_two_writes_at_the_same_indices_skips_the_second(device):
+    table, first, second = px.asarray([7, 8]), px.asarray([0, 0]), px.asarray([0, 0])
+
+    def step(i, j):
+        first[i] = 1
+        value = table[j]
+        second[i] = value
+        return value
+
+    with pytest.raises(px.IndexError):
+        px.capture(step, px.asarray(0), px.asarray(0))(px.asarray(1), px.asarray(2)).item()
+    assert (first.tolist(), second.tolist()) == ([0, 1], [0, 0])
+
+
 # Memory
 
 

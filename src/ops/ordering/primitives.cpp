@@ -107,19 +107,6 @@ void scatter_as_is(const Array& target, std::size_t axis, const Array& positions
       });
 }
 
-/// Throws IndexError if the positions or the values stem from a bad index. A graph cannot wait for that, so
-/// there all positions turn negative instead.
-Array unless_faulty(const Array& target, Array positions, const Array& values) {
-  exec::Recording* recording = exec::Recording::current();
-  if (recording == nullptr) {
-    verify_indices(positions);
-    verify_indices(values);
-    return positions;
-  }
-  const std::optional<Array> fault = recording->guard_scatter(target, {positions, values});
-  return fault ? where(*fault, -1, positions) : positions;
-}
-
 }  // namespace
 
 Array scan(std::string_view op, core::Reduction reduction, const Array& x, std::size_t axis, DType dtype) {
@@ -199,18 +186,16 @@ Array true_positions(const Array& mask) {
 
 void scatter(const Array& target, std::size_t axis, const Array& positions, const Array& values,
              bool distinct) {
-  const Array own_values = copy(values);
-  const Array own_positions = unless_faulty(target, copy(positions), own_values);
   if (distinct || values.shape()[axis] == 1 || abilities(target).scatter_in_order)
-    return scatter_as_is(target, axis, own_positions, own_values);
+    return scatter_as_is(target, axis, positions, values);
   // A stable sort puts the value that is to stay last among those for its position.
   const bool fits = target.shape()[axis] <= std::numeric_limits<std::int32_t>::max();
   const auto [sorted, order] =
-      sort_rows("assign", astype(own_positions, fits ? DType::Int32 : DType::Int64, false), false, true);
+      sort_rows("assign", astype(positions, fits ? DType::Int32 : DType::Int64, false), false, true);
   const Array kept = astype(sorted, DType::Int64);
   const Slice all_but_last{0, -1};
   kept[all_but_last] = where(sorted[all_but_last] == sorted[Slice{1}], -1, sorted[all_but_last]);
-  scatter_as_is(target, axis, kept, take(own_values, *order, static_cast<int>(axis)));
+  scatter_as_is(target, axis, kept, take(values, *order, static_cast<int>(axis)));
 }
 
 void verify_indices(const Array& x) {

@@ -33,7 +33,7 @@ struct Sorted {
 /// Writes `values` where `take(target, positions, axis)` would read. They have elements, the dtype of
 /// `target` and that rank, and broadcast to that shape. The positions are a vector of int64, below the extent
 /// of the axis. Negative ones are skipped. Unless they are `distinct`, the last value for a position stays.
-/// Throws an IndexError that either operand has, and then writes nothing.
+/// Neither operand is a view of the array that `target` is one of.
 void scatter(const Array& target, std::size_t axis, const Array& positions, const Array& values,
              bool distinct);
 
