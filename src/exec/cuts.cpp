@@ -1,6 +1,8 @@
 #include "exec/cuts.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <utility>
 #include <vector>
 
 #include "exec/readers.hpp"
@@ -11,7 +13,12 @@ namespace {
 /// Storing so many elements costs less than a launch.
 constexpr std::int64_t kSmall = 1 << 15;
 
-bool is_reduction(const NodePtr& node) { return node->kind == Node::Kind::Reduce; }
+template <class Test>
+bool any_reduction(const Fusion& fusion, const std::vector<Recipe::Place>& places, const Test& test) {
+  return std::ranges::any_of(places, [&](Recipe::Place place) {
+    return fusion.nodes[place]->kind == Node::Kind::Reduce && test(fusion.nodes[place]);
+  });
+}
 
 /// Whether nothing needs `node` once `user` is stored.
 bool serves_only(const NodePtr& node, const NodePtr& user) {
@@ -37,26 +44,26 @@ NodePtr find_held(const Node& node, std::vector<const Node*>& seen) {
 
 }  // namespace
 
-void raise_cut(Fusion& fusion, std::span<const Assignment> assignments, const Fuse& fuse) {
+NodeList choose_cut(Fusion fusion, std::span<const Assignment> assignments, Fuse fuse) {
+  const Recipe& recipe = *fusion.recipe;
   // Each node comes after its operands, so the first that will do takes the most work along.
-  for (std::size_t i = fusion.inlined.size(); i-- > 0;) {
-    const NodePtr node = fusion.inlined[i];
+  for (std::size_t i = recipe.inlined.size(); i-- > 0;) {
+    const NodePtr& node = fusion.nodes[recipe.inlined[i]];
     const auto is_target = [&](const Assignment& assignment) { return assignment.target.node == node; };
-    const auto is_own = [&](const NodePtr& other) { return is_reduction(other) && serves_only(other, node); };
+    const auto is_own = [&](const NodePtr& reduction) { return serves_only(reduction, node); };
     if (node->kind != Node::Kind::Apply || !is_small_and_reduces(*node) ||
-        std::ranges::any_of(assignments, is_target) || std::ranges::none_of(fusion.missing, is_own))
+        std::ranges::any_of(assignments, is_target) || !any_reduction(fusion, recipe.missing, is_own))
       continue;
     const Assignment alone{node->whole(), node->whole()};
     const Fusion trial = fuse(std::span(&alone, 1));
-    const auto is_repeated = [&](const NodePtr& other) { return is_reduction(other) && !is_own(other); };
-    const auto is_saved = [&](const NodePtr& other) {
-      return is_reduction(other) && std::ranges::find(fusion.missing, other) != fusion.missing.end();
+    const auto is_missing = [&](const NodePtr& reduction) {
+      return any_reduction(fusion, recipe.missing, [&](const NodePtr& other) { return other == reduction; });
     };
-    if (std::ranges::any_of(trial.inlined, is_saved) && std::ranges::none_of(trial.inlined, is_repeated)) {
-      fusion.missing = {node};
-      return;
-    }
+    if (any_reduction(trial, trial.recipe->inlined, is_missing) &&
+        !any_reduction(trial, trial.recipe->inlined, std::not_fn(is_own)))
+      return {node};
   }
+  return std::move(fusion).missing();
 }
 
 NodePtr held_reduction(const Node& node) {
