@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "exec/cuts.hpp"
 #include "exec/runner.hpp"
 
 namespace phalanx::exec {
@@ -48,7 +49,8 @@ void cut_chain(Context& context, const NodePtr& node) {
                             })->node;
     // A large broadcast is usually about to be reduced, so it gets some grace.
     if (longest->expands() && length(*node) <= 2) return;
-    evaluate(context, std::span(&longest, 1));
+    const NodePtr held = held_reduction(*node);
+    evaluate(context, std::span(held ? &held : &longest, 1));
     node->recount();
   }
 }

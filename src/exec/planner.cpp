@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "exec/cuts.hpp"
 #include "exec/output_count.hpp"
 #include "exec/recording.hpp"
 
@@ -58,7 +59,7 @@ Fusion Planner::prepare(std::span<const Assignment> assignments) {
   while (true) {
     Fusion fusion = try_fuse(assignments);
     if (fusion.is_complete() || is_stored(*fusion.nodes[fusion.recipe->missing.back()])) return fusion;
-    store(std::move(fusion).missing());
+    store(choose_cut(std::move(fusion), assignments, [this](auto other) { return try_fuse(other); }));
   }
 }
 
@@ -69,7 +70,8 @@ void Planner::store_together(NodeList& nodes) {
     for (const NodePtr& node : nodes) assignments.emplace_back(Window{node, layout}, Window{node, layout});
     Fusion fusion = try_fuse(assignments);
     if (fusion.is_complete()) return compute(nodes, std::span(&fusion, 1));
-    NodeList missing = std::move(fusion).missing();
+    NodeList missing =
+        choose_cut(std::move(fusion), assignments, [this](auto other) { return try_fuse(other); });
     // Sharing a kernel is not worth holding all its new operands at once if memory is tight.
     double bytes = 0;
     for (const NodePtr& node : missing) bytes += static_cast<double>(node->bytes());
