@@ -8,6 +8,7 @@
 #include "backend/cuda_hip/amd.hpp"
 #include "backend/cuda_hip/nvidia.hpp"
 #include "backend/cuda_hip/parameters.hpp"
+#include "backend/cuda_hip/split_source.hpp"
 #include "kernel/matmul.hpp"
 #include "support/ir_samples.hpp"
 #include "support/programs.hpp"
@@ -109,6 +110,22 @@ TEST(EarlyKernels, TouchNoMemoryBeforeTheirWait) {
   ASSERT_THAT(ptx, HasSubstr("ld.global"));
   EXPECT_LT(ptx.find("griddepcontrol.wait"), ptx.find("ld.global"));
   EXPECT_THAT(ptx, ::testing::Not(HasSubstr("ld.global.nc")));
+}
+
+TEST(SplitKernels, CompileInBothForms) {
+  for (const int architecture : {80, 90}) {
+    std::optional<Compiler> compiler;
+    try {
+      compiler = nvrtc(load_nvrtc(kCuda13), architecture);
+    } catch (const core::LibraryError& error) {
+      GTEST_SKIP() << error.what();
+    }
+    const auto image = [&](const char* name, const std::string& source) {
+      return compiler->compile(source_unit(name, source)).image;
+    };
+    EXPECT_THAT(image("split_operand", split::operand_source()), StartsWith("\177ELF"));
+    EXPECT_THAT(image("multiply_parts", split::product_source(3)), StartsWith("\177ELF"));
+  }
 }
 
 TEST_P(Schedules, OfThePortableMatmulCompile) {

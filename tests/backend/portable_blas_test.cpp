@@ -154,6 +154,24 @@ TEST_F(PortableMatmul, DoesWithoutAWorkspaceUnlessALoopWouldBeTooLong) {
   EXPECT_GT(blas->wanted_workspace(large), 3 * large.m * large.n * sizeof(float));
 }
 
+TEST_F(PortableMatmul, ComputesOnlyTheMarkedSquares) {
+  constexpr int kSide = backend::PortableBlas::kMarkedSide;
+  const Extents e{2, kSide + 1, kSide + 3, 5};
+  const Stack a(DType::Float32, e.batch, e.m, e.k, false, 1);
+  const Stack b(DType::Float32, e.batch, e.k, e.n, true, 0);
+  const std::array<std::int32_t, 8> wanted{0, 1, 0, 0, 1, 0, 0, 1};
+  Memory marks(sizeof wanted);
+  std::memcpy(marks.data(), wanted.data(), sizeof wanted);
+  Memory expected = reference(DType::Float32, e, a.values(), b.values());
+  for (std::int64_t i = 0; i < e.batch * e.m * e.n; ++i) {
+    if (wanted.at((i / e.n / e.m * 4) + (i / e.n % e.m / kSide * 2) + (i % e.n / kSide)) == 0)
+      std::memset(&expected[i * sizeof(float)], 0xff, sizeof(float));
+  }
+  Memory result(expected.size(), std::byte{0xff});
+  blas->multiply_marked({DType::Float32, e.batch, e.m, e.n, e.k, a.matrix, b.matrix, &result}, &marks);
+  EXPECT_TRUE(result == expected);
+}
+
 TEST_F(PortableMatmul, KeepsToTheLimitsOfTheDevice) {
   use({.shared_bytes = 16 << 10}, 1);
   for (const DType dtype : {DType::Float32, DType::Float64}) {

@@ -27,6 +27,14 @@ TEST(Linalg, TakesNormsByNameAndByNumber) {
   EXPECT_EQ(tensordot(a, a, {0, 1}, {1, 0}).item<double>(), 25);
 }
 
+TEST(Linalg, TakesTheModeOfMatmulByValueOrByName) {
+  set_matmul_mode(MatmulMode::Split);
+  EXPECT_EQ(to_string(matmul_mode()), "split");
+  EXPECT_THROW(set_matmul_mode("fast"), ValueError);
+  set_matmul_mode("plain");
+  EXPECT_EQ(matmul_mode(), MatmulMode::Plain);
+}
+
 TEST(Linalg, NamesTheZeroPivot) {
   try {
     (void)linalg::inv(matrix({1, 1, 1, 1}));

@@ -132,7 +132,8 @@ struct Lt {
     return 0;
   }
   static int product_create(void** made, int compute, int type) {
-    if (compute != (is_double(type) ? kComputeFloat64 : kComputeFloat32)) return kBadValue;
+    const bool is_tf32 = compute == kComputeTf32 && type == kFloat32;
+    if (!is_tf32 && compute != (is_double(type) ? kComputeFloat64 : kComputeFloat32)) return kBadValue;
     return *made = new Object{type}, 0;
   }
   static int layout_create(void** made, int type, std::uint64_t rows, std::uint64_t columns,

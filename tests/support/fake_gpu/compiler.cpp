@@ -55,7 +55,8 @@ std::string host_source(const Program& of) {
   std::vector<std::string> names = of.names;
   if (const std::size_t at = body.find("phalanx_"); names.empty() && at != body.npos)
     names.push_back(body.substr(at, body.find('(', at) - at));
-  std::string text = fmt::format("{}{}\nfake::Kernel fake_kernels[] = {{", shim(), of.source);
+  const bool is_split = of.source.find("kPartBytes") != std::string::npos;
+  std::string text = fmt::format("{}{}{}\nfake::Kernel fake_kernels[] = {{", shim(), is_split ? split_shim() : "", of.source);
   for (const std::string& name : names) text += fmt::format("fake::describe<&{}>({}), ", name, cooperates);
   return text + "{}};\n";
 }

@@ -42,7 +42,7 @@ int attribute(Attribute which) {
     case Attribute::GroupsY:
     case Attribute::GroupsZ: return 65535;
     case Attribute::FixedShared: return (is_amd ? 64 : 48) << 10;
-    case Attribute::AllShared: return 100 << 10;
+    case Attribute::AllShared: return (architecture() == "90" ? 227 : 64) << 10;
     default: return 1024;
   }
 }

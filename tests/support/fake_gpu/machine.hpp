@@ -30,6 +30,8 @@ struct HostKernel {
 
 /// What CUDA C++, or HIP with FAKE_HIP defined, needs before it to be C++ for the host.
 [[nodiscard]] std::string_view shim();
+/// What follows it before the kernels of a split product.
+[[nodiscard]] std::string_view split_shim();
 
 /// An image is the size of a shared library, then the library.
 [[nodiscard]] void* load_image(const void* image);

@@ -48,7 +48,7 @@ template <class T> T replace(T* p, T a) { const T old = *p; *p = a; return old; 
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __shared__ static
 #define threadIdx fake::machine->thread
 #define blockIdx fake::machine->group
