@@ -56,7 +56,8 @@ std::string host_source(const Program& of) {
   if (const std::size_t at = body.find("phalanx_"); names.empty() && at != body.npos)
     names.push_back(body.substr(at, body.find('(', at) - at));
   const bool is_split = of.source.find("kPartBytes") != std::string::npos;
-  std::string text = fmt::format("{}{}{}\nfake::Kernel fake_kernels[] = {{", shim(), is_split ? split_shim() : "", of.source);
+  std::string text = fmt::format("{}{}{}\nfake::Kernel fake_kernels[] = {{", shim(),
+                                 is_split ? split_shim() : "", of.source);
   for (const std::string& name : names) text += fmt::format("fake::describe<&{}>({}), ", name, cooperates);
   return text + "{}};\n";
 }
@@ -107,7 +108,7 @@ struct Rtc {
       return build(program(handle), "-DFAKE_HIP");
     }
     if (std::ranges::count(kNvidiaTargets, std::stoi(target)) != 0)
-      return build(program(handle), fmt::format("-D__CUDA_ARCH__={}0", target));
+      return build(program(handle), fmt::format("-D__CUDA_ARCH__={}0", std::stoi(target)));
     program(handle).log = "invalid value for --gpu-architecture\n";
     return kBadOption;
   }
