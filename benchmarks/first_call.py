@@ -1,4 +1,4 @@
-"""Times each workload's first call on a device that has started: with empty caches, and from the disk cache."""
+"""Times each workload's first call on a started device: with empty caches, and from the disk cache."""
 
 import argparse
 import sys

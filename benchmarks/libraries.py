@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import numexpr_program
-from accuracy import results_of
+from accuracy import results_of, sample
 from numpy_primitives import Primitives
 from workloads import HostArray, Program, Workload
 
@@ -28,6 +28,11 @@ class Library:
 
     def download(self, result: Any) -> HostArray:
         return np.asarray(result)
+
+    def sample(self, result: Any, workload: Workload) -> HostArray:
+        """What is checked of a result. Halves are widened, since NumPy has no bfloat16."""
+        part = sample(result, workload.along)
+        return self.download(part if workload.dtype == "float32" else self.xp.astype(part, self.xp.float32))
 
     def inputs(self, workload: Workload, pool: Any) -> list[Any]:
         """New arrays, cut on the device from the uploaded pool. They are ready when this returns."""

@@ -33,7 +33,7 @@ class Node:
         # Only the shape and the dtype are kept, as a view of one element.
         example = function(*(x.example if isinstance(x, Node) else x for x in operands))
         self.shape, self.dtype = example.shape, example.dtype
-        self.example = np.broadcast_to(np.ones((), self.dtype), self.shape)
+        self.example: Any = np.broadcast_to(np.ones((), self.dtype), self.shape)
         self.name = f"v{id(self)}"
 
     __add__, __radd__ = (operation("({} + {})", operator.add, flag) for flag in (False, True))

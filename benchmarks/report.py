@@ -49,8 +49,12 @@ class Report:
 
     @staticmethod
     def load(file: Path) -> "Report":
-        fields = json.loads(file.read_text())
-        return Report(**fields | {"rows": {name: Row(**row) for name, row in fields["rows"].items()}})
+        """Raises OSError or ValueError."""
+        try:
+            fields = json.loads(file.read_bytes())
+            return Report(**fields | {"rows": {name: Row(**row) for name, row in fields["rows"].items()}})
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ValueError(f"{file} is not what run.py --json writes: {error!r}") from error
 
     def save(self, file: Path) -> None:
         file.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n")
@@ -64,6 +68,12 @@ class Report:
         """The peers of this run that Phalanx is held to. On the CPU, the compilers are only reported."""
         held_to = EAGER_PEERS if self.device == "cpu" else EAGER_PEERS + COMPILED_PEERS
         return [library for library in self.versions if library in held_to]
+
+    @property
+    def hardware(self) -> str:
+        if self.device == "cpu":
+            return f"{self.threads} threads of {self.processor}"
+        return self.versions.get("phalanx", "").partition(" on ")[2] or self.device
 
     @property
     def heading(self) -> str:
@@ -89,6 +99,15 @@ class Report:
         ]:
             columns[title] = [cell(row.figures.get("phalanx", {}).get(key), form, factor) for row in rows]
         return {title: cells for title, cells in columns.items() if set(cells) != {"-"}}
+
+    def markdown(self) -> str:
+        """Without the first calls, which compete with other compiles, and the errors, which all passed."""
+        columns = {
+            title: cells for title, cells in self.columns().items() if title not in ("first ms", "error")
+        }
+        titles, *rows = lines_of(columns)
+        lines = [titles, ["---", *["--:"] * (len(titles) - 1)], *rows]
+        return "\n".join([self.heading, "", *(f"| {' | '.join(line)} |" for line in lines), "", *self.notes])
 
     def __str__(self) -> str:
         return "\n".join([self.heading, aligned(lines_of(self.columns())), *self.notes])

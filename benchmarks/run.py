@@ -3,6 +3,7 @@
 import argparse
 import collections
 import contextlib
+import math
 import re
 import signal
 import sys
@@ -12,6 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import accuracy
+import chart
 import host
 import targets
 from libraries import COMPILED_PEERS, EAGER_PEERS, LIBRARIES
@@ -149,6 +151,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=host.cores(), help="for every library [%(default)s]")
     parser.add_argument("--timeout", type=float, default=90, help="seconds for a library to compile all [90]")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios into this SVG file")
     options = parser.parse_args()
 
     if not re.fullmatch(r"cpu|cuda(:\d+)?", options.device):
@@ -156,7 +159,7 @@ def parse_options() -> argparse.Namespace:
     on_cpu = options.device == "cpu"
     if options.scale is None:
         options.scale = 1 / 16 if on_cpu else 1
-    if not options.scale > 0:
+    if not 0 < options.scale < math.inf:
         parser.error("--scale must be positive")
     if not 1 <= options.threads <= host.cores():
         parser.error(f"--threads must be from 1 to {host.cores()}")
@@ -167,6 +170,9 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"unknown workload or peer: {', '.join(sorted(unknown))}")
     if on_cpu and {"cupy", "vulkan"} & set(options.peers):
         parser.error("cupy and vulkan need a GPU")
+    for file in (options.json, options.chart):
+        if file and (file.is_dir() or not file.parent.is_dir()):
+            parser.error(f"cannot write {file}: it must be a file in a folder that exists")
     return options
 
 
@@ -188,6 +194,11 @@ def main() -> int:
             if options.json:
                 run.report.save(options.json)
             run.close()
+    if options.chart:
+        try:
+            options.chart.write_text(chart.draw(run.report), encoding="utf-8")
+        except ValueError as error:
+            sys.exit(f"--chart: {error}")
     return 0 if all(row.microseconds("phalanx") for row in run.report.rows.values()) else 1
 
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from accuracy import results_of, sample
+from accuracy import results_of
 from libraries import LIBRARIES
-from workloads import ITEM_BYTES, HostArray, Program, Workload
+from workloads import ITEM_BYTES, Program, Workload
 
 Call = Callable[[], Any]
 
@@ -78,16 +78,12 @@ class Bench:
         if workload.written and written != workload.written * ITEM_BYTES[workload.dtype]:
             raise ValueError(f"wrong result: {written} bytes are not {workload.written} of {workload.dtype}")
         return {
-            "samples": [self._sample(workload, result) for result in results],
+            "samples": [self.library.sample(result, workload) for result in results],
             "first_call_s": seconds,
             "compiled": compiled,
             "result_bytes": written,
             "extra_bytes": self.library.extra_bytes(call),
         }
-
-    def _sample(self, workload: Workload, result: Any) -> HostArray:
-        xp, part = self.library.xp, sample(result, workload.along)
-        return self.library.download(part if workload.dtype == "float32" else xp.astype(part, xp.float32))
 
     def _timed(self, call: Call) -> dict[str, Any]:
         count = 1

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import programs
+import formulas
 
 Program = Callable[..., Any]
 HostArray = NDArray[Any]
@@ -76,14 +76,14 @@ def classic(scale: float) -> list[Workload]:
     square, area = rows(side, side), side * side
     tokens = rows(max(1, round(16384 * scale)), 4096)
     return [
-        Workload("add", programs.add, [square, square], area),
-        Workload("gelu_bias", programs.gelu_bias, [square, whole(side)], area),
-        Workload("softmax", programs.softmax, [tokens], tokens.size),
-        Workload("layernorm", programs.layernorm, [tokens, whole(4096), whole(4096)], tokens.size),
-        Workload("sq_distance", programs.sq_distance, [whole(side, side)] * 2, 1, along=None),
-        Workload("column_sum", programs.column_sum, [whole(side, side)], side, along=None),
-        Workload("transpose_add", programs.transpose_add, [square, Operand((side, side), 1)], area),
-        Workload("stencil", programs.stencil, [whole(side, side)], (side - 2) ** 2),
+        Workload("add", formulas.add, [square, square], area),
+        Workload("gelu_bias", formulas.gelu_bias, [square, whole(side)], area),
+        Workload("softmax", formulas.softmax, [tokens], tokens.size),
+        Workload("layernorm", formulas.layernorm, [tokens, whole(4096), whole(4096)], tokens.size),
+        Workload("sq_distance", formulas.sq_distance, [whole(side, side)] * 2, 1, along=None),
+        Workload("column_sum", formulas.column_sum, [whole(side, side)], side, along=None),
+        Workload("transpose_add", formulas.transpose_add, [square, Operand((side, side), 1)], area),
+        Workload("stencil", formulas.stencil, [whole(side, side)], (side - 2) ** 2),
     ]
 
 
@@ -111,21 +111,21 @@ def irregular(scale: float) -> list[Workload]:
     features = rows(odd(65), 128, 110, 110)
     return [
         Workload(
-            "add_rms_norm", programs.add_rms_norm, [hidden, hidden, whole(5120)], 2 * hidden.size, "bfloat16"
+            "add_rms_norm", formulas.add_rms_norm, [hidden, hidden, whole(5120)], 2 * hidden.size, "bfloat16"
         ),
-        Workload("adam", programs.adam, [weights, weights, weights, moment], 3 * weights.size),
-        Workload("logsumexp", programs.logsumexp, [logits], logits.shape[0]),
-        Workload("long_softmax", programs.softmax, [scores], scores.size),
-        Workload("unit_vectors", programs.unit_vectors, [vectors], vectors.size),
-        Workload("batch_norm", programs.batch_norm, [maps, rows(64), rows(64)], maps.size, along=1),
-        Workload("standardize", programs.standardize, [table], table.size, along=1),
-        Workload("moments", programs.moments, [series], 2 * series.size // 1001),
-        Workload("swiglu", programs.swiglu, [gated], gated.size // 2, "float16"),
-        Workload("rotary", programs.rotary, [heads, angles, angles], heads.size, "bfloat16", along=1),
-        Workload("black_scholes", programs.black_scholes, [prices] * 3, 2 * prices.size),
-        Workload("laplacian", programs.laplacian, [whole(side, side, side)], (side - 2) ** 3),
-        Workload("to_planes", programs.to_planes, [images, whole(3), whole(3, positive=True)], images.size),
-        Workload("max_pool", programs.max_pool, [features], features.size // 4),
+        Workload("adam", formulas.adam, [weights, weights, weights, moment], 3 * weights.size),
+        Workload("logsumexp", formulas.logsumexp, [logits], logits.shape[0]),
+        Workload("long_softmax", formulas.softmax, [scores], scores.size),
+        Workload("unit_vectors", formulas.unit_vectors, [vectors], vectors.size),
+        Workload("batch_norm", formulas.batch_norm, [maps, rows(64), rows(64)], maps.size, along=1),
+        Workload("standardize", formulas.standardize, [table], table.size, along=1),
+        Workload("moments", formulas.moments, [series], 2 * series.size // 1001),
+        Workload("swiglu", formulas.swiglu, [gated], gated.size // 2, "float16"),
+        Workload("rotary", formulas.rotary, [heads, angles, angles], heads.size, "bfloat16", along=1),
+        Workload("black_scholes", formulas.black_scholes, [prices] * 3, 2 * prices.size),
+        Workload("laplacian", formulas.laplacian, [whole(side, side, side)], (side - 2) ** 3),
+        Workload("to_planes", formulas.to_planes, [images, whole(3), whole(3, positive=True)], images.size),
+        Workload("max_pool", formulas.max_pool, [features], features.size // 4),
     ]
 
 
@@ -137,13 +137,13 @@ def workloads(scale: float) -> dict[str, Workload]:
     """`scale` multiplies the number of elements of all but the tiny ones. "copy" gives the floor."""
     side = square_side(scale)
     listed = [
-        Workload("copy", programs.copy, [rows(side, side)], side * side),
+        Workload("copy", formulas.copy, [rows(side, side)], side * side),
         *classic(scale),
         *irregular(scale),
-        Workload("nearest", programs.nearest, [rows(max(1, round(2**20 * scale)), 16), whole(64, 16)]),
-        Workload("tiny_add", programs.add, [whole(1024)] * 2, along=None),
-        Workload("tiny_gelu", programs.gelu_bias, [whole(1024)] * 2, along=None),
-        Workload("matmul_f32", programs.matmul, [rows(side // 2, side // 2), whole(side // 2, side // 2)]),
+        Workload("nearest", formulas.nearest, [rows(max(1, round(2**20 * scale)), 16), whole(64, 16)]),
+        Workload("tiny_add", formulas.add, [whole(1024)] * 2, along=None),
+        Workload("tiny_gelu", formulas.gelu_bias, [whole(1024)] * 2, along=None),
+        Workload("matmul_f32", formulas.matmul, [rows(side // 2, side // 2), whole(side // 2, side // 2)]),
     ]
     return {workload.name: workload for workload in listed}
 
