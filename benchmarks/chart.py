@@ -63,15 +63,12 @@ def draw(report: Report) -> str:
     if not ratios:
         raise ValueError("there is nothing to draw: no workload was timed in both Phalanx and a peer")
     axis, bottom = Axis(list(ratios.values())), TOP + ROW * len(rows)
-    title = f"Phalanx's time over that of the fastest peer, on {report.hardware}"
-    subtitle = f"Peers: {', '.join(report.rivals)}."
+    title = "Phalanx's time over the fastest peer's"
     if streaming := [ratios[name] for name in STREAMING if name in ratios]:
-        subtitle += (
-            f" Geometric mean of {len(streaming)} streaming: {statistics.geometric_mean(streaming):.2f}."
-        )
+        title += f": geometric mean {statistics.geometric_mean(streaming):.2f} when streaming"
     marks = [
         text(8, 20, title, style=' font-size="14" font-weight="600"'),
-        text(8, 39, subtitle),
+        text(8, 39, f"{report.hardware}, beside {', '.join(report.rivals)}"),
         text(axis.x(1) - 6, TOP - 8, "← faster", "end", f' fill="{FASTER}"'),
         text(axis.x(1) + 6, TOP - 8, "slower →", style=f' fill="{SLOWER}"'),
         text(TIME_END, TOP - 8, "Phalanx, µs", "end"),

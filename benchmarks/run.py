@@ -44,7 +44,8 @@ class Run:
         # By library and workload, the worker that has compiled it.
         self.prepared: dict[tuple[str, str], Worker] = {}
         self.copy_rates: list[float] = []
-        self.threads = ThreadPoolExecutor(sum(map(len, self.workers.values())))
+        self.everyone = [worker for workers in self.workers.values() for worker in workers]
+        self.threads = ThreadPoolExecutor(len(self.everyone))
         self.references = ThreadPoolExecutor(min(8, options.threads))
 
     def _processes(self, library: str) -> int:
@@ -132,9 +133,8 @@ class Run:
                 return
 
     def close(self) -> None:
-        for workers in self.workers.values():
-            for worker in workers:
-                worker.close()
+        with ThreadPoolExecutor(len(self.everyone)) as closing:
+            list(closing.map(Worker.close, self.everyone))
         self.references.shutdown(cancel_futures=True)
         self.threads.shutdown()
 

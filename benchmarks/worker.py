@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -121,8 +122,13 @@ def wait_until_idle() -> None:
 
 def serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     bench = Bench()
-    for method, arguments in iter(connection.recv, None):
+    while True:
+        try:
+            method, arguments = connection.recv()
+        except EOFError:
+            return
         try:
             connection.send((True, getattr(bench, method)(*arguments)))
         except ModuleNotFoundError as error:
@@ -162,4 +168,6 @@ class Worker:
 
     def close(self) -> None:
         """Ends the process, and with it any request that another thread is waiting for."""
+        self.process.terminate()
+        self.process.join(3)
         self.process.kill()
