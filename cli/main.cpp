@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <exception>
 #include <iostream>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <CLI/CLI.hpp>
 #include <phalanx/errors.hpp>
 
+#include "bench.hpp"
 #include "core/text.hpp"
 #include "devices.hpp"
 #include "dist/shm/layout.hpp"
@@ -30,17 +32,32 @@ constexpr const char* kRunUsage =
     "phalanx run -n N [--device D] [--budget SIZE] [--elastic] -- PROGRAM [ARGS...]";
 
 int fail(const std::exception& error, int status) {
-  std::cerr << "phalanx: " << error.what() << '\n';
+  // One write, so that another rank's message cannot split the line.
+  std::cerr << std::string("phalanx: ") + error.what() + '\n';
   return status;
 }
 
 /// Finds once, and before anything starts, what every rank would otherwise report.
+void check_settings(const std::optional<std::string>& device, const std::optional<std::string>& budget) {
+  if (device) exec::check_device_syntax(*device);
+  if (budget) static_cast<void>(core::parse_size(*budget, "--budget"));
+}
+
 void check(const RunOptions& options, const std::vector<std::string>& stray_words) {
   const std::string usage = std::string("; the form is: ") + kRunUsage;
   if (!stray_words.empty()) throw ValueError("run: '" + stray_words.front() + "' is not an option" + usage);
   if (options.command.empty()) throw ValueError("run: no program follows --" + usage);
-  if (options.device) exec::check_device_syntax(*options.device);
-  if (options.budget) static_cast<void>(core::parse_size(*options.budget, "--budget"));
+  check_settings(options.device, options.budget);
+}
+
+/// Returns the option for the number of ranks.
+template <class Options>
+CLI::Option* add_job_options(CLI::App& command, Options& options) {
+  CLI::Option* ranks = command.add_option("-n,--ranks", options.ranks, "How many ranks")
+                           ->check(CLI::Range(1, dist::shm::kMaxRanks));
+  command.add_option("--device", options.device, "The ranks' default device, such as cpu, cuda or cuda:1");
+  command.add_option("--budget", options.budget, "The memory budget of each rank, such as 512MiB or 2GB");
+  return ranks;
 }
 
 int dispatch(std::span<char*> words) {
@@ -54,13 +71,14 @@ int dispatch(std::span<char*> words) {
 
   RunOptions options;
   CLI::App* launch = app.add_subcommand("run", "Start a program as several ranks on this host");
-  launch->add_option("-n,--ranks", options.ranks, "How many ranks")
-      ->required()
-      ->check(CLI::Range(1, dist::shm::kMaxRanks));
-  launch->add_option("--device", options.device, "The ranks' default device, such as cpu, cuda or cuda:1");
-  launch->add_option("--budget", options.budget, "The memory budget of each rank, such as 512MiB or 2GB");
+  add_job_options(*launch, options)->required();
   launch->add_flag("--elastic", options.elastic, "Let the other ranks go on when one fails");
   launch->allow_extras()->footer(std::string("The program and its arguments follow --:\n  ") + kRunUsage);
+
+  BenchOptions bench_options;
+  CLI::App* measure = app.add_subcommand("bench", "Measure this machine's bandwidth, matmul and collectives");
+  add_job_options(*measure, bench_options)->description("How many ranks the collectives have; by default 2");
+  measure->add_flag("--json", bench_options.as_json, "Print JSON");
 
   // The parser never sees the program's words, since it would take some apart, such as "[a,b]".
   const auto separator = std::ranges::find(words, std::string_view("--"));
@@ -78,6 +96,10 @@ int dispatch(std::span<char*> words) {
   if (launch->parsed()) {
     check(options, launch->remaining());
     return run(options);
+  }
+  if (measure->parsed()) {
+    check_settings(bench_options.device, bench_options.budget);
+    return bench(bench_options);
   }
   std::cerr << app.help();
   return kBadUsage;

@@ -33,7 +33,8 @@ std::string name_ranks(const std::set<int>& ranks) {
 
 class Launcher {
  public:
-  Launcher(int ranks, bool elastic) : job_(dist::shm::Job::create(ranks)), elastic_(elastic) {}
+  explicit Launcher(const RunOptions& options)
+      : job_(dist::shm::Job::create(options.ranks)), elastic_(options.elastic), quiet_(options.quiet) {}
 
   void start(const RunOptions& options) {
     SpawnRequest request{.command = options.command, .inherited_descriptor = job_->descriptor()};
@@ -110,7 +111,9 @@ class Launcher {
       verdict_.add_failure(
           place,
           {.rank = rank, .status = exited ? code : signal_status(code), .killed = killed, .time = now});
-      if (elastic_ || verdict_.is_first_failure(rank)) report(fmt::format("rank {} {}", rank, how));
+      const bool explained = quiet_ && exited;
+      if (!explained && (elastic_ || verdict_.is_first_failure(rank)))
+        report(fmt::format("rank {} {}", rank, how));
       if (!elastic_) start_grace();
     }
   }
@@ -137,6 +140,7 @@ class Launcher {
   Guardian guardian_;
   std::shared_ptr<dist::shm::Job> job_;
   bool elastic_;
+  bool quiet_;
   std::vector<pid_t> pids_;
   std::set<int> running_;
   Verdict verdict_;
@@ -147,7 +151,7 @@ class Launcher {
 }  // namespace
 
 int run(const RunOptions& options) {
-  Launcher launcher(options.ranks, options.elastic);
+  Launcher launcher(options);
   launcher.start(options);
   return launcher.supervise();
 }

@@ -12,6 +12,7 @@ struct RunOptions {
   std::optional<std::string> device;
   std::optional<std::string> budget;
   bool elastic = false;              ///< The other ranks go on when one fails.
+  bool quiet = false;                ///< A rank that exits with a failure has said why, and needs no report.
   std::vector<std::string> command;  ///< The program, then its arguments.
 };
 
