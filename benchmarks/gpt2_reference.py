@@ -65,7 +65,7 @@ def logits(weights: Tensors, sizes: dict[str, int], tokens: list[int], dtype: An
         h = linear(f"{name}.mlp.c_fc", norm(f"{name}.ln_2", x))
         h = h / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (h + 0.044715 * h * h * h)))
         x = x + linear(f"{name}.mlp.c_proj", h)
-    return norm("ln_f", x) @ weights.get("lm_head.weight", weights["wte.weight"]).T
+    return norm("ln_f", x) @ weights["lm_head.weight" if "lm_head.weight" in weights else "wte.weight"].T
 
 
 def shortfall(

@@ -9,6 +9,14 @@ import phalanx as px
 
 Weights = dict[str, px.Array]
 
+# Our names for the keys of config.json.
+SIZES = {
+    "layers": "n_layer",
+    "heads": "n_head",
+    "width": "n_embd",
+    "vocabulary": "vocab_size",
+    "context": "n_positions",
+}
 # The values that model.py implements. The first is the default.
 VARIANTS: dict[str, tuple[object, ...]] = {
     "model_type": ("gpt2",),
@@ -41,35 +49,31 @@ class Config:
     vocabulary: int = 50257
     context: int = 1024
     epsilon: float = 1e-5
-    tied: bool = True
+    output_table: str = "wte.weight"
     begin_of_text: int | None = 50256
     end_of_text: int | None = 50256
 
     @staticmethod
     def read(path: Path) -> "Config":
         try:
-            fields = {**json.loads(path.read_bytes())}
+            fields = dict(json.loads(path.read_bytes()))
             for key, values in VARIANTS.items():
                 if fields.get(key, values[0]) not in values:
                     raise ValueError(f"{key} is {fields[key]!r}, but only {values[0]!r} is supported")
-            sizes = {"n_layer": 12, "n_head": 12, "n_embd": 768, "vocab_size": 50257, "n_positions": 1024}
-            layers, heads, width, vocabulary, context = (int(fields.get(*each)) for each in sizes.items())
-            if min(layers, heads, width) < 1 or width % heads:
-                raise ValueError(f"no model has {layers} layers of width {width} in {heads} heads")
-        except (TypeError, ValueError) as error:
+            sizes = {name: int(fields.get(key, getattr(Config, name))) for name, key in SIZES.items()}
+            if min(sizes.values()) < 1 or sizes["width"] % sizes["heads"]:
+                raise ValueError(f"no model has the sizes {sizes}")
+            begin, end = (fields.get(key, Config.end_of_text) for key in ("bos_token_id", "eos_token_id"))
+            return Config(
+                **sizes,
+                units=int(fields.get("n_inner") or 4 * sizes["width"]),
+                epsilon=float(fields.get("layer_norm_epsilon", Config.epsilon)),
+                output_table="wte.weight" if fields.get("tie_word_embeddings", True) else "lm_head.weight",
+                begin_of_text=None if begin is None else int(begin),
+                end_of_text=None if end is None else int(end),
+            )
+        except (OverflowError, TypeError, ValueError) as error:
             raise ValueError(f"cannot read '{path}': {error}") from error
-        return Config(
-            layers=layers,
-            heads=heads,
-            width=width,
-            units=fields.get("n_inner") or 4 * width,
-            vocabulary=vocabulary,
-            context=context,
-            epsilon=fields.get("layer_norm_epsilon", Config.epsilon),
-            tied=fields.get("tie_word_embeddings", Config.tied),
-            begin_of_text=fields.get("bos_token_id", Config.begin_of_text),
-            end_of_text=fields.get("eos_token_id", Config.end_of_text),
-        )
 
 
 @dataclass(frozen=True)
@@ -129,10 +133,6 @@ def take_share(
     if stage.index == stage.count - 1:
         keep("ln_f.weight", width)
         keep("ln_f.bias", width)
-        if (table := output_table(config)) not in weights:
-            keep(table, config.vocabulary, width, rows=shard.of(config.vocabulary))
+        if config.output_table not in weights:
+            keep(config.output_table, config.vocabulary, width, rows=shard.of(config.vocabulary))
     return weights
-
-
-def output_table(config: Config) -> str:
-    return "wte.weight" if config.tied else "lm_head.weight"

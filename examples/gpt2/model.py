@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 
 import phalanx as px
-from checkpoint import Config, Weights, output_table
+from checkpoint import Config, Weights
 
 
 def gelu(x: px.Array) -> px.Array:
@@ -73,4 +73,4 @@ class Model:
 
     def logits(self, x: px.Array) -> px.Array:
         """For the token after the last, over this shard of the vocabulary."""
-        return product(self.norm("ln_f", x[-1]), self.weights[output_table(self.config)].T)
+        return product(self.norm("ln_f", x[-1]), self.weights[self.config.output_table].T)

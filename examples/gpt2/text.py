@@ -20,7 +20,8 @@ def read_tokenizer(path: Path) -> Any:
 
 
 def encode(tokenizer: Any, config: Config, text: str) -> list[int]:
-    text.encode()  # Raises a ValueError if the command line was not valid text.
+    if any("\ud800" <= letter <= "\udfff" for letter in text):  # Python's stand-ins for bad bytes.
+        raise ValueError("the prompt is not valid UTF-8")
     prompt: list[int] = tokenizer.encode(text).ids
     if not prompt and config.begin_of_text is not None:
         prompt = [config.begin_of_text]

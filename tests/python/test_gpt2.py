@@ -248,7 +248,8 @@ def test_a_checkpoint_with_an_output_table_of_its_own(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("damage", "cause"), [(Path.unlink, "no such file"), (lambda path: os.truncate(path, 50_000), "truncated")]
+    ("damage", "cause"),
+    [(Path.unlink, "no such file"), (lambda path: os.truncate(path, 50_000), "truncated")],
 )
 @pytest.mark.parametrize("mode", ["tensor", pytest.param("pipeline", marks=SLOW)])
 def test_a_missing_or_damaged_file_on_one_rank(run, tmp_path, mode, damage, cause):
@@ -284,6 +285,10 @@ def test_spill_on_the_cpu(run):
     assert_all_name(run("--spill", "1GiB"), 1, "spill", "cpu")
 
 
+def test_a_prompt_that_is_not_utf8(run):
+    assert_all_name(run(prompt="caf\udce9"), 1, "not valid UTF-8")
+
+
 def test_more_ranks_than_heads(run, tmp_path):
     assert_all_name(run(ranks=2, model=save(tmp_path, n_head=1)), 2, "2 ranks", "heads, 1")
 
@@ -293,8 +298,9 @@ def test_more_ranks_than_heads(run, tmp_path):
     [
         ({"n_layer": 3}, r"h\.2\.attn\.c_attn\.weight is missing"),
         ({"n_inner": None}, r"c_fc\.weight has shape \(40, 91\).*\(40, 160\)"),
-        ({"n_head": 3}, "width 40 in 3 heads"),
+        ({"n_head": 3}, "no model has the sizes"),
         ({"n_embd": None}, "config.json"),
+        ({"n_layer": float("inf")}, "config.json"),
         ({"model_type": "llama"}, "model_type is 'llama'"),
     ],
 )
