@@ -10,7 +10,7 @@ import accuracy
 from report import aligned
 from targets import Target
 from worker import Worker, WorkerFailed
-from workloads import HostArray, Workload, random_pool, workloads
+from workloads import HostArray, Workload, random_pool, scale_of, workloads
 
 COLD_LIMIT_MS = 150
 CACHED_LIMIT_MS = 10
@@ -38,10 +38,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda", help="any GPU, such as cuda or vulkan:discrete [cuda]")
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORKLOAD")
+    # Small enough that getting memory for a result costs little beside its kernel.
+    parser.add_argument("--scale", type=scale_of, default=1 / 16, help="as in run.py [0.0625]")
     options = parser.parse_args()
 
-    # Small enough that getting memory for a result costs little beside its kernel.
-    chosen = [workloads(1 / 16)[name] for name in options.only]
+    chosen = [workloads(options.scale)[name] for name in options.only]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         pool = random_pool(chosen, Path(folder, "pool.npy"))
         expected = [accuracy.reference(workload, pool) for workload in chosen]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from report import Report, aligned
 from targets import Target
-from workloads import ITEM_BYTES, STREAMING, Workload, workloads
+from workloads import ITEM_BYTES, STREAMING, Workload, scale_of, workloads
 
 FACTOR = 10
 # In proportion is 1. Time has more room, since the smaller size still finds some of its data in a cache.
@@ -45,7 +45,9 @@ def main() -> None:
     names = [*STREAMING, "nearest"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORKLOAD")
-    parser.add_argument("--scale", type=float, default=0.25, help="of the smaller size, as in run.py [0.25]")
+    parser.add_argument(
+        "--scale", type=scale_of, default=0.25, help="of the smaller size, as in run.py [0.25]"
+    )
     options = parser.parse_args()
 
     smaller, larger = (costs(options.only, options.scale * factor) for factor in (1, FACTOR))

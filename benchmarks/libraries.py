@@ -16,8 +16,8 @@ from workloads import HostArray, Program, Workload
 class Library:
     """NumPy, and the defaults for the others. `device` is "cpu", "cuda" or "cuda:N"."""
 
-    # How many processes share the compiling, on a host of 16 cores.
-    processes = 1
+    # How many processes share the compiling for a GPU and for the CPU, on a host of 16 cores.
+    gpu_processes = cpu_processes = 1
 
     def __init__(self, device: str) -> None:
         self.xp: Any = Primitives(np, "scipy.special")
@@ -82,7 +82,7 @@ class Numexpr(Library):
 
 
 class Phalanx(Library):
-    processes = 3
+    gpu_processes = 3
 
     def __init__(self, device: str) -> None:
         import phalanx
@@ -135,7 +135,7 @@ class Phalanx(Library):
 class PhalanxVulkan(Phalanx):
     """The same card through Vulkan."""
 
-    processes = 2
+    gpu_processes = 2
 
     def __init__(self, device: str) -> None:
         import phalanx
@@ -179,7 +179,7 @@ class Torch(Library):
 
 
 class TorchCompile(Torch):
-    processes = 3
+    gpu_processes, cpu_processes = 3, 10
     tuning: tuple[str, ...] = ()
 
     def __init__(self, device: str) -> None:
@@ -196,12 +196,12 @@ class TorchCompile(Torch):
 class TorchTuned(TorchCompile):
     """The searches of "max-autotune", less that of matmul, which is slow and ends at cuBLAS in float32."""
 
-    processes = 6
+    gpu_processes = 6
     tuning = ("max_autotune_pointwise", "coordinate_descent_tuning")
 
 
 class CuPy(Library):
-    processes = 2
+    gpu_processes = 2
 
     def __init__(self, device: str) -> None:
         os.environ["CUPY_TF32"] = "0"
@@ -225,7 +225,7 @@ class CuPy(Library):
 
 
 class Jax(Library):
-    processes = 3
+    gpu_processes, cpu_processes = 3, 2
 
     def __init__(self, device: str) -> None:
         os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"

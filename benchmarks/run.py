@@ -3,7 +3,6 @@
 import argparse
 import collections
 import contextlib
-import math
 import re
 import signal
 import sys
@@ -19,7 +18,7 @@ import targets
 from libraries import COMPILED_PEERS, EAGER_PEERS, LIBRARIES
 from report import Report, Row
 from worker import Worker, WorkerFailed
-from workloads import HostArray, Workload, random_pool, workloads
+from workloads import HostArray, Workload, random_pool, scale_of, workloads
 
 GPU_PEERS = "vulkan,torch,cupy,torch.compile,torch.tuned,jax.jit"
 CPU_PEERS = "numpy,numexpr,torch,torch.compile,jax.jit"
@@ -49,8 +48,9 @@ class Run:
         self.references = ThreadPoolExecutor(min(8, options.threads))
 
     def _processes(self, library: str) -> int:
-        wanted: int = LIBRARIES[library].processes * min(16, self.options.threads) // 16
-        return max(1, min(wanted, len(self.workloads) // 3))
+        kind = LIBRARIES[library]
+        wanted = kind.cpu_processes if self.options.device == "cpu" else kind.gpu_processes
+        return max(1, min(wanted * min(16, self.options.threads) // 16, len(self.workloads) // 3))
 
     def prepare(self) -> None:
         """Imports, compiles and checks, in all libraries at once. A library's workers share one queue."""
@@ -147,7 +147,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--peers", help=f"none, or some of {', '.join(peers)} [{GPU_PEERS}; cpu: {CPU_PEERS}]"
     )
-    parser.add_argument("--scale", type=float, help="multiplies the number of elements [1; cpu: 0.0625]")
+    parser.add_argument("--scale", type=scale_of, help="multiplies the number of elements [1; cpu: 0.0625]")
     parser.add_argument("--threads", type=int, default=host.cores(), help="for every library [%(default)s]")
     parser.add_argument("--timeout", type=float, default=90, help="seconds for a library to compile all [90]")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
@@ -159,8 +159,6 @@ def parse_options() -> argparse.Namespace:
     on_cpu = options.device == "cpu"
     if options.scale is None:
         options.scale = 1 / 16 if on_cpu else 1
-    if not 0 < options.scale < math.inf:
-        parser.error("--scale must be positive")
     if not 1 <= options.threads <= host.cores():
         parser.error(f"--threads must be from 1 to {host.cores()}")
     options.only = options.only.split(",")

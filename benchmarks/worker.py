@@ -21,7 +21,9 @@ from workloads import ITEM_BYTES, Program, Workload
 Call = Callable[[], Any]
 
 BATCHES = 5
-BATCH_SECONDS = 0.015
+# A GPU's batch is longer, so that starting it and waiting for it cost little.
+GPU_BATCH_SECONDS = 0.025
+CPU_BATCH_SECONDS = 0.012
 CACHE_VARIABLES = (
     "PHALANX_CACHE_DIR",
     "TORCHINDUCTOR_CACHE_DIR",
@@ -87,11 +89,11 @@ class Bench:
         }
 
     def _timed(self, call: Call) -> dict[str, Any]:
-        count = 1
+        wanted, count = CPU_BATCH_SECONDS if self.on_cpu else GPU_BATCH_SECONDS, 1
         self._seconds(call, count)
-        while (seconds := self._seconds(call, count)) < BATCH_SECONDS / 4:
+        while (seconds := self._seconds(call, count)) < wanted / 4:
             count *= 2
-        count = max(1, round(count * BATCH_SECONDS / seconds))
+        count = max(1, round(count * wanted / seconds))
         before = self.library.launches()
         times = [self._seconds(call, count) / count * 1e6 for _ in range(BATCHES)]
         after = self.library.launches()

@@ -1,10 +1,13 @@
 """The programs with their operands, and the random values that those are cut from."""
 
+import argparse
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +130,14 @@ def irregular(scale: float) -> list[Workload]:
         Workload("to_planes", formulas.to_planes, [images, whole(3), whole(3, positive=True)], images.size),
         Workload("max_pool", formulas.max_pool, [features], features.size // 4),
     ]
+
+
+def scale_of(text: str) -> float:
+    """Reads the flag --scale, such as 0.25 or 1/16."""
+    with contextlib.suppress(ValueError, ArithmeticError):
+        if (scale := float(Fraction(text))) > 0:
+            return scale
+    raise argparse.ArgumentTypeError(f"'{text}' is not a positive number, such as 0.25 or 1/16")
 
 
 def square_side(scale: float) -> int:
