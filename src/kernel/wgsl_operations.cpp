@@ -12,6 +12,8 @@ using core::Op;
 
 std::string cast_spelling(DType from, DType to) {
   const std::string_view type = wgsl_type(to);
+  if (from == DType::Float16) return "unpack2x16float({0}).x";
+  if (to == DType::Float16) return "pack2x16float(vec2({0}, 0.0))";
   if (from == DType::Bool) return fmt::format("select({0}(0), {0}(1), {{0}})", type);
   if (!core::is_integer(from) || !core::is_integer(to)) return fmt::format("{}({{0}})", type);
   // The source's sign decides how it is extended.
@@ -28,6 +30,7 @@ std::string_view wgsl_type(DType dtype) {
     case DType::Bool: return "bool";
     case DType::Int32: return "i32";
     case DType::Int64: return "i64";
+    case DType::Float16:  // The lower half of a word.
     case DType::UInt32: return "u32";
     case DType::UInt64: return "u64";
     case DType::Float32: return "f32";

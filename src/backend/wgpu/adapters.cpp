@@ -81,10 +81,12 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
   }
 
   const int subgroup = has(adapter, kSubgroups) ? least_subgroup(info) : 1;
+  const auto most_threads = static_cast<int>(std::min({limits.threads, limits.threads_by_axis[0], 1024U}));
   // wgpu does not count processors. These are typical, and only steer how work is divided.
-  adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16};
+  adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16, most_threads};
   adapter.abilities = {
-      .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal},
+      .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal,
+                     .converts_halves = info.vendor_id == kNvidia && !as_metal},
       .subgroup_size = subgroup,
       .float_atomics = has(adapter, kFloatAtomics),
       .wide_atomics = has(adapter, kWideAtomics),
@@ -94,13 +96,12 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
                      .component_stores = !as_metal,
                      .spurious_failures = as_metal,
                      .loops_are_rationed = rations_loops(info)};
-  adapter.traits = {
-      .rows_to_fill = adapter.shape.processors,
-      .float64 = has(adapter, kFloat64) && has(adapter, kWideAtomics),
-      .most_threads = static_cast<int>(std::min({limits.threads, limits.threads_by_axis[0], 1024U})),
-      .shared_bytes = limits.shared_bytes,
-      .binding_slots = static_cast<int>(std::min(limits.storage_buffers, 256U) - kOwnBuffers),
-      .slot_bytes = adapter.abilities.part_bytes};
+  adapter.traits = {.rows_to_fill = adapter.shape.processors,
+                    .float64 = has(adapter, kFloat64) && has(adapter, kWideAtomics),
+                    .most_threads = most_threads,
+                    .shared_bytes = limits.shared_bytes,
+                    .binding_slots = static_cast<int>(std::min(limits.storage_buffers, 256U) - kOwnBuffers),
+                    .slot_bytes = adapter.abilities.part_bytes};
   return adapter;
 }
 

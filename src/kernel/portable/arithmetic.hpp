@@ -12,6 +12,8 @@ struct ArithmeticOptions {
   /// MultiplyAdd rounds once. With neither, a quotient that is within a hair of a tie may round the wrong
   /// way.
   bool fuses = false;
+  /// The driver's conversions of float16 round to nearest even, overflow to infinity and keep subnormals.
+  bool converts_halves = false;
 };
 
 /// Where arithmetic is written, and for which kind of driver.
@@ -29,7 +31,8 @@ struct Target {
 ///   comparisons, shifts by less than the width, and Index to divide unsigned values by positive ones;
 /// - of floats, Add, Subtract, Multiply, Divide, Sqrt, MultiplyAdd, Abs, Negative, Floor, Ceil, Trunc, Round,
 ///   Minimum, Maximum and comparisons, of which the last three may give anything for NaN;
-/// - Cast to a number. To an integer, it may give anything if the value is out of range.
+/// - Cast to a number. To an integer, it may give anything if the value is out of range;
+/// - with `converts_halves`, Cast between float32 and float16, and Bitcast between that and its uint32.
 ///
 /// There are no loops, and only operations on 64 bits use dtypes of 64 bits. Where the driver flushes
 /// subnormal floats, an operation may take or give zero for one.

@@ -73,6 +73,12 @@ Term shift_to_nearest(Term bits, Operand count) {
 
 Term half_to_float(DType half, Term bits) {
   if (half == DType::BFloat16) return (bits << 16).as_float();
+  // The driver may drop the sign of a NaN, and must not see that it rounded these bits itself.
+  if (bits.target->options.converts_halves) {
+    const Term hidden = bits ^ hidden_zero(bits);
+    return (magnitude(hidden.bitcast(half).cast(DType::Float32)) | ((hidden << 16) & Format(bits).sign()))
+        .as_float();
+  }
   const Term size = bits & (kHalfSign - 1);
   const Term moved = size << kDroppedBits;
   const Term large = where(size < kHalfInfinity, moved + kBiasDifference, moved | Format(bits).infinity());
@@ -81,10 +87,13 @@ Term half_to_float(DType half, Term bits) {
 }
 
 Term float_to_half(DType half, Term x) {
+  if (half == DType::BFloat16) {
+    const Term bits = x.as_unsigned();
+    return where(is_nan(x), bits | (kBFloatQuiet << 16), bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+  }
   const Term size = magnitude(x);
   const Term sign = sign_bit(x) >> 16;
-  if (half == DType::BFloat16)
-    return sign | where(is_nan(x), (size >> 16) | kBFloatQuiet, shift_to_nearest(size, 16));
+  if (x.target->options.converts_halves) return sign | size.as_float().cast(half).bitcast(DType::UInt32);
   const Term large = min(shift_to_nearest(size - kBiasDifference, kDroppedBits), kHalfInfinity);
   const Term small = primitive(core::Op::Round, size.as_float() * 0x1p24).cast(DType::UInt32);
   return sign | where(size < Format(x).power(-14), small, where(is_nan(x), kHalfNaN, large));
