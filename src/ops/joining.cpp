@@ -7,6 +7,7 @@
 #include <phalanx/manipulation.hpp>
 
 #include "core/shapes.hpp"
+#include "exec/joining.hpp"
 #include "ops/operands.hpp"
 #include "ops/slicing.hpp"
 
@@ -33,11 +34,14 @@ Array join(const std::string& op, const std::vector<Array>& arrays, int axis) {
   }
   Array result = exec::allocate(first.device(), dtype, shape);
   core::Layout part = core::Layout::dense(shape);
+  std::vector<Array> parts;
+  parts.reserve(arrays.size());
   for (const Array& array : arrays) {
     part.shape = array.shape();
-    exec::with_layout(result, part).assign(array);
+    parts.push_back(exec::with_layout(result, part));
     part.offset += part.shape[along] * part.strides[along];
   }
+  exec::fill_parts(parts, arrays);
   return result;
 }
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, mutually_broadcastable_shapes
 
 import phalanx as px
-from checks import assert_all_same, assert_same, launching, sampled, special_values, to_px
+from checks import assert_all_same, assert_same, launching, normal, sampled, special_values, to_px
 
 examples = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
@@ -218,3 +218,39 @@ def test_differences_of_bools_and_of_high_order(device):
 def test_bad_arguments(device, call, error):
     with pytest.raises(error):
         eval(call, {"px": px, "x": px.zeros((2, 3))})
+
+
+def test_equal_parts_are_joined_by_one_kernel(device):
+    host = normal((70, 6, 16))
+    x = px.asarray(host)
+
+    def rotate(xp, x):
+        a, b = xp.exp(x[..., :8]), x[..., 8:]
+        return xp.concat([a - b, b + a], axis=-1), xp.stack([a, b, xp.zeros_like(a)], axis=-1)
+
+    with launching(device, 3):
+        ours = rotate(px, x)
+    for actual, expected in zip(ours, rotate(np, host.astype("float64")), strict=True):
+        np.testing.assert_allclose(np.asarray(actual), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_parts_of_every_kind_are_joined(device, seed):
+    host = np.arange(60, dtype="float32").reshape(3, 4, 5)
+    kinds = [
+        lambda xp, x: x,
+        lambda xp, x: x[:2] + 1,
+        lambda xp, x: x[:0],
+        lambda xp, x: x - xp.max(x, axis=-1, keepdims=True),
+        lambda xp, x: x - xp.sum(x, axis=1, keepdims=True),
+        lambda xp, x: xp.astype(x, xp.int16),
+        lambda xp, x: xp.take(x, xp.asarray([2, 0, 1]), axis=0),
+        lambda xp, x: x @ xp.eye(5, dtype=x.dtype),
+        lambda xp, x: sum(xp.asarray(host + n) for n in range(7)),
+    ]
+    chosen = np.random.default_rng(seed).choice(kinds, 24)
+    x = px.asarray(host)
+    parts = [kind(px, x) for kind in chosen]
+    joined = px.concat(parts)
+    x += 1
+    assert_same(joined, np.concat([kind(np, host) for kind in chosen]))
