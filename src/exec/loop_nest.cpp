@@ -1,6 +1,7 @@
 #include "exec/loop_nest.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/shapes.hpp"
 
@@ -65,8 +66,8 @@ bool LoopNest::allows_passes(const AxisList& columns) const {
   }
   const std::int64_t length = element_count(shape_of(columns));
   // Along any axis but the last, neighbouring rows share their loads, and so count as one.
-  const bool interleaved =
-      !columns.empty() && columns.back() < result_rank_ && !rows_.empty() && rows_.back() > columns.back();
+  const bool interleaved = !columns.empty() && !rows_.empty() &&
+                           (columns.back() < result_rank_ ? rows_.back() > columns.back() : rows_are_closer_);
   if (interleaved && length > kShortRow / kInterleaved && rows * length > kShortRow * 128)
     return rows >= rows_to_fill_ * kInterleaved;
   return length <= kShortRow || rows >= rows_to_fill_;
@@ -123,6 +124,10 @@ std::optional<LoopNest::Placement> LoopNest::place(const Node& reduction, const 
   for (std::size_t i = 0; i < axes.size(); ++i) position.set_stride(axes[i], reduced.strides[i]);
   const std::optional<Affine> operand = core::compose(position, next.extents_, reduction.inputs()[0].layout);
   if (!operand) return std::nullopt;
+  if (columns_.empty() && !next.rows_.empty()) {
+    const std::int64_t row_step = std::abs(operand->stride(next.rows_.back()));
+    next.rows_are_closer_ = row_step != 0 && row_step < std::abs(operand->stride(axes.back()));
+  }
   *this = std::move(next);
   return Placement{*group, *operand};
 }

@@ -53,6 +53,7 @@ class LoopNest {
   Shape extents_;
   std::size_t result_rank_;
   std::int64_t rows_to_fill_;
+  bool rows_are_closer_ = false;  ///< Than the columns, in the operand of the first reduction.
   // Axes of extent 1 are in none of these.
   AxisList rows_;
   AxisList columns_;

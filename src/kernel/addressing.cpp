@@ -114,7 +114,7 @@ std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id 
   for (int run = 0; run < share.unroll; ++run) {
     Slot slot;
     ir::Id start = b_.index_with(Op::Add, first, std::int64_t{run} * step);
-    if (end != ir::kNone) {
+    if (end != ir::kNone && (group != Group::Column || run >= schedule_.sure_runs)) {
       slot.valid = b_.apply(Op::Less, start, end);
       start = b_.apply(Op::Minimum, start, b_.index_with(Op::Add, end, -share.width));
     }
@@ -131,6 +131,19 @@ std::vector<Slot> Addressing::slots(Group group, ir::Id first, int step, ir::Id 
       result.push_back(slot);
     }
   }
+  return result;
+}
+
+std::vector<Slot> Addressing::column_slots(ir::Id start, ir::Id lane_offset, ir::Id end) {
+  const int width = schedule_.column.width;
+  const int apart = schedule_.lanes * width;
+  if (!schedule_.whole_steps) return slots(Group::Column, b_.index(Op::Add, start, lane_offset), apart, end);
+  const ir::Id moved = b_.apply(Op::Minimum, start, b_.index_with(Op::Add, end, -schedule_.column_step()));
+  std::vector<Slot> result = slots(Group::Column, b_.index(Op::Add, moved, lane_offset), apart, ir::kNone);
+  const ir::Id repeated = b_.apply(Op::Subtract, b_.apply(Op::Subtract, start, moved), lane_offset);
+  for (int i = 0; i < std::ssize(result); ++i)
+    result[static_cast<std::size_t>(i)].valid =
+        b_.apply(Op::LessEqual, repeated, number(std::int64_t{i / width} * apart));
   return result;
 }
 

@@ -18,7 +18,7 @@ struct Slot {
   std::vector<ir::Id> coordinates;  ///< Of the first slot in its run of neighbours. Always in range.
   int neighbour = 0;                ///< Its place in that run.
   ir::Id position = ir::kNone;      ///< Its row-major number in the group.
-  ir::Id valid = ir::kNone;  ///< False past the end, where the slot repeats another. None if always true.
+  ir::Id valid = ir::kNone;         ///< False where the slot only repeats another. None if always true.
 };
 
 /// A slot of each group, in the order of the enumeration. Null for a group that is not being looped over.
@@ -71,6 +71,8 @@ class Addressing {
   /// The slots of a thread whose runs start at `first`, `step` apart. With an `end`, those past it are
   /// invalid.
   std::vector<Slot> slots(Group group, ir::Id first, int step, ir::Id end);
+  /// Those of the step over the columns from `start`. Any outside of `start` to `end` are invalid.
+  std::vector<Slot> column_slots(ir::Id start, ir::Id lane_offset, ir::Id end);
 
   /// The position of `access` at `point`, or for the group `whole`, of the first of its neighbours.
   ir::Id address(const Access& access, const Point& point, std::optional<Group> whole = {});

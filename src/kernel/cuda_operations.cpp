@@ -62,8 +62,8 @@ const char* common_spelling(Op op) {
     case Op::IsNan: return "{0} != {0}";
     case Op::FloorDivide: return "float_quotient({0}, {1})";
     case Op::Remainder: return "float_remainder({0}, {1})";
-    case Op::Maximum: return "({0} > {1}) | ({0} != {0}) ? {0} : {1}";
-    case Op::Minimum: return "({0} < {1}) | ({0} != {0}) ? {0} : {1}";
+    case Op::Maximum: return "larger({0}, {1})";
+    case Op::Minimum: return "smaller({0}, {1})";
     case Op::Xor: return c_operator(Op::BitXor);
     case Op::Where: return "{0} ? {1} : {2}";
     default: return c_operator(op);

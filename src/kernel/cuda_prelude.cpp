@@ -32,6 +32,8 @@ FN bool sign_bit(float a) { return reinterpret<int>(a) < 0; }
 FN bool sign_bit(double a) { return reinterpret<i64>(a) < 0; }
 template <class H> FN H signed_as(H half, float a) { return H((u16(half) & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000)); }
 FN float signed_as(float a, f16 half) { return copysign(a, __uint_as_float(unsigned(half) << 16)); }
+template <class T> FN T larger(T a, T b) { return (a > b) | (a != a) ? a : b; }
+template <class T> FN T smaller(T a, T b) { return (a < b) | (a != a) ? a : b; }
 FN bf16 round_by_bits(float a) {
   const unsigned b = __float_as_uint(a);
   return bf16(a != a ? b >> 16 | 0x7fff : (b + 0x7fff + (b >> 16 & 1)) >> 16);
@@ -41,6 +43,10 @@ FN bf16 round_by_bits(float a) {
 // NVIDIA's conversions to integers saturate, but do not all give 0 for NaN.
 constexpr std::string_view kCuda = R"ptx(#define shuffle(a, lane) __shfl_sync(~0u, a, lane)
 #define shuffle_xor(a, mask) __shfl_xor_sync(~0u, a, mask)
+#if __CUDA_ARCH__ >= 800
+FN float larger(float a, float b) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+FN float smaller(float a, float b) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b)); return a; }
+#endif
 FN float widen(f16 a) {
   const u16 b = u16(a);
   float r;

@@ -153,8 +153,7 @@ void Evaluator::for_steps(Group group, bool in_order, const std::function<void()
   const int width = schedule_.share(group).width;
   const auto step = [&](Id start) {
     slots_[static_cast<std::size_t>(group)] =
-        columns ? addressing_.slots(group, b_.index(Op::Add, start, run_.lane_offset),
-                                    schedule_.lanes * width, run_.end)
+        columns ? addressing_.column_slots(start, run_.lane_offset, run_.end)
                 : addressing_.slots(group, start, width, ir::kNone);
     body();
   };

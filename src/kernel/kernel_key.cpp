@@ -20,7 +20,7 @@ std::string kernel_key(const Plan& plan, const Schedule& s) {
   };
   put(s.threads, s.lanes, s.lanes_apart, s.row.width, s.row.unroll, s.column.width, s.column.unroll,
       s.inner.width, s.inner.unroll, s.column_loop, s.inner_loop, s.column_runs, s.tile_loop, s.private_size,
-      s.wide, s.flat, s.reciprocals, s.turns_back);
+      s.wide, s.whole_steps, s.sure_runs, s.flat, s.reciprocals, s.turns_back);
   put(plan.span != 0, plan.axes.size(), plan.bindings.size(), plan.values.size());
   for (const Axis& axis : plan.axes) put(axis.group);
   for (const Binding& binding : plan.bindings) put(binding.dtype, binding.written);

@@ -13,6 +13,8 @@ using core::ceil_div;
 
 /// Below this many iterations the launch costs more than the work, so a few plain kernels serve all sizes.
 constexpr std::int64_t kSmallWork = 1 << 15;
+/// Of 32 bits, with room for steps past the end.
+constexpr std::int64_t kMostNarrowIndex = (std::int64_t{1} << 31U) - (1 << 24);
 constexpr int kAccessBytes = 16;
 constexpr int kMaxLanes = 512;
 /// The most columns that a thread keeps in registers.
@@ -55,16 +57,16 @@ int access_width(const Plan& plan, Group group) {
 }
 
 bool needs_wide_indices(const Plan& plan) {
-  constexpr std::int64_t kLimit =
-      (std::int64_t{1} << 31U) - (1 << 24);  // Leaves room for steps past the end.
   const Shape extents = plan.extents();
   return std::max({plan.count(Group::Row), plan.count(Group::Column) + plan.span, plan.count(Group::Inner)}) >
-             kLimit ||
-         plan.count(Group::Row) > kLimit / ceil_div(plan.count(Group::Column), 64) ||
-         std::ranges::any_of(plan.bindings, [](const Binding& binding) { return binding.size > kLimit; }) ||
+             kMostNarrowIndex ||
+         plan.count(Group::Row) > kMostNarrowIndex / ceil_div(plan.count(Group::Column), 64) ||
+         std::ranges::any_of(plan.bindings,
+                             [](const Binding& binding) { return binding.size > kMostNarrowIndex; }) ||
          std::ranges::any_of(plan.values, [&](const Value& value) {
-           return (value.kind == Value::Kind::Check && value.scale > kLimit) ||
-                  (value.kind == Value::Kind::Position && core::reach(value.at, extents).last > kLimit);
+           return (value.kind == Value::Kind::Check && value.scale > kMostNarrowIndex) ||
+                  (value.kind == Value::Kind::Position &&
+                   core::reach(value.at, extents).last > kMostNarrowIndex);
          });
 }
 
@@ -73,34 +75,64 @@ void schedule_small(const Plan& plan, Schedule& s) {
   if (plan.phases() == 0) {
     s.lanes = plan.count(Group::Row) == 1 || columns > 64 ? 256 : 16;
   } else {
-    s.lanes = columns > 1024 ? 256 : 32;
-    s.column_loop = true;
+    // A long row would otherwise wait for one load after another.
+    const bool long_rows = columns > 512;
+    s.lanes = long_rows ? 256 : 32;
+    s.column.unroll = long_rows ? 4 : 1;
+    s.column_loop = !long_rows || columns > s.column_step();
   }
+}
+
+/// Whether some operand is read through several windows, as in a stencil.
+bool reads_neighbours(const Plan& plan) {
+  return std::ranges::any_of(plan.values, [&](const Value& a) {
+    return a.kind == Value::Kind::Load && std::ranges::any_of(plan.values, [&](const Value& b) {
+             return b.kind == Value::Kind::Load && b.binding == a.binding && a.at.strides == b.at.strides &&
+                    b.at.offset > a.at.offset && b.at.offset - a.at.offset >= plan.count(Group::Column) &&
+                    a.at.stride(plan.last_axis(Group::Row)) < 2 * plan.count(Group::Column);
+           });
+  });
+}
+
+/// A subgroup takes a patch that is several accesses long both ways, so each operand uses whole sectors.
+void schedule_transposing(const Plan& plan, std::int64_t accesses, Schedule& s) {
+  const bool few_rows = plan.axes[plan.last_axis(Group::Row)].extent < 8;
+  s.row.width = few_rows ? 1 : access_width(plan, Group::Row);
+  s.lanes = power_of_two(accesses, few_rows ? 64 : 16);
+  s.column.unroll = s.column.width == 1 && accesses >= std::int64_t{s.lanes} * 4 ? 4 : 1;
 }
 
 void schedule_elementwise(const Plan& plan, Schedule& s) {
   s.column.width = plan.scatters() ? 1 : access_width(plan, Group::Column);
   const std::int64_t accesses = plan.count(Group::Column) / s.column.width;
-  const int row_width = plan.scatters() ? 1 : access_width(plan, Group::Row);
+  const std::int64_t rows = plan.count(Group::Row);
   const bool transposes = std::ranges::any_of(plan.values, [&](const Value& value) {
     return value.kind == Value::Kind::Load && value.at.stride(plan.last_axis(Group::Row)) == 1 &&
            value.at.stride(plan.last_axis(Group::Column)) != 0;
   });
-  if (transposes && plan.count(Group::Row) >= 32) {
-    // A subgroup takes a patch that is several accesses long both ways, so each operand uses whole sectors.
-    s.lanes = power_of_two(accesses, 8);
-    s.row.width = row_width;
-    s.column.unroll = s.column.width == 1 && accesses >= 32 ? 4 : 1;
+  if (transposes && !plan.scatters() && (rows >= 32 || accesses >= 256))
+    return schedule_transposing(plan, accesses, s);
+  // Several independent accesses in each thread hide the latency of memory.
+  const bool neighbours = rows >= 64 && reads_neighbours(plan);
+  const int in_flight = s.column.width == 1 || (neighbours && s.column.width == 2) ? 4 : 2;
+  s.flat = s.column.width == 1 && accesses > 16 && accesses < 1024 && accesses % 32 != 0 && !s.wide &&
+           rows * accesses < kMostNarrowIndex;
+  if (s.flat) {
+    s.lanes = s.threads;
+    s.column.unroll = in_flight;
     return;
   }
-  // Several independent accesses in each thread hide the latency of memory.
-  const int in_flight = s.column.width == 1 ? 4 : 2;
   s.lanes = power_of_two(accesses, s.threads);
   // Narrower tiles waste less past the end of each row.
   while (s.lanes > 32 && core::round_up(accesses, s.lanes) - accesses > accesses / 8) s.lanes /= 2;
   const std::int64_t step = std::int64_t{s.lanes} * in_flight;
   const bool long_rows = core::round_up(accesses, step) - accesses <= accesses / 16;
-  (long_rows || plan.count(Group::Row) < 64 ? s.column : s.row).unroll = in_flight;
+  // The rows of one thread share what they read of their neighbours.
+  if (rows < 64 || (long_rows && !neighbours)) {
+    s.column.unroll = in_flight;
+  } else {
+    s.row.unroll = s.column.width == 1 && accesses < s.lanes ? 2 * in_flight : in_flight;
+  }
 }
 
 /// Shared memory takes the many collisions of a scatter into a small array.
@@ -131,36 +163,80 @@ void schedule_row_per_thread(const Plan& plan, Schedule& s) {
   if (s.inner.slots() > 32) s.row.unroll = 1;
 }
 
+/// A row's `accesses` in the fewest equal steps of at most `most` for each lane.
+void take_in_steps(std::int64_t accesses, int most, Schedule& s) {
+  const std::int64_t needed = ceil_div(accesses, s.lanes);
+  const std::int64_t steps = ceil_div(needed, most);
+  const auto least = static_cast<int>(ceil_div(needed, steps));
+  // Large odd counts are left out, so that fewer kernels serve all lengths.
+  s.column.unroll = steps > 4 ? most : least <= 6 ? least : static_cast<int>(core::round_up(least, 2));
+  s.column_loop = steps > 1;
+  if (!s.column_loop) s.sure_runs = s.column.unroll - (s.column.unroll <= 6 ? 1 : 2);
+}
+
+/// A problem of a few microseconds has no time for a second launch. Narrow tiles with many lanes reach all
+/// processors, and have all their loads under way at once. False if that would take several steps.
+bool schedule_narrow_tiles(const Plan& plan, const GpuShape& gpu, Schedule& s) {
+  constexpr int kMostAccesses = 12;
+  const std::int64_t accesses = plan.count(Group::Row) / s.row.width;
+  const std::int64_t columns = plan.count(Group::Column);
+  const int sector = power_of_two(accesses, 8 / s.row.width);
+  const auto share = static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::min<std::int64_t>(accesses / gpu.processors, 32))));
+  const int row_threads = std::max(sector, share);
+  const int lanes = power_of_two(ceil_div(columns, 2), kMaxLanes / row_threads);
+  if (row_threads == 32 || columns > std::int64_t{lanes} * kMostAccesses || lanes * row_threads < 64)
+    return false;
+  s.lanes = lanes;
+  s.threads = lanes * row_threads;
+  take_in_steps(columns, kMostAccesses, s);
+  return true;
+}
+
 void schedule_across_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   s.lanes_apart = true;
-  s.column_loop = true;
   s.row.width = access_width(plan, Group::Row);
+  if (plan.count(Group::Inner) == 1 && plan.span == 0 && schedule_narrow_tiles(plan, gpu, s)) return;
+  s.column_loop = true;
   s.column.unroll = s.inner.slots() > 1 ? 1 : s.row.width == 1 ? 8 : 4;
   // Rows that make several passes cannot be split, so each takes more lanes.
   if (!plan.can_split() && s.row.width < 4) s.threads = kMaxLanes;
   const std::int64_t accesses = plan.count(Group::Row) / s.row.width;
   const std::int64_t plenty = std::int64_t{gpu.processors} * 4;
   int row_threads = plan.can_split() || accesses / 32 >= plenty ? 32 : 32 / s.row.width;
-  if (accesses / s.threads >= plenty) row_threads = s.threads;
+  // A tile that takes all the rows reads one stretch of memory, with no sector cut in two.
+  if (accesses / s.threads >= plenty || (plan.can_split() && accesses <= s.threads)) row_threads = s.threads;
   s.lanes = std::min(s.threads / power_of_two(accesses, row_threads),
                      power_of_two(ceil_div(plan.count(Group::Column), s.column.unroll), s.threads));
 }
 
-void schedule_along_rows(const Plan& plan, Schedule& s) {
+/// Several passes over rows that are too long for registers. Few rows are under way at once, each with many
+/// lanes, so that a later pass finds its row in a cache.
+void schedule_long_rows(std::int64_t accesses, const GpuShape& gpu, Schedule& s) {
+  s.lanes = accesses * s.column.width > kMaxLanes * kMaxResident ? gpu.most_threads : kMaxLanes;
+  s.turns_back = true;
+  take_in_steps(accesses, s.column.width == 1 ? 26 : 8, s);
+}
+
+void schedule_along_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   const bool has_inner = plan.count(Group::Inner) > 1;
   s.column.width = has_inner ? 1 : access_width(plan, Group::Column);
   const std::int64_t accesses = plan.count(Group::Column) / s.column.width;
   const int in_flight = s.column.width == 1 ? 8 : 4;
+  // Registers pay for themselves when a second pass would load the row again.
+  const int most = has_inner ? 2 : plan.can_split() ? in_flight : std::min(16, kMaxResident / s.column.width);
   s.lanes = accesses <= 32 ? power_of_two(accesses, 32)
                            : std::max(32, power_of_two(ceil_div(accesses, in_flight), kMaxLanes));
-  const std::int64_t needed = ceil_div(accesses, s.lanes);
-  const auto unroll =
-      static_cast<int>(needed <= 4 ? needed : core::round_up(std::min<std::int64_t>(needed, 64), 2));
-  // Registers pay for themselves when a second pass would load the row again.
-  const int most = plan.can_split() ? in_flight : std::min(16, kMaxResident / s.column.width);
-  if (plan.span == 0 && unroll <= (has_inner ? 2 : most)) {
-    s.column.unroll = unroll;
-    if (s.lanes <= 32 && !has_inner) s.row.unroll = std::max(1, 4 / unroll);
+  // A large group that loads little spends too much of its time at barriers.
+  if (!plan.can_split() && s.lanes == kMaxLanes && accesses <= std::int64_t{kMaxLanes} * 3) s.lanes /= 2;
+  // Few rows leave processors idle, so each thread had better wait for less.
+  const std::int64_t spare_lanes = std::int64_t{gpu.processors} * s.threads / plan.count(Group::Row);
+  while (s.lanes < std::min<std::int64_t>({accesses, spare_lanes, kMaxLanes})) s.lanes *= 2;
+  if (plan.span == 0 && accesses <= std::int64_t{s.lanes} * most) {
+    take_in_steps(accesses, most, s);
+    if (s.lanes <= 32 && !has_inner) s.row.unroll = std::max(1, in_flight / s.column.unroll);
+  } else if (!plan.can_split() && !has_inner) {
+    schedule_long_rows(accesses, gpu, s);
   } else {
     s.column_loop = true;
     s.column.unroll = has_inner ? 1 : in_flight;
@@ -198,11 +274,13 @@ Schedule choose_schedule(const Plan& plan, const GpuShape& gpu) {
     } else if (plan.rows_are_closer()) {
       schedule_across_rows(plan, gpu, s);
     } else {
-      schedule_along_rows(plan, s);
+      schedule_along_rows(plan, gpu, s);
     }
   }
   if (s.wide && s.resident == 0) s.resident = kGroupsPerProcessor * 1024;
   s.tile_loop = s.resident != 0;
+  s.whole_steps = !small && s.column.unroll > 1 && (s.column_loop || s.column_runs) &&
+                  dealt_count(plan, s, Group::Column) >= s.column_step();
   return s;
 }
 

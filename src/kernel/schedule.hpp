@@ -39,6 +39,10 @@ struct Schedule {
   bool tile_loop = false;    ///< A group works through several tiles.
   int private_size = 0;      ///< If not 0, each group scatters into this much shared memory first.
   bool wide = false;         ///< Indices need 64 bits.
+  /// A row has a whole step of columns. A step that would pass its end starts earlier, and so tests no
+  /// access.
+  bool whole_steps = false;
+  int sure_runs = 0;         ///< So many of a thread's runs of columns never pass the end of the row.
   bool flat = false;         ///< The row axes count as columns too, so no thread idles at the end of a row.
   bool reciprocals = false;  ///< Indices are divided by multiplying, which takes two more arguments for each.
   bool turns_back = false;   ///< Every other pass starts at the end of the row, which a cache still holds.

@@ -12,7 +12,7 @@ class Lowering : public ::testing::TestWithParam<ArrayProgram> {};
 
 TEST_P(Lowering, AgreesWithTheCpu) {
   const std::vector<double> expected = GetParam().run(small_numbers).to_vector<double>();
-  for (const kernel::GpuShape gpu : {kernel::GpuShape{32, 132}, kernel::GpuShape{64, 2}}) {
+  for (const kernel::GpuShape gpu : {kernel::GpuShape{32, 132}, kernel::GpuShape{64, 2, 1024}}) {
     Simulation simulation(gpu);
     const Array result = GetParam().run(
         [&](const Shape& shape, DType dtype) { return simulation.copy_in(small_numbers(shape, dtype)); });

@@ -77,6 +77,26 @@ void add_other_programs(std::vector<ArrayProgram>& programs) {
                         const Array x = make({3, 70000}, kFloat);
                         return argmax(where(x == 2, std::numeric_limits<double>::quiet_NaN(), x), 1);
                       }});
+  for (const std::int64_t length : {9001, 30001, 40000}) {
+    programs.push_back({"long_passes_" + std::to_string(length), [=](const MakeInput& make) {
+                          const Array x = make({3, length}, kFloat);
+                          const Array low = x - max(x, 1, true);
+                          return low + argmin(where(low == sum(low, 1, true), 1, low), 1, true);
+                        }});
+  }
+  for (const Shape& size : {Shape{300, 256}, Shape{700, 61}, Shape{40, 2000}}) {
+    programs.push_back({"vector_product_" + std::to_string(size[0]), [=](const MakeInput& make) {
+                          return sum(make({size[0], 1}, kFloat) * make(size, kFloat), 0);
+                        }});
+  }
+  programs.push_back({"planes", [](const MakeInput& make) {
+                        return permute_dims(make({2, 6001, 3}, kFloat), {0, 2, 1}) - make({3, 1}, kFloat);
+                      }});
+  programs.push_back({"odd_cube", [](const MakeInput& make) {
+                        const Array x = make({35, 35, 35}, kFloat);
+                        const Slice inner{1, -1};
+                        return x[{Slice{2}, inner, inner}] - x[{inner, inner, Slice{.stop = -2}}];
+                      }});
   programs.push_back({"any", [](const MakeInput& make) { return any(make({300, 200}, DType::Bool), 1); }});
   programs.push_back(
       {"fused_matmul", [](const MakeInput& make) {

@@ -84,9 +84,12 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
   const auto most_threads = static_cast<int>(std::min({limits.threads, limits.threads_by_axis[0], 1024U}));
   // wgpu does not count processors. These are typical, and only steer how work is divided.
   adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16, most_threads};
+  // The languages promise neither of these. They are set where the conformance suite has shown them.
+  const bool is_nvidia = info.vendor_id == kNvidia && !as_metal;
   adapter.abilities = {
       .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal,
-                     .converts_halves = info.vendor_id == kNvidia && !as_metal},
+                     .fuses = is_nvidia,
+                     .converts_halves = is_nvidia},
       .subgroup_size = subgroup,
       .float_atomics = has(adapter, kFloatAtomics),
       .wide_atomics = has(adapter, kWideAtomics),
