@@ -1,4 +1,4 @@
-// Threads that share out the pieces of one job at a time.
+// Threads that join in one job at a time.
 #pragma once
 
 #include <atomic>
@@ -6,12 +6,15 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <vector>
 
 namespace phalanx::backend::cpu {
 
+/// Waking a thread takes longer than many jobs do, so after a job its threads watch for the next for a
+/// moment.
 class ThreadPool {
  public:
-  using Job = std::function<void(int thread, std::int64_t piece)>;
+  using Job = std::function<void(int thread)>;
 
   /// The caller counts as thread 0. If the system refuses some threads, the others do their work.
   explicit ThreadPool(int threads);
@@ -19,25 +22,26 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  /// Calls `job`, which must not throw, for each piece, on threads numbered below `threads`. One caller at a
-  /// time.
-  void run(int threads, std::int64_t pieces, const Job& job);
+  /// Calls `job`, which must not throw, on this thread, and on each other thread numbered below `threads`
+  /// that is ready before that call ends. One caller at a time.
+  void run(int threads, const Job& job);
 
  private:
-  void serve(int thread);
-  void take_pieces(int thread, const Job& job);
+  enum class State : std::uint8_t { Idle, Invited, Working, Dismissed };
+  /// Each has cache lines of its own.
+  struct alignas(128) Seat {
+    std::atomic<State> state{State::Idle};
+    const Job* job = nullptr;
+    std::atomic<bool> asleep{false};
+  };
 
+  void serve(int thread);
+
+  std::vector<Seat> seats_;
   std::mutex mutex_;
-  std::condition_variable started_;
+  std::condition_variable invited_;
   std::condition_variable finished_;
-  const Job* job_ = nullptr;  ///< Null once there is nothing left to join.
-  std::uint64_t jobs_ = 0;
-  int wanted_ = 0;
-  int working_ = 0;
   int alive_ = 0;
-  bool stopping_ = false;
-  std::int64_t pieces_ = 0;
-  std::atomic<std::int64_t> next_{0};
 };
 
 }  // namespace phalanx::backend::cpu
