@@ -1,59 +1,54 @@
 #include "backend/cpu/accumulator.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backend/cpu/elements.hpp"
 #include "backend/cpu/scalar_math.hpp"
-#include "core/shapes.hpp"
 
 namespace phalanx::backend::cpu {
-namespace {
-constexpr std::int64_t kCarryEvery = 64;
-}
 
-Accumulator::Accumulator(const kernel::Plan& plan, ValueId id, const Step& step, std::byte* scratch,
-                         std::int64_t block)
-    : step_(&step),
-      dtype_(plan[plan[id].args[0]].dtype),
-      size_(itemsize(dtype_)),
-      identity_(core::identity(plan[id].reduction, dtype_)),
-      positions_(core::gives_position(plan[id].reduction)),
-      carries_(dtype_ == DType::Float32 && plan[id].reduction == core::Reduction::Sum &&
-               plan.count(plan[id].over) > kCarryEvery) {
-  const std::size_t bytes = (step.varies ? static_cast<std::size_t>(block) : kChunk) * sizeof(double);
+Accumulator::Accumulator(const Step& step, std::byte* scratch, std::size_t block, std::size_t count)
+    : step_(&step), count_(count), folded_(step.joining.identity) {
+  const Joining& joining = step.joining;
+  if (joining.fold != nullptr) return;
+  const std::size_t bytes = (step.varies ? block : kChunk) * sizeof(double);
   running_ = scratch - (2 * bytes);
   extra_ = scratch - bytes;
-}
-
-void Accumulator::begin(std::size_t count) {
-  count_ = count;
-  added_ = 0;
-  const auto padded = static_cast<std::size_t>(core::round_up(static_cast<std::int64_t>(count), kChunk));
-  fill(running_, size_, identity_, padded);
-  if (positions_ || carries_) std::memset(extra_, 0, padded * sizeof(double));
+  fill(running_, itemsize(joining.dtype), joining.identity, whole_chunks(count));
+  if (joining.positions || joining.carries) std::memset(extra_, 0, whole_chunks(count) * sizeof(double));
 }
 
 void Accumulator::add(Input in, std::size_t count, std::int64_t position) {
-  if (step_->fold != nullptr) return fold(in, count, position);
-  if (positions_)
-    return step_->contest(running_, reinterpret_cast<std::int64_t*>(extra_), in, position, count_);
-  step_->map(running_, {Input{running_, kVarying}, in, {}}, count_);
-  if (carries_ && ++added_ % kCarryEvery == 0) carry();
+  const Joining& joining = step_->joining;
+  if (joining.fold != nullptr) return fold(in, count, position);
+  if (joining.positions)
+    return joining.contest(running_, reinterpret_cast<std::int64_t*>(extra_), in, position, count_);
+  // The loop would go on to the end of the chunk.
+  const std::size_t spared = count < count_ ? (whole_chunks(count) - count) * step_->size : 0;
+  std::array<core::Bits, kChunk> saved;
+  if (spared != 0) std::memcpy(saved.data(), running_ + (count * step_->size), spared);
+  step_->map(running_, {Input{running_, kVarying}, in, {}}, std::min(count, count_));
+  if (spared != 0) std::memcpy(running_ + (count * step_->size), saved.data(), spared);
+  if (joining.carries && ++added_ % Joining::kCarryEvery == 0) carry();
 }
 
 void Accumulator::fold(Input in, std::size_t count, std::int64_t position) {
-  const core::Bits before = element(running_, size_);
-  const core::Bits after = step_->fold(in, count, before);
-  fill(running_, size_, after, 1);
-  if (carries_) carry();
-  if (!positions_) return;
-  const bool improved = core::dispatch_widened(dtype_, [&]<class T>(T) {
+  const Joining& joining = step_->joining;
+  const core::Bits before = folded_;
+  const core::Bits after = joining.fold(in, count, before);
+  if (joining.carries) {
+    total_ += core::from_bits<float>(after);
+    return;
+  }
+  folded_ = after;
+  if (!joining.positions) return;
+  const bool improved = core::dispatch_widened(joining.dtype, [&]<class T>(T) {
     const T leader = core::from_bits<T>(before);
     return !is_nan(leader) && leader != core::from_bits<T>(after);
   });
-  if (!improved) return;
-  const std::int64_t first = position + static_cast<std::int64_t>(find(in, dtype_, after, count));
-  fill(extra_, sizeof first, core::to_bits(first), 1);
+  if (improved) position_ = position + static_cast<std::int64_t>(find(in, joining.dtype, after, count));
 }
 
 void Accumulator::carry() {
@@ -65,14 +60,27 @@ void Accumulator::carry() {
   }
 }
 
-void Accumulator::finish(void* out) {
-  if (!carries_) {
-    std::memcpy(out, positions_ ? extra_ : running_, count_ * step_->size);
-    return;
+void Accumulator::finish(std::byte* out, std::size_t layers) {
+  const Joining& joining = step_->joining;
+  if (joining.fold != nullptr) {
+    if (joining.carries) folded_ = core::to_bits(static_cast<float>(total_));
+    return fill(out, step_->size, joining.positions ? core::to_bits(position_) : folded_, 1);
   }
-  carry();
-  const auto* totals = reinterpret_cast<const double*>(extra_);
-  for (std::size_t i = 0; i < count_; ++i) static_cast<float*>(out)[i] = static_cast<float>(totals[i]);
+  const std::size_t width = count_ / layers;
+  const std::size_t bytes = width * step_->size;
+  if (joining.carries) {
+    carry();
+    auto* totals = reinterpret_cast<double*>(extra_);
+    for (std::size_t layer = 1; layer < layers; ++layer) {
+      for (std::size_t i = 0; i < width; ++i) totals[i] += totals[(layer * width) + i];
+    }
+    for (std::size_t i = 0; i < width; ++i) reinterpret_cast<float*>(out)[i] = static_cast<float>(totals[i]);
+  } else {
+    std::memcpy(out, joining.positions ? extra_ : running_, bytes);
+    for (std::size_t layer = 1; layer < layers; ++layer)
+      step_->map(out, {Input{out, kVarying}, Input{running_ + (layer * bytes), kVarying}, {}}, width);
+  }
+  repeat_row(out, bytes, layers);
 }
 
 }  // namespace phalanx::backend::cpu

@@ -9,33 +9,32 @@
 namespace phalanx::backend::cpu {
 
 /// Either folds whole blocks into one result, or keeps a result for each element of the block, as its step
-/// says. Sums of float32 are carried on in float64 every so often, so that long ones do not drift.
+/// says.
 class Accumulator {
  public:
-  Accumulator() = default;
-  /// `scratch` is the step's own block.
-  Accumulator(const kernel::Plan& plan, ValueId id, const Step& step, std::byte* scratch, std::int64_t block);
+  /// Starts `count` results. `scratch` is the step's own block, of `block` elements if it varies.
+  Accumulator(const Step& step, std::byte* scratch, std::size_t block, std::size_t count);
 
-  /// Starts `count` results.
-  void begin(std::size_t count);
-  /// `position` is that of the first element of a folded block, or of all elements otherwise.
+  /// `position` is that of the first element of a folded block, or of all elements otherwise. With fewer
+  /// elements than results, the other results stay as they are.
   void add(Input in, std::size_t count, std::int64_t position);
-  void finish(void* out);
+  /// The results are `layers` of equal length, which are joined, so that each has the whole result.
+  void finish(std::byte* out, std::size_t layers);
 
  private:
   void fold(Input in, std::size_t count, std::int64_t position);
   void carry();
 
-  const Step* step_ = nullptr;
-  DType dtype_ = DType::Bool;  ///< Of the operand.
-  std::size_t size_ = 0;
-  core::Bits identity_ = 0;
-  bool positions_ = false;
-  bool carries_ = false;
+  const Step* step_;
+  std::size_t count_;
+  std::int64_t added_ = 0;
   std::byte* running_ = nullptr;
   std::byte* extra_ = nullptr;  ///< The positions, or the float64 totals.
-  std::size_t count_ = 0;
-  std::int64_t added_ = 0;
+
+  // The same, for blocks that fold.
+  core::Bits folded_;
+  std::int64_t position_ = 0;
+  double total_ = 0;
 };
 
 }  // namespace phalanx::backend::cpu

@@ -11,6 +11,7 @@
 #include "backend/cpu/lapack.hpp"
 #include "backend/cpu/openblas.hpp"
 #include "backend/cpu/ordering.hpp"
+#include "backend/cpu/thin_products.hpp"
 #include "backend/cpu/transforms.hpp"
 #include "backend/cpu/workers.hpp"
 #include "core/cancellation.hpp"
@@ -60,10 +61,13 @@ class CpuBackend final : public Backend {
     interpret(Script(plan), bindings);
   }
 
+  PlanRoutine routine(const kernel::Plan& plan) override {
+    return [this, script = Script(plan)](std::span<const Handle> bindings) { interpret(script, bindings); };
+  }
+
   Work bind(kernel::Plan plan, std::vector<Handle> bindings) override {
     auto kept = std::make_shared<const kernel::Plan>(std::move(plan));
-    return
-        [this, kept, script = Script(*kept), bindings = std::move(bindings)] { interpret(script, bindings); };
+    return [kept, start = routine(*kept), bindings = std::move(bindings)] { start(bindings); };
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
@@ -71,9 +75,11 @@ class CpuBackend final : public Backend {
   }
 
   Blas* blas(DType dtype) override {
-    if (!core::is_inexact(dtype) || core::is_narrow(dtype)) return nullptr;
-    if (!blas_) blas_ = load_openblas(workers_.count());
-    return blas_->get();
+    if (!core::is_inexact(dtype)) return nullptr;
+    if (core::is_narrow(dtype)) return thin_products_.get();
+    if (!openblas_) openblas_ = load_openblas(workers_.count(), *thin_products_);
+    if (*openblas_ != nullptr) return openblas_->get();
+    return core::is_complex(dtype) ? nullptr : thin_products_.get();
   }
 
   Solver* solver() override {
@@ -97,24 +103,30 @@ class CpuBackend final : public Backend {
 
  private:
   void interpret(const Script& script, std::span<const Handle> bindings) {
+    if (script.tasks == 1 && script.task_cost <= kLongWork) {
+      static const std::atomic<bool> never = false;
+      Interpreter::make_room(script, scratch_[0]);
+      return Interpreter(script, bindings, scratch_[0], never).run(0, 1);
+    }
     // Scattered additions collide, and go in the order given.
     const std::int64_t grain =
         script.plan.scatters() ? script.tasks : std::max<std::int64_t>(1, kGrain / script.task_cost);
-    const int threads = workers_.wanted(script.tasks, grain);
+    for (Scratch& scratch :
+         std::span(scratch_).first(static_cast<std::size_t>(workers_.wanted(script.tasks, grain))))
+      Interpreter::make_room(script, scratch);
     const core::SignalWatch watch(script.tasks > kLongWork / script.task_cost);
-    std::vector<Interpreter> interpreters;
-    interpreters.reserve(static_cast<std::size_t>(threads));
-    for (int i = 0; i < threads; ++i)
-      interpreters.emplace_back(script, bindings, scratch_[static_cast<std::size_t>(i)], watch.signalled());
-    workers_.share(script.tasks, grain, [&](int thread, std::int64_t first, std::int64_t end) {
-      interpreters[static_cast<std::size_t>(thread)].run(first, end);
-    });
+    const auto job = [&](int thread, std::int64_t first, std::int64_t end) {
+      Interpreter(script, bindings, scratch_[static_cast<std::size_t>(thread)], watch.signalled())
+          .run(first, end);
+    };
+    workers_.share(script.tasks, grain, std::cref(job));
     watch.check();
   }
 
   Workers workers_;
   std::vector<Scratch> scratch_;
-  std::optional<std::unique_ptr<Blas>> blas_;
+  std::unique_ptr<Blas> thin_products_ = thin_products(workers_);
+  std::optional<std::unique_ptr<Blas>> openblas_;
   std::optional<std::unique_ptr<Solver>> solver_;
   std::optional<std::unique_ptr<Fft>> fft_;
   std::optional<std::unique_ptr<Paging>> paging_;

@@ -1,5 +1,6 @@
 #include "backend/cpu/elements.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
@@ -39,19 +40,16 @@ void fill(void* out, std::size_t size, core::Bits value, std::size_t count) {
   });
 }
 
+void spread(void* chunk, std::size_t size) {
+  core::dispatch_size(size, [=]<class T>(T) {
+    const T value = get<T>(chunk, 0);
+    repeat(kChunk, [=](std::int64_t i) { put(chunk, i, value); });
+  });
+}
+
 core::Bits element(const void* data, std::size_t size, std::size_t index) {
   return core::dispatch_size(
       size, [=]<class T>(T) { return core::to_bits(get<T>(data, static_cast<std::int64_t>(index))); });
-}
-
-void read_strided(void* out, std::size_t size, const void* from, std::int64_t stride, std::size_t count) {
-  if (stride == 1) {
-    std::memcpy(out, from, count * size);
-    return;
-  }
-  core::dispatch_size(size, [=]<class T>(T) {
-    repeat(count, [=](std::int64_t i) { put(out, i, get<T>(from, i * stride)); });
-  });
 }
 
 void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, std::size_t count) {
@@ -61,9 +59,30 @@ void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, st
     fill(to, size, element(in.data, size), count);
   } else {
     core::dispatch_size(size, [=]<class T>(T) {
-      repeat(count, [=](std::int64_t i) { put(to, i * stride, get<T>(in, i)); });
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < static_cast<std::int64_t>(count); ++i) put(to, i * stride, get<T>(in, i));
     });
   }
+}
+
+void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std::int64_t from_pitch,
+               std::size_t bytes, std::size_t rows) {
+  constexpr std::size_t kMove = 32;
+  repeat(rows, [=](std::int64_t row) {
+    std::byte* target = to + (row * to_pitch);
+    const std::byte* source = from + (row * from_pitch);
+    if (bytes < kMove) return void(std::memcpy(target, source, bytes));
+    // The rows are too short to be worth a call each. The last move overlaps the one before.
+    for (std::size_t i = 0; i < bytes; i += kMove) {
+      const std::size_t at = std::min(i, bytes - kMove);
+      std::memcpy(target + at, source + at, kMove);
+    }
+  });
+}
+
+void repeat_row(std::byte* data, std::size_t bytes, std::size_t rows) {
+  for (std::size_t done = 1; done < rows; done *= 2)
+    std::memcpy(data + (done * bytes), data, std::min(done, rows - done) * bytes);
 }
 
 void read_indexed(void* out, std::size_t size, const void* from, const Indexed& at, std::size_t count) {
@@ -97,11 +116,19 @@ std::int64_t check_indices(std::int64_t* out, Input in, DType dtype, std::int64_
 std::size_t find(Input in, DType dtype, core::Bits value, std::size_t count) {
   return core::dispatch_widened(dtype, [=]<class T>(T) {
     const T wanted = core::from_bits<T>(value);
+    const auto matches = [=](const void* chunk, std::size_t j) {
+      const T next = get<T>(chunk, static_cast<std::int64_t>(j));
+      return either(next == wanted, is_nan(next));
+    };
     std::size_t i = 0;
-    for (; i + 1 < count; ++i) {
-      const T next = get<T>(in, static_cast<std::int64_t>(i));
-      if (next == wanted || is_nan(next)) break;
+    // Counting a whole chunk's matches vectorizes.
+    for (; i + kChunk < count; i += kChunk) {
+      int found = 0;
+#pragma GCC unroll 4
+      for (std::size_t j = 0; j < kChunk; ++j) found += matches(in.at<T>(i), j) ? 1 : 0;
+      if (found != 0) break;
     }
+    while (i + 1 < count && !matches(in.at<T>(i), 0)) ++i;
     return i;
   });
 }

@@ -10,10 +10,17 @@
 namespace phalanx::backend::cpu {
 
 void fill(void* out, std::size_t size, core::Bits value, std::size_t count);
+/// Repeats the first element of a chunk all through it.
+void spread(void* chunk, std::size_t size);
 [[nodiscard]] core::Bits element(const void* data, std::size_t size, std::size_t index = 0);
 
-void read_strided(void* out, std::size_t size, const void* from, std::int64_t stride, std::size_t count);
 void write_strided(void* to, std::size_t size, std::int64_t stride, Input in, std::size_t count);
+
+/// `rows` runs of `bytes`, which lie so many bytes apart on each side.
+void copy_rows(std::byte* to, std::int64_t to_pitch, const std::byte* from, std::int64_t from_pitch,
+               std::size_t bytes, std::size_t rows);
+/// Repeats the first `bytes` until there are `rows` of them.
+void repeat_row(std::byte* data, std::size_t bytes, std::size_t rows);
 
 /// Element `i` lies `i * stride + indices[i] * scale` from the start. The indices are int64.
 struct Indexed {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <utility>
 
 #include "backend/cpu/elements.hpp"
 #include "core/shapes.hpp"
@@ -11,93 +12,143 @@ namespace phalanx::backend::cpu {
 
 using kernel::kNoValue;
 using kernel::Value;
+using Home = Step::Home;
 using Kind = Value::Kind;
+
+// The scratch holds the blocks, then the registers, then the coordinates.
+void Interpreter::make_room(const Script& script, Scratch& scratch) {
+  const std::size_t bytes = script.scratch_bytes + (script.steps.size() * sizeof(Register)) +
+                            (script.inners.last * sizeof(std::int64_t));
+  const std::size_t chunks = (bytes / sizeof(Script::Chunk)) + 1;
+  if (scratch.size() < chunks) scratch.resize(chunks);
+}
 
 Interpreter::Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
                          const std::atomic<bool>& stop)
-    : script_(script),
-      plan_(script.plan),
-      bindings_(bindings),
-      stop_(stop),
-      rows_(plan_.range(Group::Row)),
-      columns_(plan_.range(Group::Column)),
-      inners_(plan_.range(Group::Inner)),
-      column_count_(plan_.count(Group::Column)),
-      inner_count_(plan_.count(Group::Inner)),
-      stores_columns_(plan_.stores_columns()),
-      registers_(plan_.values.size()),
-      coordinates_(plan_.axes.size()) {
-  constexpr std::size_t kLine = 64;
-  if (scratch.size() < script.scratch_bytes + kLine) scratch.resize(script.scratch_bytes + kLine);
-  void* start = scratch.data();
-  std::size_t room = scratch.size();
-  std::align(kLine, script.scratch_bytes, start, room);
-  for (ValueId id = 0; id < std::ssize(plan_.values); ++id) {
-    at(id).block = static_cast<std::byte*>(start) + step(id).scratch;
-    if (plan_[id].kind == Kind::Reduce)
-      at(id).accumulator = Accumulator(plan_, id, step(id), at(id).block, script.block);
+    : script_(script), plan_(script.plan), bindings_(bindings), stop_(stop) {
+  auto* start = reinterpret_cast<std::byte*>(scratch.data());
+  registers_ = reinterpret_cast<Register*>(start + script.scratch_bytes);
+  Register* next = registers_;
+  for (const Step& step : script.steps) {
+    Register& made = *new (next++) Register;
+    made.block = start + step.scratch;
+    made.value = {
+        step.home == Home::Constant ? static_cast<const void*>(&script.constants[step.scratch]) : made.block,
+        step.varies ? kVarying : 0};
   }
-  for (const ValueId id : script.constants) {
-    fill(at(id).block, step(id).size, plan_[id].bits, 1);
-    publish(id, at(id).block);
-  }
-  const kernel::Store& store = plan_.stores[0];
-  const std::vector<ValueId>& body = script.passes.back().body;
-  if (plan_.stores.size() == 1 && !plan_.scatters() && store.at.stride(script.axis) == 1 && !body.empty() &&
-      body.back() == store.value && plan_[store.value].kind == Kind::Apply && step(store.value).varies) {
-    direct_ = store.value;
-  }
+  coordinates_ = reinterpret_cast<std::int64_t*>(next);
+  for (std::size_t axis = 0; axis < script.inners.last; ++axis) coordinates_[axis] = 0;
 }
 
 void Interpreter::run(std::int64_t first, std::int64_t last) noexcept {
+  if (!script_.opening.empty()) shape_block(script_.column_count, script_.layers);
+  for (const ValueId id : script_.opening) compute(id);
   for (std::int64_t task = first; task < last && !stopped(); ++task) run_task(task);
+  if (script_.streams) end_streaming();
 }
 
 void Interpreter::run_task(std::int64_t task) {
-  const std::int64_t run = script_.runs == 1 ? 0 : task % script_.runs;
-  std::int64_t rest = script_.runs == 1 ? task : task / script_.runs;
-  count_ = 1;
-  for (std::size_t axis = rows_.last; axis-- > 0;) {
-    const std::int64_t extent = plan_.axes[axis].extent;
-    const std::int64_t unit = axis == script_.axis ? script_.block : 1;
-    const std::int64_t units = unit == 1 ? extent : core::ceil_div(extent, unit);
-    coordinates_[axis] = (axis == 0 ? rest : rest % units) * unit;
-    if (axis > 0) rest /= units;
-    if (axis == script_.axis) count_ = static_cast<std::size_t>(std::min(unit, extent - coordinates_[axis]));
+  std::int64_t run = 0;
+  std::int64_t rest = task;
+  if (plan_.span != 0) {
+    // The rows of a split plan are few, and may share memory, so they take turns at each run.
+    const std::int64_t turns = script_.tasks / script_.runs;
+    run = task / turns;
+    rest = task % turns;
+    store_offset_ = run * script_.row_count;
+  } else if (script_.runs > 1) {
+    run = task % script_.runs;
+    rest = task / script_.runs;
   }
-  store_offset_ = plan_.span == 0 ? 0 : run * plan_.count(Group::Row);
-  if (inner_count_ > 1) {
-    for (Register& r : registers_) r.kept_count = 0;
+  for (std::size_t axis = script_.rows.last - 1; axis > 0; --axis) {
+    coordinates_[axis] = rest % script_.row_tasks[axis];
+    rest /= script_.row_tasks[axis];
+  }
+  coordinates_[0] = rest;
+  std::int64_t& row = coordinates_[script_.depth_axis];
+  row *= script_.depth;
+  const std::int64_t depth = std::min(script_.depth, plan_.axes[script_.depth_axis].extent - row);
+  if (script_.layer_axis) {
+    shape_block(plan_.axes[script_.axis].extent, script_.layers_columns ? script_.layers : depth);
+  } else if (script_.across_rows) {
+    shape_block(depth, 1);
+  }
+  slices_ = script_.tiled ? static_cast<std::size_t>(depth) : 1;
+  if (script_.inner_count > 1) {
+    for (Register& r : std::span(registers_, script_.steps.size())) r.kept_count = 0;
   }
   const std::int64_t begin = run * script_.span;
-  for (const Pass& pass : script_.passes)
-    run_pass(pass, begin, std::min(begin + script_.span, column_count_));
+  const std::int64_t end = std::min(begin + script_.span, script_.column_count);
+  for (slice_ = 0; slice_ < slices_; ++slice_, ++row) {
+    for (const Pass& pass : script_.passes) run_pass(pass, begin, end);
+  }
 }
 
 void Interpreter::run_pass(const Pass& pass, std::int64_t begin, std::int64_t end) {
   storing_ = pass.reductions.empty();
   for (const ValueId id : pass.before) compute(id);
-  if (storing_ && !stores_columns_) {
-    if (!script_.across_rows) count_ = 1;
+  if (storing_ && !script_.stores_columns) {
+    if (!script_.across_rows || script_.layers_columns)
+      shape_block(script_.across_rows ? static_cast<std::int64_t>(width_) : 1, 1);
     return store_all();
   }
-  for (const ValueId id : pass.reductions) at(id).accumulator.begin(step(id).varies ? count_ : 1);
-  for (column_ = begin; column_ < end && !stopped();
-       column_ += script_.across_rows ? 1 : static_cast<std::int64_t>(count_)) {
-    seek(columns_, column_);
-    if (!script_.across_rows) {
-      const std::int64_t left = plan_.axes[script_.axis].extent - coordinates_[script_.axis];
-      count_ = static_cast<std::size_t>(std::min({script_.block, left, end - column_}));
-    }
+  for (const ValueId id : pass.reductions) start_reduction(id);
+  for (column_ = begin; column_ < end && !stopped();) {
+    const std::int64_t taken = take_columns(end);
     for (const ValueId id : pass.reused) publish(id, destination(id));
-    for (const ValueId id : pass.body) compute(id);
+    if (pass.prefetches.empty()) {
+      for (const ValueId id : pass.body) compute(id);
+    } else {
+      compute_and_prefetch(pass);
+    }
     for (const ValueId id : pass.reductions)
-      at(id).accumulator.add(input(plan_[id].args[0]), count_, column_);
+      at(id).accumulator->add(at(script_[id].args[0]).value, count_, column_);
     if (storing_) store_all();
+    column_ += taken;
   }
+  if (script_.layers_columns) shape_block(static_cast<std::int64_t>(width_), script_.layers);
   for (const ValueId id : pass.reductions) {
-    at(id).accumulator.finish(at(id).block);
+    at(id).accumulator->finish(at(id).block, script_.layers_columns ? layers_ : 1);
     publish(id, at(id).block);
+  }
+}
+
+std::int64_t Interpreter::take_columns(std::int64_t end) {
+  seek(script_.columns, column_);
+  if (script_.across_rows && !script_.layers_columns) return 1;
+  const std::size_t axis = script_.columns.last - 1;
+  const std::int64_t left = std::min(plan_.axes[axis].extent - coordinates_[axis], end - column_);
+  const std::int64_t taken = std::min(left, script_.layers_columns ? script_.layers : script_.block);
+  if (script_.layers_columns) {
+    shape_block(static_cast<std::int64_t>(width_), taken);
+  } else {
+    shape_block(taken, static_cast<std::int64_t>(layers_));
+  }
+  return taken;
+}
+
+void Interpreter::shape_block(std::int64_t width, std::int64_t layers) {
+  width_ = static_cast<std::size_t>(width);
+  layers_ = static_cast<std::size_t>(layers);
+  count_ = width_ * layers_;
+}
+
+void Interpreter::compute_and_prefetch(const Pass& pass) {
+  // The lines may lie outside their array, where a prefetch does no harm but a pointer may not point.
+  std::uintptr_t line = 0;
+  std::uintptr_t end = 0;
+  auto next = pass.prefetches.begin();
+  for (const ValueId id : pass.body) {
+    for (std::int64_t i = 0; i < pass.lines_a_step; ++i, line += kCacheLine) {
+      if (line >= end) {
+        if (next == pass.prefetches.end()) break;
+        line = reinterpret_cast<std::uintptr_t>(address(next->binding, position(*next->at), next->size)) +
+               static_cast<std::uintptr_t>(next->ahead);
+        end = line + static_cast<std::uintptr_t>(next++->bytes);
+      }
+      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+    }
+    compute(id);
   }
 }
 
@@ -111,105 +162,147 @@ void Interpreter::seek(kernel::AxisRange axes, std::int64_t number) {
 
 std::int64_t Interpreter::position(const core::Affine& at) const {
   std::int64_t sum = at.offset;
-  const std::int64_t* coordinate = coordinates_.data();
+  const std::int64_t* coordinate = coordinates_;
   for (const std::int64_t stride : at.strides) sum += stride * *coordinate++;
   return sum;
 }
 
-std::byte* Interpreter::address(int binding, const core::Affine& at, std::size_t size) const {
+std::byte* Interpreter::address(int binding, std::int64_t position, std::size_t size) const {
   return static_cast<std::byte*>(bindings_[static_cast<std::size_t>(binding)]) +
-         (position(at) * static_cast<std::int64_t>(size));
+         (position * static_cast<std::int64_t>(size));
 }
 
 std::byte* Interpreter::destination(ValueId id) const {
-  const Step& s = step(id);
-  if (id == direct_ && storing_ && count_ % kChunk == 0)
-    return address(plan_.stores[0].binding, plan_.stores[0].at, s.size);
-  if (!s.kept) return at(id).block;
-  const std::int64_t iteration = s.kept_over == Group::Inner ? inner_ : column_;
+  const Step& step = script_[id];
+  if (step.home == Home::Result && storing_ && count_ % kChunk == 0) {
+    const kernel::Store& store = plan_.stores[step.store];
+    return address(store.binding, position(store.at), step.size);
+  }
+  if (step.home == Home::Tile) return at(id).block + (slice_ * script_.pitch() * step.size);
+  if (step.home != Home::Kept) return at(id).block;
+  const std::int64_t iteration = step.kept_over == Group::Inner ? inner_ : column_;
   return at(id).block +
-         (iteration * (script_.across_rows ? script_.block : 1) * static_cast<std::int64_t>(s.size));
+         (iteration * (script_.across_rows ? script_.block : 1) * static_cast<std::int64_t>(step.size));
 }
 
 void Interpreter::publish(ValueId id, std::byte* out) {
-  const Step& s = step(id);
-  if (!s.varies) fill(out, s.size, element(out, s.size), kChunk);
-  at(id).value = {out, s.varies ? kVarying : 0};
+  if (const Step& step = script_[id]; !step.varies) spread(out, step.size);
+  at(id).value.data = out;
 }
 
-void Interpreter::compute(ValueId id) {
+void Interpreter::compute_otherwise(ValueId id) {
   const Value& value = plan_[id];
-  const Step& s = step(id);
-  const std::size_t count = s.varies ? count_ : 1;
+  const Step& step = script_[id];
+  const std::size_t count = step.varies ? count_ : 1;
   std::byte* out = destination(id);
   auto* integers = reinterpret_cast<std::int64_t*>(out);
   switch (value.kind) {
-    case Kind::Apply:
-      s.map(out, {input(value.args[0]), input(value.args[1]), input(value.args[2])}, count);
-      break;
+    case Kind::Apply: step.map(out, inputs(step), count); break;
     case Kind::Reduce: reduce_inner(id, out, count); break;
     case Kind::Position: {
       const std::int64_t first = position(value.at);
-      const std::int64_t stride = value.at.stride(script_.axis);
+      const std::int64_t stride = step.stride;
       for (std::size_t i = 0; i < count; ++i) integers[i] = first + (static_cast<std::int64_t>(i) * stride);
       break;
     }
     case Kind::Check:
-      if (const std::int64_t bad =
-              check_indices(integers, input(value.args[0]), plan_[value.args[0]].dtype, value.scale, count)) {
-        auto* slot = reinterpret_cast<std::int64_t*>(address(value.binding, value.at, sizeof bad));
+      if (const std::int64_t bad = check_indices(integers, at(value.args[0]).value,
+                                                 plan_[value.args[0]].dtype, value.scale, count)) {
+        auto* slot = reinterpret_cast<std::int64_t*>(address(value.binding, position(value.at), sizeof bad));
         std::atomic_ref(*slot).store(bad, std::memory_order_relaxed);
       }
       break;
-    default: return load(id, out, count);
+    default: break;
   }
   publish(id, out);
 }
 
-void Interpreter::load(ValueId id, std::byte* out, std::size_t count) {
+void Interpreter::load(ValueId id) {
   const Value& value = plan_[id];
-  const Step& s = step(id);
-  if (s.kept && s.kept_over == Group::Inner) {
+  const Step& step = script_[id];
+  const std::size_t count = step.varies ? count_ : 1;
+  std::byte* out = step.home == Home::Block ? at(id).block : destination(id);
+  if (step.home == Home::Tile && slice_ > 0) return publish(id, out);
+  if (step.home == Home::Kept && step.kept_over == Group::Inner) {
     if (inner_ < at(id).kept_count) return publish(id, out);
     at(id).kept_count = inner_ + 1;
   }
-  const std::byte* from = address(value.binding, value.at, s.size);
-  const std::int64_t stride = value.at.stride(script_.axis);
+  const std::int64_t first = position(value.at);
+  std::byte* from = address(value.binding, first, step.size);
   if (value.args[0] != kNoValue) {
-    read_indexed(out, s.size, from, {stride, input(value.args[0]), value.scale}, count);
-  } else if (stride == 1 && !s.kept && count % kChunk == 0) {
-    at(id).value = {from, kVarying};  // Whole chunks can be read where they are.
-    return;
+    read_indexed(out, step.size, from, {step.stride, at(value.args[0]).value, value.scale}, count);
+  } else if (step.home == Home::Tile) {
+    step.transpose(out, script_.pitch(), from, step.stride, count, slices_);
+  } else if (step.dense && step.home != Home::Kept &&
+             (count % kChunk == 0 ||
+              first + static_cast<std::int64_t>(whole_chunks(count)) <= step.readable)) {
+    out = from;
+  } else if (step.varies && script_.layer_axis && !step.dense) {
+    load_layers(step, out, from);
   } else {
-    read_strided(out, s.size, from, stride, count);
+    step.read(out, from, step.stride, count);
   }
   publish(id, out);
 }
 
-void Interpreter::reduce_inner(ValueId id, std::byte* out, std::size_t count) {
-  Accumulator& accumulator = at(id).accumulator;
-  accumulator.begin(count);
-  for (inner_ = 0; inner_ < inner_count_; ++inner_) {
-    seek(inners_, inner_);
-    for (const ValueId inner : step(id).body) compute(inner);
-    accumulator.add(input(plan_[id].args[0]), count, inner_);
+void Interpreter::load_layers(const Step& step, std::byte* out, const std::byte* from) const {
+  const std::size_t bytes = width_ * step.size;
+  const std::int64_t pitch = step.layer_stride * static_cast<std::int64_t>(step.size);
+  if (pitch == 0) {
+    step.read(out, from, step.stride, width_);
+    return repeat_row(out, bytes, layers_);
   }
-  accumulator.finish(out);
+  if (step.stride == 1) return copy_rows(out, static_cast<std::int64_t>(bytes), from, pitch, bytes, layers_);
+  for (std::size_t layer = 0; layer < layers_; ++layer)
+    step.read(out + (layer * bytes), from + (static_cast<std::int64_t>(layer) * pitch), step.stride, width_);
+}
+
+Accumulator& Interpreter::start_reduction(ValueId id) {
+  const Step& step = script_[id];
+  return at(id).accumulator.emplace(step, at(id).block, static_cast<std::size_t>(script_.block),
+                                    step.varies ? count_ : 1);
+}
+
+void Interpreter::reduce_inner(ValueId id, std::byte* out, std::size_t count) {
+  const Step& step = script_[id];
+  Accumulator& accumulator = start_reduction(id);
+  for (inner_ = 0; inner_ < script_.inner_count; ++inner_) {
+    seek(script_.inners, inner_);
+    for (const ValueId inner : step.joining.body) compute(inner);
+    accumulator.add(at(step.args[0]).value, count, inner_);
+  }
+  accumulator.finish(out, 1);
 }
 
 void Interpreter::store_all() {
   for (const kernel::Store& store : plan_.stores) {
-    const std::size_t size = step(store.value).size;
-    std::byte* to =
-        address(store.binding, store.at, size) + (store_offset_ * static_cast<std::int64_t>(size));
+    const std::size_t size = script_[store.value].size;
+    const Input value = at(store.value).value;
+    std::byte* to = address(store.binding, position(store.at) + store_offset_, size);
     const std::int64_t stride = store.at.stride(script_.axis);
     if (store.index != kNoValue) {
-      add_indexed(to, plan_[store.value].dtype, {stride, input(store.index), store.scale}, input(store.value),
-                  count_);
-    } else if (store.value != direct_ || count_ % kChunk != 0) {
-      write_strided(to, size, stride, input(store.value), count_);
+      add_indexed(to, plan_[store.value].dtype, {stride, at(store.index).value, store.scale}, value, count_);
+    } else if (layers_ > 1 && !script_.is_dense(store.at)) {
+      store_layers(store, to);
+    } else if (script_.streams && stride == 1 && value.mask != 0) {
+      stream(to, value.data, count_ * size);
+    } else if (value.data != to || stride != 1) {
+      write_strided(to, size, stride, value, count_);
     }
   }
+}
+
+void Interpreter::store_layers(const kernel::Store& store, std::byte* to) const {
+  const std::size_t size = script_[store.value].size;
+  const Input value = at(store.value).value;
+  const std::size_t bytes = width_ * size;
+  const std::int64_t stride = store.at.stride(script_.axis);
+  const std::int64_t pitch = script_.layer_stride(store.at) * static_cast<std::int64_t>(size);
+  if (stride == 1 && value.mask == kVarying)
+    return copy_rows(to, pitch, value.at<std::byte>(0), static_cast<std::int64_t>(bytes), bytes, layers_);
+  for (std::size_t layer = 0; layer < layers_; ++layer)
+    write_strided(to + (static_cast<std::int64_t>(layer) * pitch), size, stride,
+                  {value.at<std::byte>(layer * bytes), value.mask}, width_);
 }
 
 }  // namespace phalanx::backend::cpu

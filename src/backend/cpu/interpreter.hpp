@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,62 +14,75 @@
 
 namespace phalanx::backend::cpu {
 
-/// One thread's working memory, kept from plan to plan.
-using Scratch = std::vector<std::byte>;
+/// One thread's working memory, kept from plan to plan. It shares no cache line with another's.
+using Scratch = std::vector<Script::Chunk>;
 
+/// Allocates nothing, and is cheap to make.
 class Interpreter {
  public:
-  /// Once `stop` is true, it leaves its work unfinished.
+  static void make_room(const Script& script, Scratch& scratch);
+
+  /// `scratch` has room. Once `stop` is true, it leaves its work unfinished.
   Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
               const std::atomic<bool>& stop);
 
-  /// Does the tasks from `first` up to `last`. Allocates nothing.
+  /// Does the tasks from `first` up to `last`.
   void run(std::int64_t first, std::int64_t last) noexcept;
 
  private:
   struct Register {
     Input value;
-    std::byte* block = nullptr;
-    std::int64_t kept_count = 0;  ///< The inner iterations that are kept for this task so far.
-    Accumulator accumulator;
+    std::byte* block;
+    std::int64_t kept_count;  ///< The inner iterations that are kept for this task so far.
+    std::optional<Accumulator> accumulator;
   };
 
   void run_task(std::int64_t task);
   void run_pass(const Pass& pass, std::int64_t begin, std::int64_t end);
+  /// Moves the block to `column_`, and gives the columns that it takes of those up to `end`.
+  std::int64_t take_columns(std::int64_t end);
+  void shape_block(std::int64_t width, std::int64_t layers);
+  /// Spreads the pass's prefetches over its steps, so that memory is busy while they compute.
+  void compute_and_prefetch(const Pass& pass);
   /// Sets the coordinates of a group from a row-major number.
   void seek(kernel::AxisRange axes, std::int64_t number);
-  void compute(ValueId id);
-  void load(ValueId id, std::byte* out, std::size_t count);
+
+  void compute(ValueId id) {
+    const Step& step = script_[id];
+    if (!step.plain) return step.read != nullptr ? load(id) : compute_otherwise(id);
+    step.map(at(id).block, inputs(step), count_);
+  }
+  void compute_otherwise(ValueId id);
+  void load(ValueId id);
+  void load_layers(const Step& step, std::byte* out, const std::byte* from) const;
+  Accumulator& start_reduction(ValueId id);
   void reduce_inner(ValueId id, std::byte* out, std::size_t count);
   /// Makes the block at `out` the value of `id`.
   void publish(ValueId id, std::byte* out);
   void store_all();
+  void store_layers(const kernel::Store& store, std::byte* to) const;
 
   [[nodiscard]] bool stopped() const { return stop_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::byte* destination(ValueId id) const;
   [[nodiscard]] std::int64_t position(const core::Affine& at) const;
-  [[nodiscard]] std::byte* address(int binding, const core::Affine& at, std::size_t size) const;
-  [[nodiscard]] Input input(ValueId id) const { return id == kernel::kNoValue ? Input{} : at(id).value; }
-  [[nodiscard]] const Step& step(ValueId id) const { return script_.steps[static_cast<std::size_t>(id)]; }
-  [[nodiscard]] const Register& at(ValueId id) const { return registers_[static_cast<std::size_t>(id)]; }
-  Register& at(ValueId id) { return registers_[static_cast<std::size_t>(id)]; }
+  [[nodiscard]] std::byte* address(int binding, std::int64_t position, std::size_t size) const;
+  [[nodiscard]] std::array<Input, 3> inputs(const Step& step) const {
+    return {at(step.args[0]).value, at(step.args[1]).value, at(step.args[2]).value};
+  }
+  [[nodiscard]] Register& at(ValueId id) const { return registers_[id]; }
 
   const Script& script_;
   const kernel::Plan& plan_;
   std::span<const Handle> bindings_;
   const std::atomic<bool>& stop_;
-  kernel::AxisRange rows_;
-  kernel::AxisRange columns_;
-  kernel::AxisRange inners_;
-  std::int64_t column_count_;
-  std::int64_t inner_count_;
-  bool stores_columns_;
-  /// The value that may be computed straight into the memory that it is stored to.
-  ValueId direct_ = kernel::kNoValue;
-  std::vector<Register> registers_;
+  Register* registers_;
+  std::int64_t* coordinates_;  ///< Of the first element of the block.
 
-  std::vector<std::int64_t> coordinates_;  ///< Of the first element of the block.
-  std::size_t count_ = 0;                  ///< The elements in the block.
+  std::size_t width_ = 1;
+  std::size_t layers_ = 1;
+  std::size_t count_ = 1;  ///< The elements in the block: the product of those two.
+  std::size_t slices_ = 1;
+  std::size_t slice_ = 0;
   std::int64_t column_ = 0;
   std::int64_t inner_ = 0;
   std::int64_t store_offset_ = 0;

@@ -1,7 +1,10 @@
 #include "backend/cpu/openblas.hpp"
 
+#include <algorithm>
 #include <complex>
+#include <limits>
 
+#include "core/dtypes.hpp"
 #include "core/system.hpp"
 
 namespace phalanx::backend::cpu {
@@ -29,8 +32,8 @@ core::LibrarySearch search() {
 
 class OpenBlas final : public Blas {
  public:
-  explicit OpenBlas(const core::Library& library)
-      : is_accelerate_(core::kMacOs && !library.has(kSetThreads)) {
+  OpenBlas(const core::Library& library, Blas& thin)
+      : thin_(thin), is_accelerate_(core::kMacOs && !library.has(kSetThreads)) {
     library.bind(sgemm_, "cblas_sgemm");
     library.bind(dgemm_, "cblas_dgemm");
     library.bind(cgemm_, "cblas_cgemm");
@@ -38,9 +41,13 @@ class OpenBlas final : public Blas {
   }
 
   [[nodiscard]] const char* name() const override { return is_accelerate_ ? "Accelerate" : "OpenBLAS"; }
-  [[nodiscard]] std::size_t wanted_workspace(const Gemm& /*gemm*/) const override { return 0; }
+  [[nodiscard]] std::size_t wanted_workspace(const Gemm& gemm) const override {
+    return passes_on(gemm) ? thin_.wanted_workspace(gemm) : 0;
+  }
+  [[nodiscard]] bool needs_workspace(const Gemm& gemm) const override { return passes_on(gemm); }
 
-  void multiply(const Gemm& gemm, Handle /*workspace*/, std::size_t /*workspace_bytes*/) override {
+  void multiply(const Gemm& gemm, Handle workspace, std::size_t workspace_bytes) override {
+    if (passes_on(gemm)) return thin_.multiply(gemm, workspace, workspace_bytes);
     switch (gemm.dtype) {
       case DType::Float32: return call(sgemm_, gemm, 1.0F, 0.0F);
       case DType::Float64: return call(dgemm_, gemm, 1.0, 0.0);
@@ -50,6 +57,11 @@ class OpenBlas final : public Blas {
   }
 
  private:
+  /// The library would copy the large operand into panels, and use threads that compete with ours.
+  static bool passes_on(const Gemm& gemm) {
+    return !core::is_complex(gemm.dtype) && std::min(gemm.m, gemm.n) < 4;
+  }
+
   template <class T>
   static void call_complex(GemmFunction<T, const T*>* function, const Gemm& g) {
     const T one = 1;
@@ -71,6 +83,7 @@ class OpenBlas final : public Blas {
     }
   }
 
+  Blas& thin_;
   bool is_accelerate_;
   GemmFunction<float, float>* sgemm_ = nullptr;
   GemmFunction<double, double>* dgemm_ = nullptr;
@@ -88,14 +101,21 @@ core::Library open_openblas(int threads) {
 
 void set_blas_threads(const core::Library& library, int threads) {
   if (!library.has(kSetThreads)) return;
+  // A build on OpenMP waits for ever if it counts on more threads than OpenMP gives it.
+  static const int kMost = [&] {
+    constexpr const char* kTeam = "omp_get_max_threads";
+    int (*team)() = nullptr;
+    if (library.has(kTeam)) library.bind(team, kTeam);
+    return team != nullptr ? team() : std::numeric_limits<int>::max();
+  }();
   void (*set_threads)(int) = nullptr;
   library.bind(set_threads, kSetThreads);
-  set_threads(threads);
+  set_threads(std::min(threads, kMost));
 }
 
-std::unique_ptr<Blas> load_openblas(int threads) {
+std::unique_ptr<Blas> load_openblas(int threads, Blas& thin) {
   try {
-    return std::make_unique<OpenBlas>(open_openblas(threads));
+    return std::make_unique<OpenBlas>(open_openblas(threads), thin);
   } catch (const core::LibraryError&) {
     return nullptr;
   }

@@ -14,7 +14,8 @@ namespace phalanx::backend::cpu {
 /// Does nothing to Accelerate, which chooses for itself.
 void set_blas_threads(const core::Library& library, int threads);
 
-/// Null if OpenBLAS is not installed.
-[[nodiscard]] std::unique_ptr<Blas> load_openblas(int threads);
+/// Null if OpenBLAS is not installed. Real products with very few rows or columns go to `thin`, which
+/// outlives it.
+[[nodiscard]] std::unique_ptr<Blas> load_openblas(int threads, Blas& thin);
 
 }  // namespace phalanx::backend::cpu

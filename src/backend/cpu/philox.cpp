@@ -17,10 +17,6 @@ using kernel::Philox;
 using Word = std::uint32_t;
 using Pair = std::uint64_t;
 
-HWY_INLINE const Pair* chunk(const Input& in, std::size_t i) {
-  return static_cast<const Pair*>(in.data) + (i & in.mask);
-}
-
 // Each word lies in the lower half of a lane, and the upper half may hold anything. Neighbours often share a
 // block, but vectors that compute it again beat a loop that looks for that.
 void philox(void* out, const std::array<Input, 3>& in, std::size_t count) {
@@ -28,12 +24,12 @@ void philox(void* out, const std::array<Input, 3>& in, std::size_t count) {
   const hn::CappedTag<Word, 2 * kChunk> words;
   const auto [positions, streams, keys] = in;
   for (std::size_t i = 0; i < count; i += hn::Lanes(pairs)) {
-    const auto position = hn::LoadU(pairs, chunk(positions, i));
+    const auto position = hn::LoadU(pairs, positions.at<Pair>(i));
     auto x0 = hn::ShiftRight<2>(position);
     auto x1 = hn::ShiftRight<32>(x0);
-    auto x2 = hn::LoadU(pairs, chunk(streams, i));
+    auto x2 = hn::LoadU(pairs, streams.at<Pair>(i));
     auto x3 = hn::ShiftRight<32>(x2);
-    auto key0 = hn::LoadU(pairs, chunk(keys, i));
+    auto key0 = hn::LoadU(pairs, keys.at<Pair>(i));
     auto key1 = hn::ShiftRight<32>(key0);
     for (int round = 0; round < Philox::kRounds; ++round) {
       const auto first = hn::MulEven(hn::BitCast(words, x0), hn::Set(words, Philox::kMultipliers[0]));
@@ -60,7 +56,8 @@ void multiply_high(void* out, const std::array<Input, 3>& in, std::size_t count)
   const Input first = in[0];
   const Input second = in[1];
   for (std::size_t i = 0; i < count; ++i)
-    static_cast<Pair*>(out)[i] = static_cast<Pair>((Product{*chunk(first, i)} * *chunk(second, i)) >> 64U);
+    static_cast<Pair*>(out)[i] =
+        static_cast<Pair>((Product{*first.at<Pair>(i)} * *second.at<Pair>(i)) >> 64U);
 }
 
 MapLoop find_random(core::Op op) {

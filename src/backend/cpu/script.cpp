@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
+#include <numeric>
 
+#include "backend/cpu/elements.hpp"
+#include "backend/cpu/placement.hpp"
 #include "core/shapes.hpp"
 
 namespace phalanx::backend::cpu {
@@ -12,32 +16,36 @@ using core::ceil_div;
 using kernel::kNoValue;
 using kernel::Plan;
 using kernel::Value;
+using Home = Step::Home;
 using Kind = Value::Kind;
 
 /// The blocks of all values should fit in the first cache together.
 constexpr std::size_t kCacheBytes = 24 << 10;
 /// The most bytes that a thread keeps for later iterations.
 constexpr std::size_t kKeptBytes = 512 << 10;
-/// Shorter blocks spend more time in the interpreter than in their loops.
-constexpr std::int64_t kShort = 32;
-/// The columns in a task, where no reduction ties them together.
-constexpr std::int64_t kRun = 1 << 14;
+/// A tile takes this many bytes from each run of memory that it crosses, and crosses at most so many.
+constexpr std::int64_t kTileDepthBytes = 256;
+constexpr std::int64_t kTileWidth = 512;
 
 std::size_t index(ValueId id) { return static_cast<std::size_t>(id); }
 
-std::size_t choose_axis(const Plan& plan) {
-  const std::size_t column = plan.last_axis(Group::Column);
-  std::size_t row = plan.last_axis(Group::Row);
-  const auto extent = [&](std::size_t axis) { return plan.axes[axis].extent; };
-  if (plan.phases() > 0 && extent(row) >= 8 && plan.rows_are_closer()) return row;
-  if (extent(row) < kShort) {
-    for (std::size_t axis = 0; axis < plan.range(Group::Row).last; ++axis) {
-      if (extent(axis) > extent(row)) row = axis;
-    }
+void describe_reduction(const Script& script, const Value& value, Step& step) {
+  Joining& joining = step.joining;
+  joining.dtype = script.plan[value.args[0]].dtype;
+  joining.identity = core::identity(value.reduction, joining.dtype);
+  joining.positions = core::gives_position(value.reduction);
+  joining.carries = joining.dtype == DType::Float32 && value.reduction == core::Reduction::Sum &&
+                    script.plan.count(value.over) > Joining::kCarryEvery;
+  if (value.over == Group::Column && !script.across_rows) {
+    step.varies = false;
+    joining.fold = fold_loop(value.reduction, joining.dtype);
+  } else if (joining.positions) {
+    joining.contest = contest_loop(value.reduction, joining.dtype);
+  } else {
+    // Each layer counts, even if all are alike.
+    step.varies |= script.layers_columns;
+    step.map = Map(core::combiner(value.reduction), joining.dtype, joining.dtype);
   }
-  // An inner loop reads its rows again for each column, and across rows it can keep them.
-  const std::int64_t enough = plan.count(Group::Inner) > 1 ? 256 : kShort;
-  return extent(column) < enough && extent(row) > extent(column) ? row : column;
 }
 
 void describe_steps(Script& script) {
@@ -45,34 +53,89 @@ void describe_steps(Script& script) {
   script.steps.resize(plan.values.size());
   for (ValueId id = 0; id < std::ssize(plan.values); ++id) {
     const Value& value = plan[id];
-    Step& step = script.steps[index(id)];
+    Step& step = script[id];
     step.size = itemsize(value.dtype);
-    step.varies = value.at.stride(script.axis) != 0 || std::ranges::any_of(value.args, [&](ValueId arg) {
-                    return arg != kNoValue && script.steps[index(arg)].varies;
-                  });
-    if (value.kind == Kind::Constant) script.constants.push_back(id);
-    if (value.kind == Kind::Apply) {
+    step.stride = value.at.stride(script.axis);
+    step.layer_stride = script.layer_stride(value.at);
+    step.dense = script.is_dense(value.at);
+    step.varies =
+        step.stride != 0 || step.layer_stride != 0 ||
+        std::ranges::any_of(value.args, [&](ValueId arg) { return arg != kNoValue && script[arg].varies; });
+    std::ranges::replace_copy(value.args, step.args.begin(), kNoValue, id);
+    if (value.kind == Kind::Constant) {
+      step.home = Home::Constant;
+      step.scratch = script.constants.size();
+      fill(&script.constants.emplace_back(), step.size, value.bits, kChunk);
+    } else if (value.kind == Kind::Apply) {
       step.map = Map(value.op, plan[value.args[value.op == core::Op::Where ? 1 : 0]].dtype, value.dtype);
+    } else if (value.kind == Kind::Reduce) {
+      describe_reduction(script, value, step);
+    } else if (value.kind == Kind::Load) {
+      const kernel::Binding& binding = plan.bindings[index(value.binding)];
+      step.read = read_loop(step.size, step.stride);
+      // Past the block, another thread may be writing.
+      step.readable = binding.written ? 0 : binding.size;
     }
-    if (value.kind != Kind::Reduce) continue;
-    const DType dtype = plan[value.args[0]].dtype;
-    if (value.over == Group::Column && !script.across_rows) {
-      step.varies = false;
-      step.fold = fold_loop(value.reduction, dtype);
-    } else if (core::gives_position(value.reduction)) {
-      step.contest = contest_loop(value.reduction, dtype);
-    } else {
-      step.map = Map(core::combiner(value.reduction), dtype, dtype);
+    if (script.layer_axis && !script.across_rows && step.home == Home::Block &&
+        !value.varies_in(Group::Row)) {
+      step.home = Home::Settled;
+      script.opening.push_back(id);
     }
   }
 }
 
-void choose_block(Script& script) {
-  std::size_t bytes = 4;
-  for (const Step& step : script.steps) bytes += step.varies ? step.size : 0;
-  const auto fitting =
-      static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, 2048));
-  script.block = std::min(fitting, core::round_up(script.plan.axes[script.axis].extent, kChunk));
+/// A load that crosses memory along the block, and follows it along a row axis, reads several rows at once.
+void choose_tiles(Script& script) {
+  const Plan& plan = script.plan;
+  if (script.across_rows || script.layer_axis || plan.phases() > 0 || plan.scatters()) return;
+  std::int64_t bytes = 0;
+  for (ValueId id = 0; id < std::ssize(plan.values); ++id) {
+    const Value& value = plan[id];
+    Step& step = script[id];
+    if (value.kind != Kind::Load || value.args[0] != kNoValue || std::abs(step.stride) <= 1) continue;
+    for (std::size_t axis = 0; axis < script.rows.last && step.home != Home::Tile; ++axis) {
+      if (value.at.stride(axis) != 1 || (bytes > 0 && axis != script.depth_axis)) continue;
+      script.depth_axis = axis;
+      step.home = Home::Tile;
+      step.transpose = transpose_loop(step.size);
+      bytes += static_cast<std::int64_t>(step.size);
+    }
+  }
+  script.tiled = bytes > 0;
+  if (script.tiled)
+    script.depth = std::min(plan.axes[script.depth_axis].extent,
+                            std::max<std::int64_t>(kTileDepthBytes / bytes / 16 * 16, 16));
+}
+
+void choose_block(Script& script, const SharedBlocks& blocks) {
+  const std::size_t bytes = 4 + blocks.shared_bytes + blocks.own_bytes;
+  auto most =
+      static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, 1024));
+  if (script.tiled) most = std::min(most, kTileWidth);
+  const std::int64_t extent = script.plan.axes[script.axis].extent;
+  if (script.layer_axis) {
+    // The layers of a reduction are joined one by one at its end.
+    const std::int64_t useful = script.plan.axes[*script.layer_axis].extent / (script.layers_columns ? 8 : 1);
+    script.layers = std::min(std::max(most, 2 * kWidestLayer) / extent, useful);
+    // Whole chunks can be computed straight into a result.
+    if (const std::int64_t unit = std::int64_t{kChunk} / std::gcd(extent, std::int64_t{kChunk});
+        script.layers > unit)
+      script.layers -= script.layers % unit;
+    script.block = core::round_up(script.layers * extent, kChunk);
+    script.depth_axis = script.layers_columns ? script.axis : *script.layer_axis;
+    script.depth = script.layers_columns ? extent : script.layers;
+    return;
+  }
+  if (script.across_rows && script.plan.phases() > 0 && script.plan.span == 0) {
+    // Where only the rows can be shared out, narrower blocks keep more threads busy.
+    constexpr std::int64_t kEnoughTasks = 32;
+    if (script.row_count * script.column_count > kEnoughTasks * kRun)
+      most = std::min(most, core::round_up(ceil_div(script.row_count, kEnoughTasks), 2 * kShort));
+  }
+  script.block = std::min(most, core::round_up(extent, kChunk));
+  if (!script.across_rows) return;
+  script.depth_axis = script.axis;
+  script.depth = script.block;
 }
 
 /// Sorts the values into the loops that compute them.
@@ -91,11 +154,13 @@ class Arranger {
         pass().reductions.push_back(id);
         need(plan_[id].args[0], nullptr);
       }
-      if (pass_ < phases) continue;
-      for (const kernel::Store& store : plan_.stores) {
-        need(store.value, nullptr);
-        need(store.index, nullptr);
+      if (pass_ == phases) {
+        for (const kernel::Store& store : plan_.stores) {
+          need(store.value, nullptr);
+          need(store.index, nullptr);
+        }
       }
+      std::ranges::sort(pass().body);
     }
   }
 
@@ -103,9 +168,10 @@ class Arranger {
   Pass& pass() { return script_.passes[static_cast<std::size_t>(pass_)]; }
 
   void need(ValueId id, std::vector<ValueId>* inner_body) {
-    if (id == kNoValue || plan_[id].kind == Kind::Constant || plan_[id].reduces(Group::Column)) return;
+    if (id == kNoValue || plan_[id].reduces(Group::Column)) return;
+    if (script_[id].home == Home::Constant || script_[id].home == Home::Settled) return;
     const Value& value = plan_[id];
-    Step& step = script_.steps[index(id)];
+    Step& step = script_[id];
     int& first_pass = first_pass_[index(id)];
     if (value.varies_in(Group::Inner)) {
       if (std::ranges::find(*inner_body, id) != inner_body->end()) return;
@@ -121,8 +187,8 @@ class Arranger {
     if (first_pass >= 0 && is_worth_keeping(value) && keep(step, Group::Column))
       return pass().reused.push_back(id);
     if (first_pass < 0) first_pass = pass_;
-    if (value.reduces(Group::Inner)) step.body.clear();
-    for (const ValueId arg : value.args) need(arg, &step.body);
+    if (value.reduces(Group::Inner)) step.joining.body.clear();
+    for (const ValueId arg : value.args) need(arg, &step.joining.body);
     (per_column ? pass().body : pass().before).push_back(id);
   }
 
@@ -132,7 +198,8 @@ class Arranger {
   }
 
   bool keep(Step& step, Group over) {
-    if (step.kept || !step.varies) return step.kept;
+    if (step.home == Home::Kept || !step.varies) return step.varies;
+    if (script_.layers_columns) return false;
     // Along the columns, blocks lie end to end, which only holds if there is one column axis.
     const kernel::AxisRange axes = plan_.range(over);
     if (!script_.across_rows && axes.last - axes.first > 1) return false;
@@ -142,7 +209,7 @@ class Arranger {
         count * step.size * static_cast<std::size_t>(script_.across_rows ? script_.block : 1);
     if (kept_bytes_ + bytes > kKeptBytes) return false;
     kept_bytes_ += bytes;
-    step.kept = true;
+    step.home = Home::Kept;
     step.kept_over = over;
     return true;
   }
@@ -155,54 +222,49 @@ class Arranger {
   std::size_t kept_bytes_ = 0;
 };
 
-void lay_out_scratch(Script& script) {
-  for (std::size_t id = 0; id < script.steps.size(); ++id) {
-    Step& step = script.steps[id];
-    auto elements = static_cast<std::size_t>(step.varies ? script.block : kChunk);
-    // A reduction has two more blocks of the widest dtype in front: its running result, and a wider total.
-    if (script.plan.values[id].kind == Kind::Reduce) script.scratch_bytes += 2 * elements * sizeof(double);
-    if (step.kept) {
-      const auto count = static_cast<std::size_t>(script.plan.count(step.kept_over));
-      elements = script.across_rows ? elements * count : count + kChunk;
-    }
-    step.scratch = script.scratch_bytes;
-    script.scratch_bytes +=
-        static_cast<std::size_t>(core::round_up(static_cast<std::int64_t>(elements * step.size), 64));
+void cut_into_tasks(Script& script) {
+  const Plan& plan = script.plan;
+  if (plan.phases() == 0) {
+    script.span = std::min(script.column_count, script.tiled ? script.block : kRun);
+  } else {
+    script.span = plan.span != 0 ? plan.span : script.column_count;
   }
+  script.runs = ceil_div(script.column_count, script.span);
+  script.tasks = script.runs;
+  std::int64_t elements = script.span * script.inner_count;
+  for (std::size_t axis = 0; axis < script.rows.last; ++axis) {
+    const std::int64_t extent = plan.axes[axis].extent;
+    const std::int64_t taken = axis == script.depth_axis ? script.depth : axis == script.axis ? extent : 1;
+    script.row_tasks.push_back(ceil_div(extent, taken));
+    script.tasks *= script.row_tasks.back();
+    elements *= std::min(extent, taken);
+  }
+  script.task_cost = std::clamp<std::int64_t>(elements, kShort, 1 << 30) * std::ssize(plan.values);
 }
 
 }  // namespace
 
-Script::Script(const Plan& source) : plan(source), axis(choose_axis(source)) {
-  across_rows = plan.axes[axis].group == Group::Row;
+Script::Script(const Plan& source)
+    : Direction(choose_direction(source)),
+      plan(source),
+      rows(plan.range(Group::Row)),
+      columns(plan.range(Group::Column)),
+      inners(plan.range(Group::Inner)),
+      row_count(plan.count(Group::Row)),
+      column_count(plan.count(Group::Column)),
+      inner_count(plan.count(Group::Inner)),
+      stores_columns(plan.stores_columns()),
+      across_rows(axis < rows.last),
+      layers_columns(layer_axis == columns.last - 1) {
   describe_steps(*this);
-  choose_block(*this);
+  choose_tiles(*this);
+  const SharedBlocks blocks(*this);
+  choose_block(*this, blocks);
   Arranger(*this).arrange();
-  lay_out_scratch(*this);
-
-  const std::int64_t columns = plan.count(Group::Column);
-  const std::int64_t extent = plan.axes[axis].extent;
-  span = plan.span != 0 ? plan.span : plan.phases() == 0 ? std::min(columns, kRun) : columns;
-  runs = ceil_div(columns, span);
-  tasks = runs *
-          (across_rows ? plan.count(Group::Row) / extent * ceil_div(extent, block) : plan.count(Group::Row));
-  const std::int64_t elements = span * plan.count(Group::Inner) * (across_rows ? block : 1);
-  task_cost = std::min<std::int64_t>(std::max(elements, kShort), 1 << 30) * std::ssize(plan.values);
-}
-
-std::int64_t choose_span(const Plan& plan) {
-  constexpr std::int64_t kEnoughTasks = 64;
-  constexpr std::int64_t kLeastElements = 1 << 16;
-  if (!plan.can_split()) return 0;
-  const std::size_t axis = choose_axis(plan);
-  const std::int64_t together =
-      plan.axes[axis].group == Group::Row ? std::min<std::int64_t>(plan.axes[axis].extent, 1024) : 1;
-  const std::int64_t tasks = plan.count(Group::Row) / together;
-  const std::int64_t columns = plan.count(Group::Column);
-  const std::int64_t least =
-      std::max<std::int64_t>(kLeastElements / together / plan.count(Group::Inner), 256);
-  if (tasks >= kEnoughTasks || columns < 2 * least) return 0;
-  return core::round_up(std::max(least, columns / ceil_div(2 * kEnoughTasks, tasks)), 256);
+  place_results(*this);
+  lay_out_scratch(*this, blocks);
+  choose_prefetches(*this);
+  cut_into_tasks(*this);
 }
 
 }  // namespace phalanx::backend::cpu

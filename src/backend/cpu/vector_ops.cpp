@@ -2,8 +2,6 @@
 // one.
 #include "backend/cpu/vector_ops.hpp"
 
-#include <cstring>
-
 #include "backend/cpu/philox.hpp"
 #include "backend/cpu/scalar_math.hpp"
 #include "backend/cpu/targets.hpp"
@@ -35,11 +33,6 @@ constexpr core::Kind kKind = std::is_floating_point_v<T> ? core::Kind::Floating
                              : sizeof(T) == 1            ? core::Kind::Bool
                                                          : core::Kind::Integer;
 
-template <class T>
-HWY_INLINE const T* chunk(const Input& in, std::size_t i) {
-  return static_cast<const T*>(in.data) + (i & in.mask);
-}
-
 // Each chunk's own loop must stay a loop until it is vectorized. An output that is an input does no harm.
 #if defined(__clang__)
 #define PHALANX_EACH_LANE \
@@ -57,13 +50,12 @@ void map(void* out, const std::array<Input, 3>& in, std::size_t count) {
   auto* result = static_cast<Result*>(out);
   constexpr bool kCallsLibrary = core::info(kOp).slow && kOp != Op::Divide && kOp != Op::Sqrt;
   if constexpr (kCallsLibrary) {
-    for (std::size_t i = 0; i < count; ++i)
-      result[i] = compute<kOp>(*chunk<T>(first, i), *chunk<T>(second, i));
+    for (std::size_t i = 0; i < count; ++i) result[i] = compute<kOp>(*first.at<T>(i), *second.at<T>(i));
     return;
   }
   for (std::size_t i = 0; i < count; i += kChunk) {
-    const T* a = chunk<T>(first, i);
-    const T* b = chunk<T>(second, i);
+    const T* a = first.at<T>(i);
+    const T* b = second.at<T>(i);
     PHALANX_EACH_LANE result[i + j] = compute<kOp>(a[j], b[j]);
   }
 }
@@ -73,7 +65,7 @@ void cast(void* out, const std::array<Input, 3>& in, std::size_t count) {
   const Input source = in[0];
   auto* result = static_cast<Stored<To>*>(out);
   for (std::size_t i = 0; i < count; i += kChunk) {
-    const auto* a = chunk<Stored<From>>(source, i);
+    const auto* a = source.at<Stored<From>>(i);
     PHALANX_EACH_LANE result[i + j] = core::convert<To, From>(a[j]);
   }
 }
@@ -84,9 +76,9 @@ void where(void* out, const std::array<Input, 3>& in, std::size_t count) {
   const std::array<Input, 3> inputs = in;
   auto* result = static_cast<T*>(out);
   for (std::size_t i = 0; i < count; i += kChunk) {
-    const auto* condition = chunk<unsigned char>(inputs[0], i);
-    const T* a = chunk<T>(inputs[1], i);
-    const T* b = chunk<T>(inputs[2], i);
+    const auto* condition = inputs[0].at<unsigned char>(i);
+    const T* a = inputs[1].at<T>(i);
+    const T* b = inputs[2].at<T>(i);
     PHALANX_EACH_LANE {
       const T yes = a[j];
       const T no = b[j];
@@ -95,32 +87,11 @@ void where(void* out, const std::array<Input, 3>& in, std::size_t count) {
   }
 }
 
-// The order of joining depends on the count alone, not on the instruction set.
-template <Op kOp, class T>
-core::Bits fold(Input in, std::size_t count, core::Bits so_far) {
-  T total = core::from_bits<T>(so_far);
-  std::size_t i = 0;
-  if (count >= kChunk) {
-    std::array<T, kChunk> lanes;
-    std::memcpy(lanes.data(), in.data, sizeof lanes);
-    for (i = kChunk; i + kChunk <= count; i += kChunk) {
-      const T* a = chunk<T>(in, i);
-      PHALANX_EACH_LANE lanes[j] = compute<kOp>(lanes[j], a[j]);
-    }
-    for (std::size_t half = kChunk / 2; half > 0; half /= 2) {
-      for (std::size_t j = 0; j < half; ++j) lanes[j] = compute<kOp>(lanes[j], lanes[j + half]);
-    }
-    total = compute<kOp>(total, lanes[0]);
-  }
-  for (; i < count; ++i) total = compute<kOp>(total, *chunk<T>(in, i));
-  return core::to_bits(total);
-}
-
 template <Op kHolds, class T>
 void contest(void* best, std::int64_t* positions, Input in, std::int64_t position, std::size_t count) {
   auto* leaders = static_cast<T*>(best);
   for (std::size_t i = 0; i < count; i += kChunk) {
-    const T* a = chunk<T>(in, i);
+    const T* a = in.at<T>(i);
     PHALANX_EACH_LANE {
       const T next = a[j];
       const T leader = leaders[i + j];
@@ -141,7 +112,8 @@ MapLoop cast_of() {
   constexpr bool kExists = core::is_narrow(kFrom) ? kTo == core::widened(kFrom)
                                                   : !core::is_narrow(kTo) || kFrom == core::widened(kTo) ||
                                                         std::is_floating_point_v<From>;
-  if constexpr (kExists) {
+  constexpr bool kIsHalfLoop = core::Half<From> || (core::Half<To> && std::is_same_v<From, float>);
+  if constexpr (kExists && !kIsHalfLoop) {
     constexpr bool kIntegers = std::is_integral_v<To> && std::is_integral_v<From>;
     return cast<Shared<kIntegers, To>, Shared<kIntegers && sizeof(To) <= sizeof(From), From>>;
   } else {
@@ -177,17 +149,6 @@ MapLoop find_map(Op op, DType operands, DType result) {
   });
 }
 
-FoldLoop find_fold(Reduction reduction, DType dtype) {
-  return core::dispatch_widened(dtype, [&]<class T>(T) -> FoldLoop {
-    switch (core::combiner(reduction)) {
-      case Op::Add: return fold<Op::Add, Lane<Op::Add, T>>;
-      case Op::Multiply: return fold<Op::Multiply, Lane<Op::Multiply, T>>;
-      case Op::Maximum: return fold<Op::Maximum, Stored<T>>;
-      default: return fold<Op::Minimum, Stored<T>>;
-    }
-  });
-}
-
 ContestLoop find_contest(Reduction reduction, DType dtype) {
   return core::dispatch_widened(dtype, [&]<class T>(T) -> ContestLoop {
     return reduction == Reduction::ArgMax ? contest<Op::LessEqual, Stored<T>>
@@ -203,19 +164,15 @@ HWY_AFTER_NAMESPACE();
 namespace phalanx::backend::cpu {
 
 HWY_EXPORT(find_map);
-HWY_EXPORT(find_fold);
 HWY_EXPORT(find_contest);
 
 MapLoop map_loop(Op op, DType operands, DType result) {
+  if (const MapLoop loop = half_loop(op, operands, result)) return loop;
   if (op != Op::Cast && op != Op::Where && (core::is_narrow(operands) || core::is_narrow(result)))
     return nullptr;
   if (const MapLoop loop = random_loop(op)) return loop;
   if (const MapLoop loop = math_loop(op, operands)) return loop;
   return HWY_DYNAMIC_DISPATCH(find_map)(op, operands, result);
-}
-
-FoldLoop fold_loop(core::Reduction reduction, DType dtype) {
-  return HWY_DYNAMIC_DISPATCH(find_fold)(reduction, dtype);
 }
 
 ContestLoop contest_loop(core::Reduction reduction, DType dtype) {

@@ -11,11 +11,19 @@ namespace phalanx::backend::cpu {
 
 /// Loops work in whole chunks of this many elements, so they may read and write up to the next multiple.
 inline constexpr std::size_t kChunk = 16;
+[[nodiscard]] constexpr std::size_t whole_chunks(std::size_t count) {
+  return (count + kChunk - 1) / kChunk * kChunk;
+}
 
 /// The chunk at element `i` starts at `data + (i & mask)`. So with a mask of 0, one chunk stands for all.
 struct Input {
   const void* data = nullptr;
   std::size_t mask = 0;
+
+  template <class T>
+  [[nodiscard, gnu::always_inline]] const T* at(std::size_t i) const {
+    return static_cast<const T*>(data) + (i & mask);
+  }
 };
 inline constexpr std::size_t kVarying = ~std::size_t{0};
 
@@ -23,11 +31,15 @@ inline constexpr std::size_t kVarying = ~std::size_t{0};
 using MapLoop = void (*)(void* out, const std::array<Input, 3>& in, std::size_t count);
 
 /// Null where there is no single loop; `Map` then joins several. Wide dtypes have all their operations and
-/// casts. Narrow ones have Where, the casts to and from their widened dtype, and those from floats.
+/// casts. Narrow ones have Where, the casts to and from their widened dtype, those from floats, and what
+/// `half_loop` gives.
 [[nodiscard]] MapLoop map_loop(core::Op op, DType operands, DType result);
 
 /// Null unless `op` is a function that has a vector form for this dtype.
 [[nodiscard]] MapLoop math_loop(core::Op op, DType dtype);
+
+/// Null unless it is arithmetic on floats of 16 bits, or a cast between those and float32.
+[[nodiscard]] MapLoop half_loop(core::Op op, DType operands, DType result);
 
 /// Joins exactly `count` elements, and `so_far`. Reductions take no narrow dtype.
 using FoldLoop = core::Bits (*)(Input in, std::size_t count, core::Bits so_far);

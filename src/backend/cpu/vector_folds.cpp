@@ -1,0 +1,114 @@
+// The loops that join a block into one value.
+#include <array>
+#include <limits>
+
+#include "backend/cpu/scalar_math.hpp"
+#include "backend/cpu/targets.hpp"
+#include "backend/cpu/vector_ops.hpp"
+#include "core/casting.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/vector_folds.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace phalanx::backend::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using core::Reduction;
+using core::Stored;
+
+template <Op kOp, class V>
+HWY_INLINE V join(V a, V b) {
+  if constexpr (kOp == Op::Add) return hn::Add(a, b);
+  if constexpr (kOp == Op::Multiply) return hn::Mul(a, b);
+  if constexpr (kOp == Op::Maximum) return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
+  if constexpr (kOp == Op::Minimum) return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
+}
+
+/// Joins the upper `kHalf` elements into the lower, and so on down to one.
+template <Op kOp, std::size_t kHalf, class T>
+HWY_INLINE void join_halves(T* lanes) {
+  const hn::CappedTag<T, kHalf> d;
+  for (std::size_t j = 0; j < kHalf; j += hn::Lanes(d))
+    hn::StoreU(join<kOp>(hn::LoadU(d, lanes + j), hn::LoadU(d, lanes + j + kHalf)), d, lanes + j);
+  if constexpr (kHalf > 1) join_halves<kOp, kHalf / 2>(lanes);
+}
+
+// The order of joining depends on the count alone, not on the instruction set.
+template <Op kOp, class T>
+core::Bits fold_floats(Input in, std::size_t count, core::Bits so_far) {
+  constexpr T kInfinity = std::numeric_limits<T>::infinity();
+  constexpr T kNeutral = kOp == Op::Add        ? -T{0}
+                         : kOp == Op::Multiply ? 1
+                         : kOp == Op::Maximum  ? -kInfinity
+                                               : kInfinity;
+  const hn::CappedTag<T, kChunk> d;
+  constexpr std::size_t kLanes = hn::MaxLanes(d);
+  std::array<hn::Vec<decltype(d)>, kChunk / kLanes> totals;
+  for (auto& total : totals) total = hn::Set(d, kNeutral);
+  std::size_t i = 0;
+  // Joining four chunks first keeps the chain of operations that wait for each other short.
+  for (; i + (4 * kChunk) <= count; i += 4 * kChunk) {
+    for (std::size_t v = 0; v < totals.size(); ++v) {
+      std::array<hn::Vec<decltype(d)>, 4> x;
+      for (std::size_t c = 0; c < 4; ++c) x[c] = hn::LoadU(d, in.at<T>(i + (c * kChunk)) + (v * kLanes));
+      totals[v] = join<kOp>(totals[v], join<kOp>(join<kOp>(x[0], x[1]), join<kOp>(x[2], x[3])));
+    }
+  }
+  for (; i < count; i += kChunk) {
+    const auto left = hn::Set(d, static_cast<T>(static_cast<int>(count - i)));
+    for (std::size_t v = 0; v < totals.size(); ++v) {
+      const auto inside = hn::Lt(hn::Iota(d, static_cast<T>(v * kLanes)), left);
+      totals[v] =
+          hn::IfThenElse(inside, join<kOp>(totals[v], hn::LoadU(d, in.at<T>(i) + (v * kLanes))), totals[v]);
+    }
+  }
+  std::array<T, kChunk> lanes;
+  for (std::size_t v = 0; v < totals.size(); ++v) hn::StoreU(totals[v], d, lanes.data() + (v * kLanes));
+  join_halves<kOp, kChunk / 2>(lanes.data());
+  return core::to_bits(compute<kOp>(core::from_bits<T>(so_far), lanes[0]));
+}
+
+// Integers and bools join in any order, so the compiler may choose one.
+template <Op kOp, class T>
+core::Bits fold(Input in, std::size_t count, core::Bits so_far) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return fold_floats<kOp, T>(in, count, so_far);
+  } else {
+    T total = core::from_bits<T>(so_far);
+    const T* elements = in.at<T>(0);
+    for (std::size_t i = 0; i < (count & in.mask); ++i) total = compute<kOp>(total, elements[i]);
+    for (std::size_t i = 0; i < (count & ~in.mask); ++i) total = compute<kOp>(total, elements[0]);
+    return core::to_bits(total);
+  }
+}
+
+FoldLoop find_fold(Reduction reduction, DType dtype) {
+  return core::dispatch_widened(dtype, [&]<class T>(T) -> FoldLoop {
+    switch (core::combiner(reduction)) {
+      case Op::Add: return fold<Op::Add, Stored<T>>;
+      case Op::Multiply: return fold<Op::Multiply, Stored<T>>;
+      case Op::Maximum: return fold<Op::Maximum, Stored<T>>;
+      default: return fold<Op::Minimum, Stored<T>>;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace phalanx::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace phalanx::backend::cpu {
+
+HWY_EXPORT(find_fold);
+
+FoldLoop fold_loop(core::Reduction reduction, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_fold)(reduction, dtype);
+}
+
+}  // namespace phalanx::backend::cpu
+#endif
