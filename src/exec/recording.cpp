@@ -188,17 +188,15 @@ void Recording::guard_scatter(const Array& target, const Array& indices, std::in
                               const std::function<Array()>& check,
                               const std::function<void(const Array&)>& write) {
   Context& on = view_of(target).context();
-  const auto node_of = [&](const Array& x) {
-    return locked(on, [&] { return view_of(x).resolve().node.get(); });
-  };
-  Node& written = *node_of(target);
+  Node& written = *locked(on, [&] { return view_of(target).resolve().node.get(); });
   if (port_of(written) == nullptr) return write(check());
-  const Node* index_node = node_of(indices);
-  if (guarded_node_ != index_node || !guarded_ || guarded_->extent != extent ||
-      guarded_->indices.shape() != indices.shape() || locked(on, [&] {
-        return view_of(guarded_->indices).resolve().layout.affine() !=
-               view_of(indices).resolve().layout.affine();
-      })) {
+  const auto is_guarded = [&] {
+    const Window window = view_of(indices).resolve();
+    return window.node.get() == guarded_node_ && guarded_ && guarded_->extent == extent &&
+           guarded_->indices.shape() == indices.shape() &&
+           view_of(guarded_->indices).resolve().layout.affine() == window.layout.affine();
+  };
+  if (!locked(on, is_guarded)) {
     const Array positions = check();
     const Array guarded = locked(on, [&] {
       Window window = view_of(positions).resolve();
@@ -211,7 +209,7 @@ void Recording::guard_scatter(const Array& target, const Array& indices, std::in
       return make_array(on, std::move(window));
     });
     guarded_.emplace(Guarded{indices, extent, guarded});
-    guarded_node_ = index_node;
+    guarded_node_ = locked(on, [&] { return view_of(indices).resolve().node.get(); });
   }
   // The target keeps right values whatever fails, so the checks of the operands do not become its own.
   IndexChecks own = locked(on, [&] { return written.checks; });

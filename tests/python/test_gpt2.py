@@ -3,6 +3,7 @@
 import json
 import operator
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import decoders
 import gpt2_reference as reference
 import phalanx as px
 from checkpoint import Config, Part, take_share
-from launching import LAUNCHERS, finished, launcher, mpirun
+from launching import LAUNCHERS, finished, launcher, mpirun, started
 from model import Model
 
 pytest.importorskip("tokenizers")
@@ -113,8 +114,6 @@ def loaded(folder, dtype=px.float32):
 
 @pytest.mark.parametrize(("dtype", "margin"), [(px.float32, 2e-5), (px.bfloat16, 0.08)], ids=str)
 def test_the_logits_of_a_prompt_and_of_replayed_steps(device, folder, dtype, margin):
-    if dtype == px.bfloat16 and device.kind == "software":
-        pytest.skip("its kernels take long to compile, and the slow tests have them")
     tokens = np.random.default_rng(0).integers(0, END, 131).tolist()
     decode = decoders.alone(loaded(folder, dtype), lambda logits: logits)
     # The steps go from one graph to the next.
@@ -275,7 +274,7 @@ def test_a_missing_folder_on_one_rank_under_mpirun(run, tmp_path):
     assert_all_name(result, 2, "rank 1", "absent' is not a folder")
 
 
-@pytest.mark.parametrize(("length", "count"), [(161, 0), pytest.param(158, 4)])
+@pytest.mark.parametrize(("length", "count"), [(161, 0), (158, 4)])
 def test_a_text_past_the_context(run, length, count):
     result = run("--tokens", count, ranks=2, prompt="a" * length)
     assert_all_name(result, 2, f"{length} tokens", "context length of 160")
@@ -307,6 +306,25 @@ def test_more_ranks_than_heads(run, tmp_path):
 def test_a_configuration_that_does_not_fit(tmp_path, fields, cause):
     with px.Device("cpu"), pytest.raises(ValueError, match=cause):
         loaded(save(tmp_path, **fields))
+
+
+@SLOW
+def test_ctrl_c_ends_all_ranks_without_a_traceback(bin_dir, tmp_path):
+    sizes = SIZES | {"n_positions": 20_000}
+    flags = [
+        "--model",
+        save(tmp_path, reference.random_weights(sizes), **sizes),
+        "--prompt",
+        "a",
+        "--tokens",
+        19_000,
+    ]
+    with started(*launcher(bin_dir, 2, "--device", "cpu"), *EXAMPLE, *flags) as job:
+        job.stdout.read(3)
+        job.send_signal(signal.SIGINT)
+        errors = job.communicate(timeout=20)[1]
+    assert job.returncode in (1, 130)
+    assert "Traceback" not in errors
 
 
 @pytest.mark.parametrize("flags", [("--tokens", -1), ("--spill", "lots")], ids=str)
