@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from linalg import Host, milliseconds
 
 import phalanx as px
+from linalg import Host, milliseconds
 
 BATCH = 10
 """Calls between two waits for the device."""
@@ -81,7 +81,8 @@ def main() -> int:
     for kind, pair in data.items():
         exact = pair[0, checked].astype(np.float64) @ pair[1].astype(np.float64)
         for name, prepare in methods.items():
-            result = np.array(prepare(pair)(1)[checked].tolist())
+            rows = prepare(pair)(1)[checked]
+            result = np.asarray(rows if isinstance(rows, px.Array) else rows.cpu())
             errors[name][kind] = float(np.linalg.norm(result - exact) / np.linalg.norm(exact))
     calls = [functools.partial(prepare(data["normal"]), BATCH) for prepare in methods.values()]
     times = {name: 1e3 * ms / BATCH for name, ms in zip(methods, milliseconds(list(calls), 1), strict=True)}
@@ -93,8 +94,8 @@ def main() -> int:
         cells = " | ".join(f"{error:.1e}" for error in errors[name].values())
         print(f"| {name} | {time:.0f} | {times[first] / time:.2f} | {cells} |")
     if options.json:
-        rows = [{"method": name, "us": time, "errors": errors[name]} for name, time in times.items()]
-        options.json.write_text(json.dumps(rows, indent=1))
+        table = [{"method": name, "us": time, "errors": errors[name]} for name, time in times.items()]
+        options.json.write_text(json.dumps(table, indent=1))
     return 0 if all(errors["split"][kind] <= errors["plain"][kind] for kind in data) else 1
 
 

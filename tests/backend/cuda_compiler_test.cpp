@@ -68,6 +68,7 @@ class Operations : public RealCompiler {};
 class Schedules : public RealCompiler {};
 class Sources : public RealCompiler {};
 class OfNvidia : public RealCompiler {};
+class OfHopper : public RealCompiler {};
 class OfAmd : public RealCompiler {};
 
 const auto kNamed = ::testing::PrintToStringParamName();
@@ -75,6 +76,7 @@ INSTANTIATE_TEST_SUITE_P(Nvrtc, Operations, ::testing::Values(kSm90, kForwarded)
 INSTANTIATE_TEST_SUITE_P(Nvrtc, Schedules, ::testing::Values(kSm90), kNamed);
 INSTANTIATE_TEST_SUITE_P(Nvrtc, Sources, ::testing::Values(kSm75, kForwarded), kNamed);
 INSTANTIATE_TEST_SUITE_P(Nvrtc, OfNvidia, ::testing::Values(kSm75), kNamed);
+INSTANTIATE_TEST_SUITE_P(Nvrtc, OfHopper, ::testing::Values(kSm90), kNamed);
 INSTANTIATE_TEST_SUITE_P(Hiprtc, Operations, ::testing::Values(kGfx90a, kGfx1100), kNamed);
 INSTANTIATE_TEST_SUITE_P(Hiprtc, Schedules, ::testing::Values(kGfx90a, kGfx1100), kNamed);
 INSTANTIATE_TEST_SUITE_P(Hiprtc, Sources, ::testing::Values(kGfx90a), kNamed);
@@ -112,20 +114,11 @@ TEST(EarlyKernels, TouchNoMemoryBeforeTheirWait) {
   EXPECT_THAT(ptx, ::testing::Not(HasSubstr("ld.global.nc")));
 }
 
-TEST(SplitKernels, CompileInBothForms) {
-  for (const int architecture : {80, 90}) {
-    std::optional<Compiler> compiler;
-    try {
-      compiler = nvrtc(load_nvrtc(kCuda13), architecture);
-    } catch (const core::LibraryError& error) {
-      GTEST_SKIP() << error.what();
-    }
-    const auto image = [&](const char* name, const std::string& source) {
-      return compiler->compile(source_unit(name, source)).image;
-    };
-    EXPECT_THAT(image("split_operand", split::operand_source()), StartsWith("\177ELF"));
-    EXPECT_THAT(image("multiply_parts", split::product_source(3)), StartsWith("\177ELF"));
-  }
+TEST_P(OfHopper, SplitProductsCompile) {
+  EXPECT_THAT(compiler->compile(source_unit("split_operand", split::operand_source())).image,
+              StartsWith("\177ELF"));
+  EXPECT_THAT(compiler->compile(source_unit("multiply_parts", split::product_source())).image,
+              StartsWith("\177ELF"));
 }
 
 TEST_P(Schedules, OfThePortableMatmulCompile) {

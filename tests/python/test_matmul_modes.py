@@ -46,7 +46,7 @@ def split(a, b):
 @pytest.fixture
 def sizes(device):
     """Odd m, k and n, about the least at which this device splits."""
-    for side in (512, 2048, 4096):
+    for side in (512, 1024, 2048):
         if is_split(product("split", px.ones((side - 3, side + 69)), px.ones((side + 69, side - 5)))):
             return side - 3, side + 69, side - 5
     return pytest.skip(f"{device} does not split products")
@@ -168,7 +168,8 @@ def test_infinities_and_nan_come_out_as_in_a_plain_product(operands):
     a[4], a[4, 9], b[9] = 0, LARGEST, np.clip(b[9], -1, 1)
     a[5, 10], b[10, -2] = 1e30, 1e30
     ours, plain = split(a, b), np.asarray(product("plain", a, b))
-    assert np.isnan(ours[0, 0]) and ours[0, 1] == ours[5, -2] == np.inf
+    assert np.isnan(ours[0, 0])
+    assert ours[0, 1] == ours[5, -2] == np.inf
     assert np.array_equal(ours[4, :-1], LARGEST * b[9, :-1])
     for kind in (np.isnan, np.isposinf, np.isneginf):
         assert np.array_equal(kind(ours), kind(plain))
@@ -256,4 +257,5 @@ def test_through_the_fake_driver(vendor, fake, chosen):
         timeout=900,
         check=False,
     )
-    assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout
+    assert result.returncode == 0, result.stdout
+    assert "skipped" not in result.stdout

@@ -1,6 +1,7 @@
 // A float32 is exactly the sum of three bfloat16, so a product is nine products of parts. The three smallest
 // lie below float32's rounding, and are dropped. Tensor cores truncate as they add, so they sum only the
-// kDepth terms of one step, from zero and with the small products first. Ordinary additions join the steps.
+// kDepth terms of one step, with the small products first. Ordinary additions join the steps, and hand what
+// they round away to the next step, as in Kahan's summation.
 #include "backend/cuda_hip/split_source.hpp"
 
 #include <string_view>
@@ -86,48 +87,31 @@ __global__ void __launch_bounds__(kOperandThreads)
 }
 )cuda";
 
-// `fetch` and `add_step` have one form for Hopper, and one for any architecture from Ampere on.
 constexpr std::string_view kInstructions = R"cuda(
+#ifdef __CUDACC__
 // The parts in each of the six products, from the smallest.
 __device__ constexpr int part_of_a(int product) { return "\2\0\1\1\0\0"[product]; }
 __device__ constexpr int part_of_b(int product) { return "\0\2\1\0\1\0"[product]; }
 
-#ifdef __CUDACC__
 typedef unsigned long long Barrier;
 
 __device__ inline unsigned address(const void* shared) { return __cvta_generic_to_shared(shared); }
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-#define WAIT "mbarrier.try_wait"
-#define SHOW_TO_COPIES "fence.proxy.async;"
-#else
-#define WAIT "mbarrier.test_wait"
-#define SHOW_TO_COPIES ""
-#endif
-
 __device__ inline void expect(Barrier* barrier, int arrivals) {
-  asm volatile("mbarrier.init.shared.b64 [%0], %1;" SHOW_TO_COPIES ::"r"(address(barrier)), "r"(arrivals)
-               : "memory");
-}
-
-__device__ inline void arrive_as_warp(Barrier* barrier) {
-  __syncwarp();
-  if (threadIdx.x % 32 != 0) return;
-  asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(address(barrier)) : "memory");
+  asm volatile("mbarrier.init.shared.b64 [%0], %1; fence.proxy.async;"
+               ::"r"(address(barrier)), "r"(arrivals) : "memory");
 }
 
 // Until the barrier has had all arrivals of this round.
 __device__ inline void await(Barrier* barrier, int round) {
   unsigned done;
   do {
-    asm volatile("{ .reg .pred p; " WAIT ".parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
                  : "=r"(done) : "r"(address(barrier)), "r"(round & 1) : "memory");
   } while (!done);
 }
 
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-constexpr int kFetchers = 1;
-
+// Starts to copy a block of each operand. It counts as one arrival when both are there.
 __device__ inline void fetch(char* stage, const char* a, const char* b, Barrier* full) {
   asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(address(full)), "n"(2 * kBlockBytes)
                : "memory");
@@ -148,78 +132,32 @@ __device__ inline Index descriptor(unsigned at) {
 #define D16(i) D4(i), D4(i + 4), D4(i + 8), D4(i + 12)
 #define D64 D16(0), D16(16), D16(32), D16(48)
 
-__device__ inline void add_step(float (&sums)[64], const char* stage, Barrier* empty) {
+// Adds the products of a stage to `d`. Then the warp counts as one arrival.
+__device__ inline void add_products(float (&d)[64], const char* stage, Barrier* empty) {
   // Four warps issue each instruction together. The shuffle tells the compiler that they agree.
   const Index a = descriptor(address(stage) + place(__shfl_sync(~0u, threadIdx.x / 128 * 64, 0), 0));
   const Index b = descriptor(address(stage) + kBlockBytes);
-  float d[64];
   asm volatile("wgmma.fence.sync.aligned;" : D64 :: "memory");
 #pragma unroll
   for (int i = 0; i < 12; ++i) {
     const int half = place(0, i % 2 * 2);
     asm volatile(
-        "{ .reg .pred adds; setp.ne.b32 adds, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {"
+        "wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {"
         "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,"
         "%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47,%48,%49,%50,"
-        "%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, %64, %65, adds, 1, 1, 0, 0; }"
+        "%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63}, %64, %65, 1, 1, 1, 0, 0;"
         : D64
         : "l"(a + (part_of_a(i / 2) * kPartBytes + half) / 16),
-          "l"(b + (part_of_b(i / 2) * kPartBytes + half) / 16), "r"(i));
+          "l"(b + (part_of_b(i / 2) * kPartBytes + half) / 16));
   }
   asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : D64 :: "memory");
-  arrive_as_warp(empty);
-#pragma unroll
-  for (int i = 0; i < 64; ++i) sums[i] += d[i];
+  if (threadIdx.x % 32 == 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(empty)) : "memory");
 }
-#else
-constexpr int kFetchers = 32;
-
-__device__ inline void fetch(char* stage, const char* a, const char* b, Barrier* full) {
-#pragma unroll 16
-  for (int at = threadIdx.x % kFetchers * 16; at < 2 * kBlockBytes; at += kFetchers * 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                 ::"r"(address(stage) + at), "l"(at < kBlockBytes ? a + at : b + (at - kBlockBytes)) : "memory");
-  }
-  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address(full)) : "memory");
-}
-
-// Four squares of 8 by 8. Each lane gives the address of one of their lines.
-__device__ inline void load_squares(unsigned (&r)[4], const char* line) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-               : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(address(line)) : "memory");
-}
-
-__device__ inline void add_step(float (&sums)[64], const char* stage, Barrier* empty) {
-  const int lane = threadIdx.x % 32, row = threadIdx.x / 32 * 16 + lane % 16;
-  unsigned a[3][2][4], b[3][4];
-#pragma unroll
-  for (int i = 0; i < 6; ++i)
-    load_squares(a[i / 2][i % 2], stage + i / 2 * kPartBytes + place(row, i % 2 * 2 + lane / 16));
-#pragma unroll
-  for (int column = 0; column < kSide; column += 8) {
-#pragma unroll
-    for (int part = 0; part < 3; ++part)
-      load_squares(b[part], stage + kBlockBytes + part * kPartBytes + place(column + lane % 8, lane / 8));
-    float d[4] = {};
-#pragma unroll
-    for (int i = 0; i < 12; ++i) {
-      const unsigned *x = a[part_of_a(i / 2)][i % 2], *y = b[part_of_b(i / 2)] + i % 2 * 2;
-      asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
-          "{%0,%1,%2,%3};"
-          : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-          : "r"(x[0]), "r"(x[1]), "r"(x[2]), "r"(x[3]), "r"(y[0]), "r"(y[1]));
-    }
-#pragma unroll
-    for (int i = 0; i < 4; ++i) sums[column / 2 + i] += d[i];
-  }
-  arrive_as_warp(empty);
-}
-#endif
 #endif
 )cuda";
 
 constexpr std::string_view kMultiplyParts = R"cuda(
-// Each of these warps has 16 rows of the tile. One more warp fetches the blocks.
+// Each of these warps has 16 rows of the tile. One thread of a further warp fetches the blocks.
 constexpr int kAddingWarps = kSide / 16;
 // Tiles go down bands of so many, so that those that run together share their blocks in the cache.
 constexpr int kBand = 8;
@@ -289,44 +227,47 @@ __global__ void __launch_bounds__(kProductThreads, 1)
   if (threadIdx.x == 0) *redo = !bounds.finite;
   if (!bounds.finite) return;
   if (threadIdx.x < kStages) {
-    expect(full + threadIdx.x, kFetchers);
+    expect(full + threadIdx.x, 1);
     expect(empty + threadIdx.x, kAddingWarps);
   }
   __syncthreads();
 
   if (__shfl_sync(~0u, threadIdx.x / 32, 0) == kAddingWarps) {
-    if (threadIdx.x % 32 >= kFetchers) return;
+    if (threadIdx.x % 32 != 0) return;
     for (int step = 0; step < steps; ++step) {
       if (step >= kStages) await(empty + step % kStages, step / kStages - 1);
       fetch(stage(step), a + (a_first + step) * kBlockBytes, b + (b_first + step) * kBlockBytes,
             full + step % kStages);
     }
-    // A thread must outlast its copies.
-    await(full + (steps - 1) % kStages, (steps - 1) / kStages);
     return;
   }
-  float sums[64] = {};
+  float sums[64] = {}, rest[64] = {};
 #pragma unroll 1
   for (int step = 0; step < steps; ++step) {
     await(full + step % kStages, step / kStages);
-    add_step(sums, stage(step), empty + step % kStages);
+    add_products(rest, stage(step), empty + step % kStages);
+#pragma unroll
+    for (int i = 0; i < 64; ++i) {
+      const float sum = sums[i] + rest[i];
+      rest[i] -= sum - sums[i];
+      sums[i] = sum;
+    }
   }
   c += (Index(matrix) * m + row * kSide) * n + column * kSide;
   if (store(sums, c, m - row * kSide, n - column * kSide, n, bounds.floor)) *redo = 1;
 }
 )cuda";
 
-std::string head() { return fmt::format("constexpr int kSide = {}, kDepth = {};{}", kSide, kDepth, kLayout); }
+std::string head() {
+  return fmt::format(
+      "constexpr int kSide = {}, kDepth = {}, kStages = {}, kOperandThreads = {}, kProductThreads = {};{}",
+      kSide, kDepth, kStages, kOperandThreads, kProductThreads, kLayout);
+}
 
 }  // namespace
 
-std::string operand_source() {
-  return fmt::format("{}constexpr int kOperandThreads = {};{}", head(), kOperandThreads, kSplitOperand);
-}
+std::string operand_source() { return head().append(kSplitOperand); }
 
-std::string product_source(int stages) {
-  return fmt::format("{}constexpr int kProductThreads = {}, kStages = {};{}{}", head(), kProductThreads,
-                     stages, kInstructions, kMultiplyParts);
-}
+std::string product_source() { return head().append(kInstructions).append(kMultiplyParts); }
 
 }  // namespace phalanx::backend::cuda_hip::split

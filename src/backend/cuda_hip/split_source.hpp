@@ -1,4 +1,4 @@
-// The CUDA C++ of a product from bfloat16 parts. The kernel IR cannot say it, since it has no tensor cores.
+// The CUDA C++ of a product from bfloat16 parts, for Hopper. The kernel IR has no tensor cores.
 #pragma once
 
 #include <cstddef>
@@ -22,9 +22,10 @@ inline constexpr unsigned kOperandThreads = 512;
 /// `multiply_parts(redo, c, int m, int n, int k, a_blocks, a_ranges, int a_matrices, b_blocks, b_ranges, int
 /// b_matrices)` takes one group for each tile. An operand has one matrix, or as many as `c`. It sets one
 /// int32 of `redo` for each tile, in row-major order, to whether the parts cannot give that tile.
-[[nodiscard]] std::string product_source(int stages);
+[[nodiscard]] std::string product_source();
 inline constexpr unsigned kProductThreads = 288;
-/// The shared memory for one stage of its pipeline: a block of each operand, and two barriers.
-inline constexpr std::size_t kStageBytes = (2 * kBlockBytes) + 16;
+/// Each stage of its pipeline has a block of each operand, and two barriers.
+inline constexpr int kStages = 4;
+inline constexpr std::size_t kSharedBytes = kStages * ((2 * kBlockBytes) + 16);
 
 }  // namespace phalanx::backend::cuda_hip::split

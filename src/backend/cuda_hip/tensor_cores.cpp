@@ -20,16 +20,14 @@ using split::kSide;
 
 static_assert(kSide == PortableBlas::kMarkedSide);
 
-constexpr int kFewestStages = 3;
-constexpr int kMostStages = 4;
-/// With fewer terms, float32's own sums are as accurate as one step of the tensor cores.
-constexpr std::int64_t kFewestTerms = 256;
+/// With fewer terms, float32's own sums can be more accurate than one step of the tensor cores.
+constexpr std::int64_t kFewestTerms = 512;
 
-// Times on an H100, where the unit is one multiplication on one processor in a plain product.
-constexpr double kTimeToMultiply = 0.42;  ///< One pair of numbers from their parts.
-constexpr double kTimeToSplit = 100;      ///< One number.
-constexpr double kTimeOfTile = 8e5;       ///< To start and end it.
-constexpr double kTimeOfLaunches = 2e6;
+// Times on an H100, where the unit is one multiplication on one processor in a plain product of middling
+// size.
+constexpr double kTimeToMultiply = 0.31;  ///< One pair of numbers from their parts.
+constexpr double kTimeToSplit = 85;       ///< One number.
+constexpr double kTimeOfTile = 1e6;       ///< To start and end it.
 
 /// A product's shape, and where its arrays lie in the workspace. The marks of the tiles come first.
 struct Arrangement {
@@ -78,11 +76,8 @@ void launch(SourceKernel& kernel, std::int64_t groups, unsigned threads, std::si
 
 class TensorCores final : public SplitProduct {
  public:
-  TensorCores(Backend& backend, int processors, int stages)
-      : backend_(backend),
-        processors_(processors),
-        stages_(stages),
-        plain_(backend, backend.traits(), processors) {}
+  TensorCores(Backend& backend, int processors)
+      : backend_(backend), processors_(processors), plain_(backend, backend.traits(), processors) {}
 
   [[nodiscard]] bool pays(const Gemm& g) const override {
     if (g.k < kFewestTerms) return false;
@@ -91,7 +86,7 @@ class TensorCores final : public SplitProduct {
     if (std::max(at.tiles, blocks) > std::numeric_limits<int>::max()) return false;
     const auto k = static_cast<double>(g.k);
     const double tile = kTimeOfTile + (kTimeToMultiply * kSide * kSide * k);
-    const double time = kTimeOfLaunches + (static_cast<double>(ceil_div(at.tiles, processors_)) * tile) +
+    const double time = (static_cast<double>(ceil_div(at.tiles, processors_)) * tile) +
                         (kTimeToSplit * kSide * kDepth * static_cast<double>(blocks) / processors_);
     return time < static_cast<double>(g.batch * g.m * g.n) * k / processors_;
   }
@@ -104,8 +99,7 @@ class TensorCores final : public SplitProduct {
     if (!splitter_)
       splitter_ = backend_.compile_source(Language::CudaCpp, "split_operand", split::operand_source());
     if (!multiplier_)
-      multiplier_ =
-          backend_.compile_source(Language::CudaCpp, "multiply_parts", split::product_source(stages_));
+      multiplier_ = backend_.compile_source(Language::CudaCpp, "multiply_parts", split::product_source());
     const Arrangement at(g);
     const auto split_operand = [&](const Gemm::Matrix& x, bool along_k, std::int64_t lines,
                                    const Arrangement::Operand& to) {
@@ -117,8 +111,7 @@ class TensorCores final : public SplitProduct {
     };
     split_operand(g.a, !g.a.transposed, g.m, at.a);
     split_operand(g.b, g.b.transposed, g.n, at.b);
-    launch(*multiplier_, at.tiles, split::kProductThreads,
-           static_cast<std::size_t>(stages_) * split::kStageBytes,
+    launch(*multiplier_, at.tiles, split::kProductThreads, split::kSharedBytes,
            std::array{pointer(workspace), pointer(g.c), number(g.m), number(g.n), number(g.k),
                       pointer(workspace, at.a.parts_at), pointer(workspace, at.a.ranges_at),
                       number(at.a.matrices), pointer(workspace, at.b.parts_at),
@@ -129,7 +122,6 @@ class TensorCores final : public SplitProduct {
  private:
   Backend& backend_;
   int processors_;
-  int stages_;
   PortableBlas plain_;
   std::unique_ptr<SourceKernel> splitter_;
   std::unique_ptr<SourceKernel> multiplier_;
@@ -139,14 +131,9 @@ class TensorCores final : public SplitProduct {
 
 std::unique_ptr<SplitProduct> tensor_core_product(Backend& backend, const Queue& queue) {
   const Driver& driver = queue.driver();
-  if (driver.vendor().language != Language::CudaCpp || driver.attribute(queue.ordinal(), kMajor) < 8)
+  if (driver.vendor().language != Language::CudaCpp || driver.attribute(queue.ordinal(), kMajor) != 9)
     return nullptr;
-  // The cards that lack this much shared memory are also those on which six products of bfloat16 gain little
-  // or nothing on one of float32.
-  const int stages = queue.attribute(Attribute::AllShared) / static_cast<int>(split::kStageBytes);
-  if (stages < kFewestStages) return nullptr;
-  return std::make_unique<TensorCores>(backend, queue.attribute(Attribute::Processors),
-                                       std::min(stages, kMostStages));
+  return std::make_unique<TensorCores>(backend, queue.attribute(Attribute::Processors));
 }
 
 }  // namespace phalanx::backend::cuda_hip

@@ -8,7 +8,7 @@
 
 namespace phalanx::backend::cuda_hip {
 
-/// Null unless the device's tensor cores are fast enough.
+/// Null unless the device is a Hopper.
 [[nodiscard]] std::unique_ptr<SplitProduct> tensor_core_product(Backend& backend, const Queue& queue);
 
 }  // namespace phalanx::backend::cuda_hip

@@ -19,7 +19,6 @@ inline unsigned __reduce_min_sync(unsigned all, unsigned a) { return ~__reduce_m
 inline unsigned round_pair(float low, float high) { return ptx::bf16_f32(low) | unsigned(ptx::bf16_f32(high)) << 16; }
 
 struct Barrier { int expected, arrived; };
-constexpr int kFetchers = 1;
 inline void expect(Barrier* barrier, int arrivals) { *barrier = {arrivals, 0}; }
 inline void await(Barrier* barrier, int round) {
   while (barrier->arrived / barrier->expected % 2 == round % 2) __syncthreads();
@@ -39,7 +38,7 @@ QUICK static void join_parts(float* terms, const char* block, int line) {
                   (__uint_as_float(unsigned(part[4096]) << 16) + __uint_as_float(unsigned(part[8192]) << 16));
   }
 }
-QUICK static void add_step(float (&sums)[64], const char* stage, Barrier* empty) {
+QUICK static void add_products(float (&d)[64], const char* stage, Barrier* empty) {
   const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
   float a[2][32], b[32];
   for (int row = 0; row < 2; ++row) join_parts(a[row], stage, warp * 16 + row * 8 + lane / 4);
@@ -48,7 +47,7 @@ QUICK static void add_step(float (&sums)[64], const char* stage, Barrier* empty)
     for (int row = 0; row < 2; ++row) {
       double sum = 0;
       for (int term = 0; term < 32; ++term) sum += double(a[row][term]) * b[term];
-      sums[column / 2 * 4 + row * 2 + column % 2] += float(sum);
+      d[column / 2 * 4 + row * 2 + column % 2] += sum;
     }
   }
   if (lane == 0) ++empty->arrived;
