@@ -234,7 +234,7 @@ def test_a_graph_keeps_its_mode_and_meets_new_values(operands):
 
 @pytest.mark.parametrize("vendor", [CUDA], ids=["cuda"], indirect=True)
 @pytest.mark.parametrize(("architecture", "expected"), [("90", "True True"), ("75", "False False")])
-def test_the_methods_depend_on_the_architecture(run, architecture, expected):
+def test_the_methods_depend_on_the_architecture_of_the_fake_driver(run, architecture, expected):
     source = """
         a = px.ones((1024, 1024))
         for name, words in (("split", "bfloat16 parts"), ("tf32", "with tf32")):
@@ -245,12 +245,12 @@ def test_the_methods_depend_on_the_architecture(run, architecture, expected):
 
 
 @pytest.mark.parametrize("vendor", [CUDA], ids=["cuda"], indirect=True)
-@pytest.mark.parametrize("chosen", ["infinities", pytest.param("not fake_driver", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("chosen", ["infinities", pytest.param("not infinities", marks=pytest.mark.slow)])
 def test_through_the_fake_driver(vendor, fake, chosen):
     # Its cuBLASLt adds in float64. Without that, a plain product is the portable kernel's, in float32.
     absent = dict.fromkeys(["PHALANX_CUBLASLT_LIBRARY", "PHALANX_CUSOLVER_LIBRARY"], "absent")
     result = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", __file__, "-k", f"{chosen} and not architecture"],
+        [sys.executable, "-m", "pytest", "-q", __file__, "-k", f"{chosen} and not fake_driver"],
         env={**os.environ, **fake, **absent, "PHALANX_TEST_DEVICES": vendor.name},
         capture_output=True,
         text=True,
