@@ -109,6 +109,15 @@ def test_a_product_that_fills_the_device(device, side, transposes):
     assert_same(x @ y, a @ b)
 
 
+def test_on_a_gpu_a_matrix_times_a_vector_fuses_with_what_follows(device):
+    if device.accelerator == px.Accelerator.CPU:
+        pytest.skip("the CPU has loops of its own for it")
+    a, v = whole_numbers((40, 30), seed=1), whole_numbers(30, seed=2)
+    result = px.asarray(a) @ px.asarray(v) + 1
+    assert "matmul" not in px.explain(result)
+    assert_same(result, a @ v + 1)
+
+
 def test_a_very_long_inner_axis(device):
     a = whole_numbers((1_100_000, 8)).clip(-1, 1)
     x = px.asarray(a)

@@ -12,6 +12,7 @@
 #include <phalanx/reductions.hpp>
 
 #include "core/shapes.hpp"
+#include "exec/context.hpp"
 #include "ops/complex.hpp"
 #include "ops/linalg/stacks.hpp"
 #include "ops/operands.hpp"
@@ -70,11 +71,18 @@ Array sum_of_products(const Array& a, const Array& b) {
   return astype(sum(products, -1, false, products.dtype()), a.dtype(), false);
 }
 
+/// Whether fused kernels read a matrix of these as fast as a library does. Then they win where each element
+/// is used once, since they also take in the work before and after the product.
+bool streams_well(const Array& x) {
+  return !core::is_complex(x.dtype()) && !exec::context(x.device()).traits.host_memory;
+}
+
 /// Of (batch, m, k) and (batch, k, n).
 Array multiply_stacks(const Array& a, const Array& b, MatmulMode mode) {
   const std::int64_t m = a.shape()[1];
   const std::int64_t n = b.shape()[2];
   if (std::max({m, n, a.shape()[2]}) > kLargest) return sum_of_products(a, b);
+  if (std::min(m, n) == 1 && streams_well(a)) return sum_of_products(a, b);
   // So few sums share each element that memory sets the pace, or a tile would be nearly empty.
   const bool thin = std::min(m, n) < 4 || m * n < 64;
   if (exec::has_blas(a, thin)) return exec::multiply(a, b, mode);
