@@ -8,19 +8,16 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import accuracy
+import chart
+import libraries
 import phalanx as px
+import targets
 from launching import finished
+from report import Report, Row
+from workloads import ITEM_BYTES, STREAMING, workloads
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-sys.path.append(str(BENCHMARKS))
-
-import accuracy  # noqa: E402
-import chart  # noqa: E402
-import libraries  # noqa: E402
-import targets  # noqa: E402
-from report import Report, Row  # noqa: E402
-from workloads import ITEM_BYTES, STREAMING, workloads  # noqa: E402
-
 SMALL = workloads(0.001)
 
 
