@@ -162,10 +162,10 @@ def test_the_ends_of_the_range_are_as_accurate_as_plain(operands, exponents):
 
 def test_infinities_and_nan_come_out_as_in_a_plain_product(operands):
     a, b = operands
+    b[0, :2], b[9] = (0, 1), np.clip(b[9], -1, 1)
     clean = split(a, b)
     a[0, 0], a[1, 5], a[2, -1], a[3, 1:3] = np.inf, np.nan, -np.inf, np.inf
-    b[0, :2], b[7, -1] = (0, 1), np.inf
-    a[4], a[4, 9], b[9] = 0, LARGEST, np.clip(b[9], -1, 1)
+    a[4], a[4, 9], b[7, -1] = 0, LARGEST, np.inf
     a[5, 10], b[10, -2] = 1e30, 1e30
     ours, plain = split(a, b), np.asarray(product("plain", a, b))
     assert np.isnan(ours[0, 0])
