@@ -23,9 +23,9 @@ from workloads import HostArray, Workload, random_pool, scale_of, workloads
 GPU_PEERS = "vulkan,torch,cupy,torch.compile,torch.tuned,jax.jit"
 CPU_PEERS = "numpy,numexpr,torch,torch.compile,jax.jit"
 # A copy rate this far below the best of the run means that something else was using the device.
-GPU_SAG = 0.95
-CPU_SAG = 0.6
-ATTEMPTS = 3
+# Then a GPU's workload is timed again. A CPU's rate varies more, and its peers are too slow for repeats.
+GPU_SAG, GPU_ATTEMPTS = 0.95, 3
+CPU_SAG, CPU_ATTEMPTS = 0.6, 1
 
 
 class Run:
@@ -106,8 +106,8 @@ class Run:
     def measure(self, workload: Workload) -> None:
         """Times one library after the other, between two measurements of the copy rate."""
         row = self.report.rows[workload.name]
-        sag = CPU_SAG if self.options.device == "cpu" else GPU_SAG
-        for _ in range(ATTEMPTS):
+        sag, attempts = (CPU_SAG, CPU_ATTEMPTS) if self.options.device == "cpu" else (GPU_SAG, GPU_ATTEMPTS)
+        for _ in range(attempts):
             for library in list(row.figures):
                 try:
                     row.figures[library] |= self.prepared[library, workload.name].ask("measure", workload)
@@ -120,7 +120,7 @@ class Run:
             row.copy_gb_per_s = max(rates)
             if min(rates) >= sag * max(self.copy_rates):
                 return
-        self.report.note(f"{workload.name}: the copy rate sagged in all {ATTEMPTS} attempts")
+        self.report.note(f"{workload.name}: the copy rate sagged while it was timed")
 
     def _measure_copy_rate(self) -> None:
         """In GB/s, by the library whose copy is the fastest."""

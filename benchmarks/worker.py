@@ -24,6 +24,9 @@ BATCHES = 5
 # A GPU's batch is longer, so that starting it and waiting for it cost little.
 GPU_BATCH_SECONDS = 0.025
 CPU_BATCH_SECONDS = 0.012
+# A call that takes this long is timed fewer times.
+SLOW_SECONDS = 0.05
+SLOW_BATCHES = 3
 CACHE_VARIABLES = (
     "PHALANX_CACHE_DIR",
     "TORCHINDUCTOR_CACHE_DIR",
@@ -88,20 +91,25 @@ class Bench:
             "extra_bytes": self.library.extra_bytes(call),
         }
 
-    def _timed(self, call: Call) -> dict[str, Any]:
+    def _batches(self, call: Call) -> tuple[int, int]:
+        """How many batches to time, and how many calls each has. This also warms up."""
         wanted, count = CPU_BATCH_SECONDS if self.on_cpu else GPU_BATCH_SECONDS, 1
-        self._seconds(call, count)
+        if self._seconds(call, 1) > SLOW_SECONDS:
+            return SLOW_BATCHES, 1
         while (seconds := self._seconds(call, count)) < wanted / 4:
             count *= 2
-        count = max(1, round(count * wanted / seconds))
+        return BATCHES, max(1, round(count * wanted / seconds))
+
+    def _timed(self, call: Call) -> dict[str, Any]:
+        batches, count = self._batches(call)
         before = self.library.launches()
-        times = [self._seconds(call, count) / count * 1e6 for _ in range(BATCHES)]
+        times = [self._seconds(call, count) / count * 1e6 for _ in range(batches)]
         after = self.library.launches()
         figures = {"us": statistics.median(times), "min_us": min(times), "max_us": max(times)}
         if before is not None and after is not None:
-            figures["launches"], rest = divmod(after - before, count * BATCHES)
+            figures["launches"], rest = divmod(after - before, count * batches)
             if rest != 0 or figures["launches"] == 0:
-                raise RuntimeError(f"{count * BATCHES} calls launched {after - before} kernels")
+                raise RuntimeError(f"{count * batches} calls launched {after - before} kernels")
         return figures
 
     def _seconds(self, call: Call, count: int) -> float:
