@@ -7,7 +7,7 @@ import phalanx as px
 from checks import assert_same, cast, to_px, whole_numbers
 
 # On both sides of each width at which the interpreter changes its way.
-EXTENTS = [1, 2, 3, 4, 7, 8, 16, 31, 33, 64, 127, 129, 256, 257, 515, 1030, 4099]
+EXTENTS = [1, 2, 3, 4, 7, 8, 16, 31, 33, 64, 127, 129, 200, 512, 515, 1030, 4099]
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +72,27 @@ def test_reductions_in_any_layout(dtype):
         assert_same(
             below + px.sum(below, axis=axes, keepdims=True), expected + expected.sum(axis=axes, keepdims=True)
         )
+
+
+def test_nothing_is_read_past_the_end_of_an_array(run_python):
+    source = """
+        import ctypes, mmap
+        room = mmap.mmap(-1, 64 * mmap.PAGESIZE)
+        floats = np.frombuffer(room, np.float32)[: 63 * mmap.PAGESIZE // 4]
+        floats[:] = np.arange(floats.size) % 5
+        end = ctypes.c_void_p(floats.ctypes.data + floats.nbytes)
+        assert ctypes.CDLL(None).mprotect(end, mmap.PAGESIZE, 0) == 0
+        for rows, width in [(256, 8), (64, 24), (1001, 3), (96, 33), (37, 515), (1, 5)]:
+            x = floats[-rows * width :].reshape(rows, width)
+            a = px.from_dlpack(x)
+            assert np.array_equal(px.sum(a, axis=1), x.sum(axis=1))
+            assert np.array_equal(px.max(a, axis=0), x.max(axis=0))
+            assert np.array_equal(a.T + a[-1][:, None], x.T + x[-1][:, None])
+            assert np.array_equal(a[:, 2::3] * 2, x[:, 2::3] * 2)
+            assert np.array_equal(a[:, -1] @ a @ a.T, x[:, -1] @ x @ x.T)
+        print("done")
+    """
+    assert run_python(source) == "done"
 
 
 def test_results_too_large_for_the_caches():

@@ -12,7 +12,11 @@ namespace phalanx::backend::cpu {
 Accumulator::Accumulator(const Step& step, std::byte* scratch, std::size_t block, std::size_t count)
     : step_(&step), count_(count), folded_(step.joining.identity) {
   const Joining& joining = step.joining;
-  if (joining.fold != nullptr) return;
+  if (joining.fold != nullptr) {
+    running_ = scratch;
+    if (step.per_layer) fill(running_, step.size, joining.identity, count);
+    return;
+  }
   const std::size_t bytes = (step.varies ? block : kChunk) * sizeof(double);
   running_ = scratch - (2 * bytes);
   extra_ = scratch - bytes;
@@ -22,6 +26,7 @@ Accumulator::Accumulator(const Step& step, std::byte* scratch, std::size_t block
 
 void Accumulator::add(Input in, std::size_t count, std::int64_t position) {
   const Joining& joining = step_->joining;
+  if (step_->per_layer) return joining.fold(running_, in, count / count_, count_);
   if (joining.fold != nullptr) return fold(in, count, position);
   if (joining.positions)
     return joining.contest(running_, reinterpret_cast<std::int64_t*>(extra_), in, position, count_);
@@ -37,7 +42,8 @@ void Accumulator::add(Input in, std::size_t count, std::int64_t position) {
 void Accumulator::fold(Input in, std::size_t count, std::int64_t position) {
   const Joining& joining = step_->joining;
   const core::Bits before = folded_;
-  const core::Bits after = joining.fold(in, count, before);
+  core::Bits after = before;
+  joining.fold(&after, in, count, 1);
   if (joining.carries) {
     total_ += core::from_bits<float>(after);
     return;
@@ -62,6 +68,7 @@ void Accumulator::carry() {
 
 void Accumulator::finish(std::byte* out, std::size_t layers) {
   const Joining& joining = step_->joining;
+  if (step_->per_layer) return;
   if (joining.fold != nullptr) {
     if (joining.carries) folded_ = core::to_bits(static_cast<float>(total_));
     return fill(out, step_->size, joining.positions ? core::to_bits(position_) : folded_, 1);

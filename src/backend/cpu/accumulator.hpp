@@ -8,8 +8,8 @@
 
 namespace phalanx::backend::cpu {
 
-/// Either folds whole blocks into one result, or keeps a result for each element of the block, as its step
-/// says.
+/// Folds whole blocks into one result, or the layers of one block into a result each, or keeps a result for
+/// each element of the block, as its step says.
 class Accumulator {
  public:
   /// Starts `count` results. `scratch` is the step's own block, of `block` elements if it varies.

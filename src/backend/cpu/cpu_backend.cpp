@@ -58,11 +58,13 @@ class CpuBackend final : public Backend {
   }
 
   void run(const kernel::Plan& plan, std::span<const Handle> bindings) override {
-    interpret(Script(plan), bindings);
+    interpret(Script(plan, workers_.count()), bindings);
   }
 
   PlanRoutine routine(const kernel::Plan& plan) override {
-    return [this, script = Script(plan)](std::span<const Handle> bindings) { interpret(script, bindings); };
+    return [this, script = Script(plan, workers_.count())](std::span<const Handle> bindings) {
+      interpret(script, bindings);
+    };
   }
 
   Work bind(kernel::Plan plan, std::vector<Handle> bindings) override {

@@ -14,6 +14,11 @@ using kernel::Plan;
 using kernel::Value;
 using Kind = Value::Kind;
 
+/// The most elements in a layer, and the widths at which it is worth copying one.
+constexpr std::int64_t kWidestLayer = 512;
+constexpr std::int64_t kNarrowestCopy = 8;
+constexpr std::int64_t kWidestCopy = 128;
+
 std::size_t choose_axis(const Plan& plan) {
   const std::size_t column = plan.last_axis(Group::Column);
   std::size_t row = plan.last_axis(Group::Row);
@@ -36,11 +41,12 @@ bool suits_layers(const Plan& plan, std::size_t axis, std::size_t layer_axis) {
       plan.axes[layer_axis].extent < std::max<std::int64_t>(4, 4 * kShort / width))
     return false;
   const auto is_copied = [&](const core::Affine& at) {
+    if (at.stride(axis) == 0 && plan.axes[axis].group == Group::Column) return false;
     return at.stride(layer_axis) != 0 && (at.stride(axis) != 1 || at.stride(layer_axis) != width);
   };
   const bool copies = std::ranges::any_of(plan.values, is_copied, &Value::at) ||
                       std::ranges::any_of(plan.stores, is_copied, &kernel::Store::at);
-  return !copies || (width >= kShort / 4 && width <= kWidestLayer / 2);
+  return !copies || (width >= kNarrowestCopy && width <= kWidestCopy);
 }
 
 /// Layers have no indices and no positions.
@@ -60,14 +66,26 @@ Direction choose_direction(const Plan& plan) {
   if (!allows_layers(plan)) return {axis, std::nullopt};
   const std::size_t row = plan.last_axis(Group::Row);
   const std::size_t column = plan.last_axis(Group::Column);
+  const auto suits_rows = [&] {
+    // Folding or expanding a row takes whole vectors, however short it is.
+    const bool is_dear = plan.axes[column].extent < kNarrowestCopy &&
+                         std::ranges::any_of(
+                             plan.values,
+                             [](const Value& value) {
+                               return value.kind == Kind::Reduce ||
+                                      (value.varies_in(Group::Row) && !value.varies_in(Group::Column));
+                             });
+    return !is_dear && column == row + 1 && plan.span == 0 && suits_layers(plan, column, row);
+  };
   if (plan.phases() == 0) {
     // Tiles serve a transposed read better.
     const bool crosses = std::ranges::any_of(
         plan.values, [&](const Value& value) { return std::abs(value.at.stride(column)) > 4; });
-    if (!crosses && suits_layers(plan, column, row)) return {column, row};
-  } else if (plan.rows_are_closer() && plan.axes[column].extent >= kShort &&
-             suits_layers(plan, row, column)) {
-    return {row, column};
+    if (!crosses && suits_rows()) return {column, row};
+  } else if (plan.rows_are_closer()) {
+    if (plan.axes[column].extent >= kShort && suits_layers(plan, row, column)) return {row, column};
+  } else if (suits_rows()) {
+    return {column, row};
   }
   if (axis != column && row > 0 && suits_layers(plan, row, row - 1)) return {row, row - 1};
   return {axis, std::nullopt};

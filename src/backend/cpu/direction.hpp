@@ -13,8 +13,6 @@ namespace phalanx::backend::cpu {
 inline constexpr std::int64_t kShort = 32;
 /// The columns in a task, where no reduction ties them together.
 inline constexpr std::int64_t kRun = 1 << 14;
-/// A block has room for at least two layers of this many elements.
-inline constexpr std::int64_t kWidestLayer = 256;
 
 struct Direction {
   /// The last column axis, or a row axis.

@@ -86,13 +86,16 @@ void Interpreter::run_task(std::int64_t task) {
 
 void Interpreter::run_pass(const Pass& pass, std::int64_t begin, std::int64_t end) {
   storing_ = pass.reductions.empty();
+  // Values of the row have one element for each row in the block.
+  if (!script_.across_rows) shape_block(1, static_cast<std::int64_t>(layers_));
   for (const ValueId id : pass.before) compute(id);
   if (storing_ && !script_.stores_columns) {
-    if (!script_.across_rows || script_.layers_columns)
-      shape_block(script_.across_rows ? static_cast<std::int64_t>(width_) : 1, 1);
-    return store_all();
+    if (script_.layers_columns) shape_block(static_cast<std::int64_t>(width_), 1);
+    if (script_.layers_rows) shape_block(static_cast<std::int64_t>(layers_), 1);
+    return store_all(script_.layers_rows ? *script_.layer_axis : script_.axis);
   }
   for (const ValueId id : pass.reductions) start_reduction(id);
+  for (const ValueId id : pass.expanded) expand(id);
   for (column_ = begin; column_ < end && !stopped();) {
     const std::int64_t taken = take_columns(end);
     for (const ValueId id : pass.reused) publish(id, destination(id));
@@ -103,14 +106,23 @@ void Interpreter::run_pass(const Pass& pass, std::int64_t begin, std::int64_t en
     }
     for (const ValueId id : pass.reductions)
       at(id).accumulator->add(at(script_[id].args[0]).value, count_, column_);
-    if (storing_) store_all();
+    if (storing_) store_all(script_.axis);
     column_ += taken;
   }
+  for (const ValueId id : pass.expanded) at(id).value.data = at(id).unexpanded;
   if (script_.layers_columns) shape_block(static_cast<std::int64_t>(width_), script_.layers);
   for (const ValueId id : pass.reductions) {
     at(id).accumulator->finish(at(id).block, script_.layers_columns ? layers_ : 1);
     publish(id, at(id).block);
   }
+}
+
+void Interpreter::expand(ValueId id) {
+  const Step& step = script_[id];
+  Register& r = at(id);
+  std::byte* copy = r.block + (whole_chunks(static_cast<std::size_t>(script_.layers)) * step.size);
+  step.expand(copy, r.value.data, static_cast<std::size_t>(script_.column_count), layers_);
+  r.unexpanded = std::exchange(r.value.data, copy);
 }
 
 std::int64_t Interpreter::take_columns(std::int64_t end) {
@@ -134,7 +146,6 @@ void Interpreter::shape_block(std::int64_t width, std::int64_t layers) {
 }
 
 void Interpreter::compute_and_prefetch(const Pass& pass) {
-  // The lines may lie outside their array, where a prefetch does no harm but a pointer may not point.
   std::uintptr_t line = 0;
   std::uintptr_t end = 0;
   auto next = pass.prefetches.begin();
@@ -146,7 +157,7 @@ void Interpreter::compute_and_prefetch(const Pass& pass) {
                static_cast<std::uintptr_t>(next->ahead);
         end = line + static_cast<std::uintptr_t>(next++->bytes);
       }
-      __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
+      prefetch(line);
     }
     compute(id);
   }
@@ -217,6 +228,12 @@ void Interpreter::compute_otherwise(ValueId id) {
   publish(id, out);
 }
 
+bool Interpreter::can_read_in_place(const Step& step, std::int64_t first, std::size_t count) const {
+  // Layers that are folded do not start at whole chunks.
+  const std::size_t touched = script_.layers_rows && !storing_ ? count + kChunk : whole_chunks(count);
+  return touched == count || first + static_cast<std::int64_t>(touched) <= step.readable;
+}
+
 void Interpreter::load(ValueId id) {
   const Value& value = plan_[id];
   const Step& step = script_[id];
@@ -233,11 +250,9 @@ void Interpreter::load(ValueId id) {
     read_indexed(out, step.size, from, {step.stride, at(value.args[0]).value, value.scale}, count);
   } else if (step.home == Home::Tile) {
     step.transpose(out, script_.pitch(), from, step.stride, count, slices_);
-  } else if (step.dense && step.home != Home::Kept &&
-             (count % kChunk == 0 ||
-              first + static_cast<std::int64_t>(whole_chunks(count)) <= step.readable)) {
+  } else if (step.dense && step.home != Home::Kept && can_read_in_place(step, first, count)) {
     out = from;
-  } else if (step.varies && script_.layer_axis && !step.dense) {
+  } else if (step.varies && script_.layer_axis && !step.dense && !step.per_layer) {
     load_layers(step, out, from);
   } else {
     step.read(out, from, step.stride, count);
@@ -274,12 +289,12 @@ void Interpreter::reduce_inner(ValueId id, std::byte* out, std::size_t count) {
   accumulator.finish(out, 1);
 }
 
-void Interpreter::store_all() {
+void Interpreter::store_all(std::size_t axis) {
   for (const kernel::Store& store : plan_.stores) {
     const std::size_t size = script_[store.value].size;
     const Input value = at(store.value).value;
     std::byte* to = address(store.binding, position(store.at) + store_offset_, size);
-    const std::int64_t stride = store.at.stride(script_.axis);
+    const std::int64_t stride = store.at.stride(axis);
     if (store.index != kNoValue) {
       add_indexed(to, plan_[store.value].dtype, {stride, at(store.index).value, store.scale}, value, count_);
     } else if (layers_ > 1 && !script_.is_dense(store.at)) {

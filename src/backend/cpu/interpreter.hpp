@@ -33,12 +33,14 @@ class Interpreter {
   struct Register {
     Input value;
     std::byte* block;
+    const void* unexpanded;   ///< Its value, while the columns read the expanded copy.
     std::int64_t kept_count;  ///< The inner iterations that are kept for this task so far.
     std::optional<Accumulator> accumulator;
   };
 
   void run_task(std::int64_t task);
   void run_pass(const Pass& pass, std::int64_t begin, std::int64_t end);
+  void expand(ValueId id);
   /// Moves the block to `column_`, and gives the columns that it takes of those up to `end`.
   std::int64_t take_columns(std::int64_t end);
   void shape_block(std::int64_t width, std::int64_t layers);
@@ -59,10 +61,12 @@ class Interpreter {
   void reduce_inner(ValueId id, std::byte* out, std::size_t count);
   /// Makes the block at `out` the value of `id`.
   void publish(ValueId id, std::byte* out);
-  void store_all();
+  /// `axis` is the one that the block runs along.
+  void store_all(std::size_t axis);
   void store_layers(const kernel::Store& store, std::byte* to) const;
 
   [[nodiscard]] bool stopped() const { return stop_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool can_read_in_place(const Step& step, std::int64_t first, std::size_t count) const;
   [[nodiscard]] std::byte* destination(ValueId id) const;
   [[nodiscard]] std::int64_t position(const core::Affine& at) const;
   [[nodiscard]] std::byte* address(int binding, std::int64_t position, std::size_t size) const;

@@ -159,7 +159,9 @@ void lay_out_scratch(Script& script, const SharedBlocks& blocks) {
     if (kind == Kind::Reduce) script.scratch_bytes += 2 * elements * sizeof(double);
     if (step.home == Home::Kept) {
       const auto count = static_cast<std::size_t>(script.plan.count(step.kept_over));
-      elements = script.across_rows ? elements * count : count + kChunk;
+      elements = script.across_rows ? elements * count : std::max(elements, count + kChunk);
+    } else if (step.per_layer) {
+      elements += whole_chunks(static_cast<std::size_t>(script.layers)) + kChunk;
     } else if (step.home == Home::Tile) {
       elements = script.pitch() * static_cast<std::size_t>(script.depth);
     } else if (const std::size_t start = blocks.starts[index(id)]; start != SharedBlocks::kOwn) {
@@ -180,6 +182,11 @@ void choose_prefetches(Script& script) {
   Pass& longest =
       *std::ranges::max_element(script.passes, {}, [](const Pass& pass) { return pass.body.size(); });
   const std::size_t axis = next_axis(script, whole_rows);
+  // With next to nothing to compute, the hardware keeps ahead of a straight run by itself.
+  const bool straight = axis == script.axis || script.layers_rows;
+  if (straight &&
+      std::ranges::count(longest.body, Kind::Apply, [&](ValueId id) { return plan[id].kind; }) < 2)
+    return;
   for (Pass& pass : script.passes) {
     for (const ValueId id : pass.body) {
       const Value& value = plan[id];

@@ -37,7 +37,7 @@ void describe_reduction(const Script& script, const Value& value, Step& step) {
   joining.carries = joining.dtype == DType::Float32 && value.reduction == core::Reduction::Sum &&
                     script.plan.count(value.over) > Joining::kCarryEvery;
   if (value.over == Group::Column && !script.across_rows) {
-    step.varies = false;
+    step.varies = step.per_layer = script.layers_rows;
     joining.fold = fold_loop(value.reduction, joining.dtype);
   } else if (joining.positions) {
     joining.contest = contest_loop(value.reduction, joining.dtype);
@@ -61,6 +61,11 @@ void describe_steps(Script& script) {
     step.varies =
         step.stride != 0 || step.layer_stride != 0 ||
         std::ranges::any_of(value.args, [&](ValueId arg) { return arg != kNoValue && script[arg].varies; });
+    step.per_layer = script.layers_rows && step.varies && !value.varies_in(Group::Column);
+    if (step.per_layer) {
+      step.stride = step.layer_stride;
+      step.dense = step.stride == 1;
+    }
     std::ranges::replace_copy(value.args, step.args.begin(), kNoValue, id);
     if (value.kind == Kind::Constant) {
       step.home = Home::Constant;
@@ -76,8 +81,8 @@ void describe_steps(Script& script) {
       // Past the block, another thread may be writing.
       step.readable = binding.written ? 0 : binding.size;
     }
-    if (script.layer_axis && !script.across_rows && step.home == Home::Block &&
-        !value.varies_in(Group::Row)) {
+    if (step.per_layer) step.expand = expand_loop(step.size);
+    if (script.layers_rows && step.home == Home::Block && !value.varies_in(Group::Row) && value.phase == 0) {
       step.home = Home::Settled;
       script.opening.push_back(id);
     }
@@ -107,16 +112,16 @@ void choose_tiles(Script& script) {
                             std::max<std::int64_t>(kTileDepthBytes / bytes / 16 * 16, 16));
 }
 
-void choose_block(Script& script, const SharedBlocks& blocks) {
+void choose_block(Script& script, const SharedBlocks& blocks, int threads) {
   const std::size_t bytes = 4 + blocks.shared_bytes + blocks.own_bytes;
   auto most =
-      static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, 1024));
+      static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, 2048));
   if (script.tiled) most = std::min(most, kTileWidth);
   const std::int64_t extent = script.plan.axes[script.axis].extent;
   if (script.layer_axis) {
     // The layers of a reduction are joined one by one at its end.
     const std::int64_t useful = script.plan.axes[*script.layer_axis].extent / (script.layers_columns ? 8 : 1);
-    script.layers = std::min(std::max(most, 2 * kWidestLayer) / extent, useful);
+    script.layers = std::min(std::max<std::int64_t>(most / extent, 2), useful);
     // Whole chunks can be computed straight into a result.
     if (const std::int64_t unit = std::int64_t{kChunk} / std::gcd(extent, std::int64_t{kChunk});
         script.layers > unit)
@@ -126,12 +131,10 @@ void choose_block(Script& script, const SharedBlocks& blocks) {
     script.depth = script.layers_columns ? extent : script.layers;
     return;
   }
-  if (script.across_rows && script.plan.phases() > 0 && script.plan.span == 0) {
-    // Where only the rows can be shared out, narrower blocks keep more threads busy.
-    constexpr std::int64_t kEnoughTasks = 32;
-    if (script.row_count * script.column_count > kEnoughTasks * kRun)
-      most = std::min(most, core::round_up(ceil_div(script.row_count, kEnoughTasks), 2 * kShort));
-  }
+  // Where only the rows can be shared out, narrower blocks keep more threads busy.
+  if (script.across_rows && script.plan.span == 0 &&
+      script.column_count * script.inner_count >= kShort * kShort)
+    most = std::min(most, core::round_up(ceil_div(script.row_count, threads), kShort));
   script.block = std::min(most, core::round_up(extent, kChunk));
   if (!script.across_rows) return;
   script.depth_axis = script.axis;
@@ -161,6 +164,7 @@ class Arranger {
         }
       }
       std::ranges::sort(pass().body);
+      if (script_.layers_rows) find_expanded();
     }
   }
 
@@ -190,6 +194,16 @@ class Arranger {
     if (value.reduces(Group::Inner)) step.joining.body.clear();
     for (const ValueId arg : value.args) need(arg, &step.joining.body);
     (per_column ? pass().body : pass().before).push_back(id);
+  }
+
+  void find_expanded() {
+    const auto read = [&](ValueId id) {
+      if (id != kNoValue && script_[id].per_layer && std::ranges::count(pass().expanded, id) == 0)
+        pass().expanded.push_back(id);
+    };
+    for (const ValueId id : pass().body) std::ranges::for_each(plan_[id].args, read);
+    for (const ValueId id : pass().reductions) read(plan_[id].args[0]);
+    if (pass().reductions.empty()) std::ranges::for_each(plan_.stores, read, &kernel::Store::value);
   }
 
   [[nodiscard]] bool is_worth_keeping(const Value& value) const {
@@ -244,7 +258,7 @@ void cut_into_tasks(Script& script) {
 
 }  // namespace
 
-Script::Script(const Plan& source)
+Script::Script(const Plan& source, int threads)
     : Direction(choose_direction(source)),
       plan(source),
       rows(plan.range(Group::Row)),
@@ -255,11 +269,12 @@ Script::Script(const Plan& source)
       inner_count(plan.count(Group::Inner)),
       stores_columns(plan.stores_columns()),
       across_rows(axis < rows.last),
-      layers_columns(layer_axis == columns.last - 1) {
+      layers_columns(layer_axis == columns.last - 1),
+      layers_rows(layer_axis && !across_rows) {
   describe_steps(*this);
   choose_tiles(*this);
   const SharedBlocks blocks(*this);
-  choose_block(*this, blocks);
+  choose_block(*this, blocks, threads);
   Arranger(*this).arrange();
   place_results(*this);
   lay_out_scratch(*this, blocks);

@@ -16,8 +16,6 @@ namespace phalanx::backend::cpu {
 using kernel::Group;
 using kernel::ValueId;
 
-inline constexpr std::size_t kCacheLine = 64;
-
 /// What a reduction needs beside its step's `map`.
 struct Joining {
   static constexpr std::int64_t kCarryEvery = 64;
@@ -27,7 +25,7 @@ struct Joining {
   bool positions = false;
   /// Sums of float32 are carried on in float64 every so often, so that long ones do not drift.
   bool carries = false;
-  FoldLoop fold = nullptr;  ///< Set if whole blocks fold into one result.
+  FoldLoop fold = nullptr;  ///< Set if it reduces along the block.
   ContestLoop contest = nullptr;
   std::vector<ValueId> body;  ///< What a reduction over the inner axes computes in its loop.
 };
@@ -47,6 +45,9 @@ struct Step {
   Home home = Home::Block;
   bool varies = false;  ///< It differs along the block. If not, it is one element, repeated to fill a chunk.
   bool plain = false;   ///< It is an operation that varies, and its home is its block.
+  /// It varies, but not within a layer, and has one element for each. Columns read a copy that `expand`
+  /// makes, which lies after its block.
+  bool per_layer = false;
   std::array<ValueId, 3> args{};  ///< Those that it lacks name some other value.
   Map map;                        ///< The operation, or what joins a reduction's elements.
   std::size_t size = 0;           ///< Of an element.
@@ -59,6 +60,7 @@ struct Step {
   std::int64_t readable = 0;
   ReadLoop read = nullptr;  ///< Every load has one.
   TransposeLoop transpose = nullptr;
+  ExpandLoop expand = nullptr;
   Group kept_over = Group::Column;
   std::size_t store = 0;
   Joining joining;
@@ -77,6 +79,7 @@ struct Prefetch {
 struct Pass {
   std::vector<ValueId> before;      ///< Values of the row that become known.
   std::vector<ValueId> body;        ///< Values of each column.
+  std::vector<ValueId> expanded;    ///< Values of each layer that the columns read.
   std::vector<ValueId> reused;      ///< Kept values that an earlier pass computed.
   std::vector<ValueId> reductions;  ///< Empty in the last pass, which stores.
   std::vector<Prefetch> prefetches;
@@ -88,8 +91,8 @@ struct Script : Direction {
     std::array<core::Bits, kChunk> bits;
   };
 
-  /// `plan` outlives it.
-  explicit Script(const kernel::Plan& plan);
+  /// `plan` outlives it. The number of threads has no bearing on the results.
+  Script(const kernel::Plan& plan, int threads);
 
   [[nodiscard]] const Step& operator[](ValueId id) const { return steps[static_cast<std::size_t>(id)]; }
   [[nodiscard]] Step& operator[](ValueId id) { return steps[static_cast<std::size_t>(id)]; }
@@ -116,6 +119,8 @@ struct Script : Direction {
   bool across_rows;
   /// The layers of a block are columns. Otherwise a block across rows has one column.
   bool layers_columns;
+  /// The layers of a block are whole rows.
+  bool layers_rows;
   std::int64_t block = 0;   ///< The most elements in a block. A multiple of the chunk.
   std::int64_t layers = 1;  ///< The most layers in it.
 

@@ -80,7 +80,7 @@ class Product {
   }
 
  private:
-  struct alignas(64) Piece {
+  struct alignas(kCacheLine) Piece {
     std::array<double, kPiece> room;
   };
 

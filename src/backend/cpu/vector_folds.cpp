@@ -1,5 +1,6 @@
 // The loops that join a block into one value.
 #include <array>
+#include <cstring>
 #include <limits>
 
 #include "backend/cpu/scalar_math.hpp"
@@ -39,7 +40,7 @@ HWY_INLINE void join_halves(T* lanes) {
 
 // The order of joining depends on the count alone, not on the instruction set.
 template <Op kOp, class T>
-core::Bits fold_floats(Input in, std::size_t count, core::Bits so_far) {
+HWY_INLINE T fold_floats(Input in, std::size_t count, T so_far) {
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
   constexpr T kNeutral = kOp == Op::Add        ? -T{0}
                          : kOp == Op::Multiply ? 1
@@ -69,20 +70,30 @@ core::Bits fold_floats(Input in, std::size_t count, core::Bits so_far) {
   std::array<T, kChunk> lanes;
   for (std::size_t v = 0; v < totals.size(); ++v) hn::StoreU(totals[v], d, lanes.data() + (v * kLanes));
   join_halves<kOp, kChunk / 2>(lanes.data());
-  return core::to_bits(compute<kOp>(core::from_bits<T>(so_far), lanes[0]));
+  return compute<kOp>(so_far, lanes[0]);
 }
 
 // Integers and bools join in any order, so the compiler may choose one.
 template <Op kOp, class T>
-core::Bits fold(Input in, std::size_t count, core::Bits so_far) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return fold_floats<kOp, T>(in, count, so_far);
-  } else {
-    T total = core::from_bits<T>(so_far);
-    const T* elements = in.at<T>(0);
-    for (std::size_t i = 0; i < (count & in.mask); ++i) total = compute<kOp>(total, elements[i]);
-    for (std::size_t i = 0; i < (count & ~in.mask); ++i) total = compute<kOp>(total, elements[0]);
-    return core::to_bits(total);
+HWY_INLINE T fold_integers(Input in, std::size_t count, T total) {
+  const T* elements = in.at<T>(0);
+  for (std::size_t i = 0; i < (count & in.mask); ++i) total = compute<kOp>(total, elements[i]);
+  for (std::size_t i = 0; i < (count & ~in.mask); ++i) total = compute<kOp>(total, elements[0]);
+  return total;
+}
+
+template <Op kOp, class T>
+void fold(void* totals, Input in, std::size_t count, std::size_t rows) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    const Input elements{in.at<T>(row * count), in.mask};
+    T total;
+    std::memcpy(&total, static_cast<T*>(totals) + row, sizeof total);
+    if constexpr (std::is_floating_point_v<T>) {
+      total = fold_floats<kOp>(elements, count, total);
+    } else {
+      total = fold_integers<kOp>(elements, count, total);
+    }
+    std::memcpy(static_cast<T*>(totals) + row, &total, sizeof total);
   }
 }
 

@@ -7,7 +7,7 @@
 #include <hwy/cache_control.h>
 
 #include "backend/cpu/targets.hpp"
-#include "core/dtypes.hpp"
+#include "backend/cpu/vector_ops.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/vector_moves.cpp"
@@ -20,7 +20,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr int kAny = -1;
+constexpr int kAny = 0;
 
 // `T` only gives the size. A stride that the compiler knows becomes shuffles.
 template <class T, int kStride>
@@ -33,7 +33,6 @@ void read(void* __restrict out, const void* __restrict from, std::int64_t stride
 template <class T>
 ReadLoop read_of(std::int64_t stride) {
   switch (stride) {
-    case 0: return read<T, 0>;
     case 1: return read<T, 1>;
     case 2: return read<T, 2>;
     case 3: return read<T, 3>;
@@ -79,8 +78,9 @@ void transpose(void* out, std::size_t pitch, const void* from, std::int64_t stri
   const std::size_t whole_depth = depth / kSide * kSide;
   for (std::size_t i = 0; i < whole_count; i += kSide) {
     for (std::size_t j = 0; j < whole_depth; j += kSide) {
-      if (j * sizeof(T) % 64 == 0 && i + kAhead + kSide <= count) {
-        for (std::size_t k = 0; k < kSide; ++k) __builtin_prefetch(source(i + kAhead + k, j), 0, 2);
+      if (j * sizeof(T) % kCacheLine == 0 && i + kAhead + kSide <= count) {
+        for (std::size_t k = 0; k < kSide; ++k)
+          prefetch(reinterpret_cast<std::uintptr_t>(source(i + kAhead + k, j)));
       }
       transpose_square(target + (j * pitch) + i, pitch, source(i, j), stride);
     }
@@ -92,15 +92,24 @@ void transpose(void* out, std::size_t pitch, const void* from, std::int64_t stri
   }
 }
 
+template <class T>
+void expand(void* out, const void* from, std::size_t width, std::size_t rows) {
+  const hn::CappedTag<T, kChunk> d;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto value = hn::Set(d, static_cast<const T*>(from)[row]);
+    for (std::size_t j = 0; j < width; j += hn::Lanes(d))
+      hn::StoreU(value, d, static_cast<T*>(out) + (row * width) + j);
+  }
+}
+
 void stream_lines(void* to, const void* from, std::size_t bytes) {
-  constexpr std::size_t kLine = 64;
   using Word = std::uint32_t;
-  const hn::CappedTag<Word, kLine / sizeof(Word)> d;
+  const hn::CappedTag<Word, kCacheLine / sizeof(Word)> d;
   auto* target = static_cast<std::byte*>(to);
   const auto* source = static_cast<const std::byte*>(from);
   // Part of a line is slow to stream.
-  const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % kLine);
-  const std::size_t tail = bytes - ((bytes - head) % kLine);
+  const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % kCacheLine);
+  const std::size_t tail = bytes - ((bytes - head) % kCacheLine);
   if (head > 0) std::memcpy(target, source, head);
   for (std::size_t i = head; i < tail; i += hn::Lanes(d) * sizeof(Word))
     hn::Stream(hn::LoadU(d, reinterpret_cast<const Word*>(source + i)), d,
@@ -110,6 +119,10 @@ void stream_lines(void* to, const void* from, std::size_t bytes) {
 
 ReadLoop find_read(std::size_t size, std::int64_t stride) {
   return core::dispatch_size(size, [=]<class T>(T) { return read_of<T>(stride); });
+}
+
+ExpandLoop find_expand(std::size_t size) {
+  return core::dispatch_size(size, []<class T>(T) -> ExpandLoop { return expand<T>; });
 }
 
 TransposeLoop find_transpose(std::size_t size) {
@@ -125,6 +138,7 @@ namespace phalanx::backend::cpu {
 
 HWY_EXPORT(stream_lines);
 HWY_EXPORT(find_read);
+HWY_EXPORT(find_expand);
 HWY_EXPORT(find_transpose);
 
 ReadLoop read_loop(std::size_t size, std::int64_t stride) {
@@ -132,6 +146,8 @@ ReadLoop read_loop(std::size_t size, std::int64_t stride) {
 }
 
 TransposeLoop transpose_loop(std::size_t size) { return HWY_DYNAMIC_DISPATCH(find_transpose)(size); }
+
+ExpandLoop expand_loop(std::size_t size) { return HWY_DYNAMIC_DISPATCH(find_expand)(size); }
 
 void stream(void* to, const void* from, std::size_t bytes) {
   HWY_DYNAMIC_DISPATCH(stream_lines)(to, from, bytes);

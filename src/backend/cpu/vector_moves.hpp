@@ -1,5 +1,5 @@
 // Moves of elements between memory and blocks, in vector code. `size` is that of an element, and strides
-// count elements. They touch nothing beyond the elements.
+// count elements.
 #pragma once
 
 #include <cstddef>
@@ -17,6 +17,10 @@ using ReadLoop = void (*)(void* out, const void* from, std::int64_t stride, std:
 using TransposeLoop = void (*)(void* out, std::size_t pitch, const void* from, std::int64_t stride,
                                std::size_t count, std::size_t depth);
 [[nodiscard]] TransposeLoop transpose_loop(std::size_t size);
+
+/// Repeats each of `rows` elements `width` times. It may write up to a chunk past the end.
+using ExpandLoop = void (*)(void* out, const void* from, std::size_t width, std::size_t rows);
+[[nodiscard]] ExpandLoop expand_loop(std::size_t size);
 
 /// Whether `stream` spares the reading of the lines that it writes.
 inline constexpr bool kCanStream = HWY_ARCH_X86 != 0;

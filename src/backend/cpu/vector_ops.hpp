@@ -15,6 +15,12 @@ inline constexpr std::size_t kChunk = 16;
   return (count + kChunk - 1) / kChunk * kChunk;
 }
 
+inline constexpr std::size_t kCacheLine = 64;
+/// Asks for a line in the second cache. The address may lie outside every array, where no pointer may point.
+[[gnu::always_inline]] inline void prefetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 /// The chunk at element `i` starts at `data + (i & mask)`. So with a mask of 0, one chunk stands for all.
 struct Input {
   const void* data = nullptr;
@@ -41,8 +47,9 @@ using MapLoop = void (*)(void* out, const std::array<Input, 3>& in, std::size_t 
 /// Null unless it is arithmetic on floats of 16 bits, or a cast between those and float32.
 [[nodiscard]] MapLoop half_loop(core::Op op, DType operands, DType result);
 
-/// Joins exactly `count` elements, and `so_far`. Reductions take no narrow dtype.
-using FoldLoop = core::Bits (*)(Input in, std::size_t count, core::Bits so_far);
+/// `in` is `rows` rows of exactly `count` elements, end to end. Joins each into its element of `totals`. It
+/// may read up to a chunk past the last. Reductions take no narrow dtype.
+using FoldLoop = void (*)(void* totals, Input in, std::size_t count, std::size_t rows);
 [[nodiscard]] FoldLoop fold_loop(core::Reduction reduction, DType dtype);
 
 /// Where an element of `in` beats that of `best`, puts it there, and `position` into `positions`.

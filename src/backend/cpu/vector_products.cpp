@@ -37,7 +37,7 @@ struct Runs {
     return first + (static_cast<std::int64_t>(run) * leading) + i;
   }
   [[nodiscard]] HWY_INLINE auto load(std::size_t run, std::size_t i) const {
-    __builtin_prefetch(at(run, i) + ahead, 0, 2);
+    prefetch(reinterpret_cast<std::uintptr_t>(at(run, i) + ahead));
     return load_wide(at(run, i));
   }
 };
