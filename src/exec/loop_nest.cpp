@@ -68,7 +68,7 @@ bool LoopNest::allows_passes(const AxisList& columns) const {
   // Along any axis but the last, neighbouring rows share their loads, and so count as one.
   const bool interleaved = !columns.empty() && !rows_.empty() &&
                            (columns.back() < result_rank_ ? rows_.back() > columns.back() : rows_are_closer_);
-  if (interleaved && length > kShortRow / kInterleaved && rows * length > kShortRow * 128)
+  if (interleaved && length > kShortRow / kInterleaved && rows * length > kShortRow * 32)
     return rows >= rows_to_fill_ * kInterleaved;
   return length <= kShortRow || rows >= rows_to_fill_;
 }
