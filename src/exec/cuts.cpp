@@ -46,11 +46,15 @@ NodePtr find_held(const Node& node, std::vector<const Node*>& seen) {
 
 NodeList choose_cut(Fusion fusion, std::span<const Assignment> assignments, Fuse fuse) {
   const Recipe& recipe = *fusion.recipe;
+  NodeList cuts;
+  std::vector<const Node*> covered;
   // Each node comes after its operands, so the first that will do takes the most work along.
   for (std::size_t i = recipe.inlined.size(); i-- > 0;) {
     const NodePtr& node = fusion.nodes[recipe.inlined[i]];
     const auto is_target = [&](const Assignment& assignment) { return assignment.target.node == node; };
-    const auto is_own = [&](const NodePtr& reduction) { return serves_only(reduction, node); };
+    const auto is_own = [&](const NodePtr& reduction) {
+      return std::ranges::count(covered, reduction.get()) == 0 && serves_only(reduction, node);
+    };
     if (node->kind != Node::Kind::Apply || !is_small_and_reduces(*node) ||
         std::ranges::any_of(assignments, is_target) || !any_reduction(fusion, recipe.missing, is_own))
       continue;
@@ -60,10 +64,16 @@ NodeList choose_cut(Fusion fusion, std::span<const Assignment> assignments, Fuse
       return any_reduction(fusion, recipe.missing, [&](const NodePtr& other) { return other == reduction; });
     };
     if (any_reduction(trial, trial.recipe->inlined, is_missing) &&
-        !any_reduction(trial, trial.recipe->inlined, std::not_fn(is_own)))
-      return {node};
+        !any_reduction(trial, trial.recipe->inlined, std::not_fn(is_own))) {
+      cuts.push_back(node);
+      for (const Recipe::Place place : trial.recipe->inlined) covered.push_back(trial.nodes[place].get());
+    }
   }
-  return std::move(fusion).missing();
+  // The rest comes along, so that reductions of one array can share a pass.
+  for (NodePtr& node : std::move(fusion).missing()) {
+    if (std::ranges::count(covered, node.get()) == 0) cuts.push_back(std::move(node));
+  }
+  return cuts;
 }
 
 NodePtr held_reduction(const Node& node) {

@@ -17,6 +17,9 @@ using ir::Code;
 using ir::Id;
 using ir::Instruction;
 
+/// So many fit on a device beside the groups of another kernel, about.
+constexpr int kMostEarlyGroups = 256;
+
 std::string_view type_name(DType dtype) {
   return std::array{"bool",     "i8",  "i16", "int",  "i64",   "u8",    "u16",
                     "unsigned", "u64", "f16", "bf16", "float", "double"}
@@ -83,11 +86,11 @@ class Emitter {
     std::string text = fmt::format("{}extern \"C\" __global__ void __launch_bounds__({}) {}({}) {{\n{}",
                                    cuda_prelude(dialect_), program_.group_size, cuda_entry(program_),
                                    fmt::join(arguments, ", "), shared);
-    if (starts_early_)
-      text += "  asm(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n";
+    std::vector<bool> done(program_.instructions.size());
+    if (starts_early_) text += head_start(done);
     std::size_t depth = 1;
     for (const Id id : program_.order) {
-      const std::string line = statement(id);
+      const std::string line = done[static_cast<std::size_t>(id)] ? "" : statement(id);
       if (line.empty()) continue;
       if (program_[id].code == Code::End) --depth;
       text.append(2 * depth, ' ').append(line).append("\n");
@@ -97,6 +100,32 @@ class Emitter {
   }
 
  private:
+  /// What a kernel does while the one before it still runs, and the wait for that one. It works out what
+  /// needs no memory, and marks that as `done`. If all its groups can be under way then, it has the cache
+  /// that all processors share fetch the vectors that it will load first. That cache stays coherent.
+  [[nodiscard]] std::string head_start(std::vector<bool>& done) const {
+    const auto is_known = [&](Id id) { return id == ir::kNone || done[static_cast<std::size_t>(id)]; };
+    std::string text;
+    std::string fetches;
+    for (const Id id : program_.order) {
+      const Instruction& in = program_[id];
+      if (in.opens_block()) break;
+      if (!std::ranges::all_of(in.args, is_known)) continue;
+      if (in.code < Code::Load) {
+        done[static_cast<std::size_t>(id)] = true;
+        if (const std::string line = statement(id); !line.empty()) text += fmt::format("  {}\n", line);
+      } else if (in.code == Code::Load && in.width > 1 &&
+                 program_.buffers[static_cast<std::size_t>(in.number)].shared_size == 0) {
+        fetches += fmt::format("    asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"(b{} + {}));\n",
+                               in.number, name(in.args[0]));
+      }
+    }
+    if (!fetches.empty())
+      text += fmt::format("  if (gridDim.x <= {}) {{\n{}  }}\n", kMostEarlyGroups, fetches);
+    return text +
+           "  asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n";
+  }
+
   [[nodiscard]] std::string pointer(std::size_t number) const {
     const ir::Buffer& buffer = program_.buffers[number];
     // Through a restricted pointer, a compiler may move accesses across a barrier, or ahead of the wait
