@@ -26,4 +26,5 @@
 #include <phalanx/random.hpp>
 #include <phalanx/reductions.hpp>
 #include <phalanx/shape.hpp>
+#include <phalanx/sizes.hpp>
 #include <phalanx/source_kernel.hpp>

@@ -254,7 +254,7 @@ def test_through_the_fake_driver(vendor, fake, chosen):
         env={**os.environ, **fake, **absent, "PHALANX_TEST_DEVICES": vendor.name},
         capture_output=True,
         text=True,
-        timeout=900,
+        timeout=280,
         check=False,
     )
     assert result.returncode == 0, result.stdout

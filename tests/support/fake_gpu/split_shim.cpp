@@ -16,7 +16,9 @@ inline unsigned __reduce_max_sync(unsigned all, unsigned a) {
   return a;
 }
 inline unsigned __reduce_min_sync(unsigned all, unsigned a) { return ~__reduce_max_sync(all, ~a); }
-inline unsigned round_pair(float low, float high) { return ptx::bf16_f32(low) | unsigned(ptx::bf16_f32(high)) << 16; }
+inline unsigned round_pair(float low, float high) {
+  return ptx::bf16_f32(low) | unsigned(ptx::bf16_f32(high)) << 16;
+}
 
 struct Barrier { int expected, arrived; };
 inline void expect(Barrier* barrier, int arrivals) { *barrier = {arrivals, 0}; }
