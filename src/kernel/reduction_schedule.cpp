@@ -129,6 +129,8 @@ void schedule_along_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   const int most = has_inner ? 2 : plan.can_split() ? in_flight : std::min(16, kMaxResident / s.column.width);
   s.lanes = accesses <= 32 ? power_of_two(accesses, 32)
                            : std::max(32, power_of_two(ceil_div(accesses, in_flight), kMaxLanes));
+  // Lanes would cost more in shuffles and in repeated work on the row than they gain in memory.
+  if (accesses <= 3 && !has_inner) s.lanes = 1;
   // A large group that loads little spends too much of its time at barriers.
   if (!plan.can_split() && s.lanes == kMaxLanes && accesses <= std::int64_t{kMaxLanes} * 3) s.lanes /= 2;
   // Few rows leave processors idle, so each thread had better wait for less.
