@@ -88,26 +88,39 @@ bool schedule_narrow_tiles(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   return true;
 }
 
+/// Rows that make several passes cannot be split. Their tiles are narrow, so that registers or a cache hold
+/// them between passes.
+void schedule_passes_across_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
+  const std::int64_t columns = plan.count(Group::Column);
+  const int most_accesses = s.row.width == 1 ? 16 : 8;
+  const int most = largest_group(plan, gpu, s);
+  const int row_threads =
+      power_of_two(plan.count(Group::Row) / s.row.width, (columns > 512 ? 16 : 32) / s.row.width);
+  s.lanes = power_of_two(ceil_div(columns, most_accesses / 2), std::max(1, most / row_threads));
+  s.threads = std::min(std::max(s.lanes * row_threads, s.threads), most);
+  take_in_steps(columns, most_accesses, s);
+  s.turns_back = s.column_loop;
+  if (s.column_loop) s.resident = 1;
+}
+
 void schedule_across_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
+  const bool has_inner = plan.count(Group::Inner) > 1;
   s.lanes_apart = true;
   s.row.width = access_width(plan, Group::Row);
-  if (plan.count(Group::Inner) == 1 && plan.span == 0 && schedule_narrow_tiles(plan, gpu, s)) return;
+  if (!has_inner && plan.span == 0 && schedule_narrow_tiles(plan, gpu, s)) return;
+  if (!has_inner && !plan.can_split()) return schedule_passes_across_rows(plan, gpu, s);
   s.column_loop = true;
   s.column.unroll = s.inner.slots() > 1 ? 1 : s.row.width == 1 ? 8 : 4;
   const std::int64_t accesses = plan.count(Group::Row) / s.row.width;
-  const std::int64_t plenty = std::int64_t{gpu.processors} * 4;
-  if (accesses / s.threads >= plenty) return;
+  if (accesses / s.threads >= std::int64_t{gpu.processors} * 4) return;
   // Large groups keep the loads that are under way close together in memory.
-  const int most = s.inner.slots() > 1 || s.inner_loop ? s.threads : largest_group(plan, gpu, s);
-  // Rows that make several passes cannot be split, so their tiles are narrow.
-  int row_threads =
-      plan.can_split() || accesses / 32 >= plenty ? 32 / std::max(1, s.row.width / 2) : 32 / s.row.width;
+  const int most = has_inner ? s.threads : largest_group(plan, gpu, s);
   // A tile that takes all the rows reads one stretch of memory, with no sector cut in two.
-  if (plan.can_split() && accesses <= 128 && plan.count(Group::Column) >= kLongColumn) row_threads = 128;
-  row_threads = power_of_two(accesses, row_threads);
+  const bool takes_all = plan.can_split() && accesses <= 128 && plan.count(Group::Column) >= kLongColumn;
+  const int row_threads = power_of_two(accesses, takes_all ? 128 : s.row.width == 4 ? 16 : 32);
   s.lanes =
       power_of_two(ceil_div(plan.count(Group::Column), s.column.unroll), std::max(1, most / row_threads));
-  s.threads = std::clamp(s.lanes * row_threads, std::min(s.threads, most), most);
+  s.threads = std::min(std::max(s.lanes * row_threads, s.threads), most);
 }
 
 /// Several passes over rows that are too long for registers. Few rows are under way at once, each with many
@@ -127,10 +140,10 @@ void schedule_along_rows(const Plan& plan, const GpuShape& gpu, Schedule& s) {
   const int in_flight = s.column.width == 1 ? 8 : 4;
   // Registers pay for themselves when a second pass would load the row again.
   const int most = has_inner ? 2 : plan.can_split() ? in_flight : std::min(16, kMaxResident / s.column.width);
-  s.lanes = accesses <= 32 ? power_of_two(accesses, 32)
-                           : std::max(32, power_of_two(ceil_div(accesses, in_flight), kMaxLanes));
-  // Lanes would cost more in shuffles and in repeated work on the row than they gain in memory.
-  if (accesses <= 3 && !has_inner) s.lanes = 1;
+  s.lanes = std::max(power_of_two(accesses, 32), power_of_two(ceil_div(accesses, in_flight), kMaxLanes));
+  // For small accesses to a short row, many lanes cost more in shuffles and idle slots than they gain.
+  if (!has_inner && accesses <= 96 && (s.column.width < 4 || accesses <= 3))
+    s.lanes = power_of_two(ceil_div(accesses, plan.stores_columns() ? 3 : 4), 32);
   // A large group that loads little spends too much of its time at barriers.
   if (!plan.can_split() && s.lanes == kMaxLanes && accesses <= std::int64_t{kMaxLanes} * 3) s.lanes /= 2;
   // Few rows leave processors idle, so each thread had better wait for less.

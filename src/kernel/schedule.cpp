@@ -52,11 +52,28 @@ bool reads_neighbours(const Plan& plan) {
   });
 }
 
+/// Several independent accesses in each thread hide the latency of memory.
+int accesses_in_flight(const Plan& plan, int width) {
+  using core::Op;
+  // Each copy of these takes long to compile, and arithmetic sets their pace anyway.
+  constexpr std::array kLong{Op::Sin, Op::Cos, Op::Tan, Op::Atan2, Op::Pow, Op::Remainder, Op::FloorDivide};
+  const auto is_long = [&](const Value& value) {
+    return value.kind == Value::Kind::Apply && core::is_floating(value.dtype) &&
+           std::ranges::count(kLong, value.op) != 0;
+  };
+  if (std::ranges::any_of(plan.values, is_long)) return ir::kMaxWidth / width;
+  std::size_t widest = 0;
+  for (const Binding& binding : plan.bindings) widest = std::max(widest, itemsize(binding.dtype));
+  const std::size_t bytes = widest * static_cast<std::size_t>(width);
+  if (bytes <= 2) return 8;
+  return width == 1 || (width == 2 && bytes <= 8) ? 4 : 2;
+}
+
 /// A subgroup takes a patch that is several accesses long both ways, so each operand uses whole sectors.
 void schedule_transposing(const Plan& plan, std::int64_t accesses, Schedule& s) {
   const bool few_rows = plan.axes[plan.last_axis(Group::Row)].extent < 8;
   s.row.width = few_rows ? 1 : access_width(plan, Group::Row);
-  s.lanes = power_of_two(accesses, few_rows ? 64 : 16);
+  s.lanes = power_of_two(accesses, few_rows ? 64 : accesses >= 64 ? 16 : 8);
   s.column.unroll = s.column.width == 1 && accesses >= std::int64_t{s.lanes} * 4 ? 4 : 1;
 }
 
@@ -70,9 +87,8 @@ void schedule_elementwise(const Plan& plan, Schedule& s) {
   });
   if (transposes && !plan.scatters() && (rows >= 32 || accesses >= 256))
     return schedule_transposing(plan, accesses, s);
-  // Several independent accesses in each thread hide the latency of memory.
   const bool neighbours = rows >= 64 && reads_neighbours(plan);
-  const int in_flight = s.column.width == 1 || (neighbours && s.column.width == 2) ? 4 : 2;
+  const int in_flight = accesses_in_flight(plan, s.column.width);
   s.flat = s.column.width == 1 && accesses > 16 && accesses < 1024 && accesses % 32 != 0 && !s.wide &&
            rows * accesses < kMostNarrowIndex;
   if (s.flat) {
@@ -89,7 +105,7 @@ void schedule_elementwise(const Plan& plan, Schedule& s) {
   if (rows < 64 || (long_rows && !neighbours)) {
     s.column.unroll = in_flight;
   } else {
-    s.row.unroll = s.column.width == 1 && accesses < s.lanes ? 2 * in_flight : in_flight;
+    s.row.unroll = s.column.width == 1 && accesses < s.lanes ? 8 : in_flight;
   }
 }
 

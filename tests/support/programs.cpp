@@ -89,6 +89,10 @@ void add_other_programs(std::vector<ArrayProgram>& programs) {
                           return sum(make({size[0], 1}, kFloat) * make(size, kFloat), 0);
                         }});
   }
+  programs.push_back({"long_column_passes", [](const MakeInput& make) {
+                        const Array x = make({2100, 301}, kFloat);
+                        return x - max(x, 0, true);
+                      }});
   programs.push_back({"planes", [](const MakeInput& make) {
                         return permute_dims(make({2, 6001, 3}, kFloat), {0, 2, 1}) - make({3, 1}, kFloat);
                       }});
@@ -161,8 +165,8 @@ Array small_numbers(const Shape& shape, DType dtype) {
 
 std::vector<ArrayProgram> schedule_programs() {
   std::vector<ArrayProgram> programs;
-  const std::vector<Shape> shapes{{5, 7},     {3, 2000},  {20000, 2}, {3001, 16}, {256, 256},
-                                  {131, 333}, {12, 4096}, {5, 12001}, {2, 70000}};
+  const std::vector<Shape> shapes{{5, 7},     {3, 2000},  {20000, 2}, {2000, 17}, {3001, 16},
+                                  {256, 256}, {131, 333}, {12, 4096}, {5, 12001}, {2, 70000}};
   for (const auto& [name, program] : matrix_programs()) {
     for (const Shape& shape : shapes) {
       const DType dtype = shape[0] == 3001 ? DType::Int64 : kFloat;
