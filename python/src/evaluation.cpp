@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "bindings.hpp"
@@ -34,9 +33,7 @@ PyObject* eval_directly(std::span<PyObject* const> arguments) {
   for (PyObject* argument : arguments) {
     if (arrays.emplace_back(as_array(argument)) == nullptr) return nullptr;
   }
-  // Looking takes less time than handing over the GIL.
-  if (!std::ranges::all_of(arrays, [](const Array* x) { return exec::is_evaluated(*x); }))
-    without_gil([&] { exec::eval(arrays); });
+  sharing_gil([&] { exec::eval(arrays); });
   return Py_NewRef(Py_None);
 }
 

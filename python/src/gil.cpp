@@ -34,6 +34,13 @@ void sleep_without_gil(std::chrono::milliseconds time) {
 
 ReleaseGil::~ReleaseGil() { take_gil(state_); }
 
+bool is_only_thread() {
+  PyThreadState* own = PyThreadState_Get();
+  PyInterpreterState* interpreter = PyThreadState_GetInterpreter(own);
+  return PyInterpreterState_ThreadHead(interpreter) == own && PyThreadState_Next(own) == nullptr &&
+         PyInterpreterState_Head() == interpreter && PyInterpreterState_Next(interpreter) == nullptr;
+}
+
 HoldGil::HoldGil() {
   PyThreadState* state = PyGILState_GetThisThreadState();
   if (has_gil(state)) {

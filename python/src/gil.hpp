@@ -28,6 +28,15 @@ auto without_gil(Work&& work) {
   return std::forward<Work>(work)();
 }
 
+/// Whether no other thread has a Python state, and so none is waiting for the GIL.
+[[nodiscard]] bool is_only_thread();
+
+/// As `without_gil`, for work that often takes no longer than handing the GIL over.
+template <class Work>
+void sharing_gil(const Work& work) {
+  is_only_thread() ? work() : without_gil(work);
+}
+
 /// Has the GIL while it lives, whether or not the thread had it before. It is false, and has nothing, once
 /// the interpreter is gone.
 class HoldGil {

@@ -28,6 +28,9 @@ std::optional<Operand> operand(nb::handle value, nb::handle peer) {
 
 PyObject* apply(Binary op, PyObject* left, PyObject* right) {
   return guarded(nullptr, [&] {
+    const Array* x = as_array(left);
+    if (const Array* y = x != nullptr ? as_array(right) : nullptr)
+      return new_instance([&] { return op(*x, *y); });
     const auto a = operand(left, right);
     const auto b = operand(right, left);
     return a && b ? new_instance([&] { return op(*a, *b); }) : Py_NewRef(Py_NotImplemented);
@@ -39,7 +42,7 @@ PyObject* apply_in_place(Binary op, PyObject* self, PyObject* right) {
     const Array& x = self_array(self);
     const auto value = operand(right, self);
     if (!value) return Py_NewRef(Py_NotImplemented);
-    without_gil([&] { update(x, op, *value); });
+    sharing_gil([&] { update(x, op, *value); });
     return Py_NewRef(self);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "bindings.hpp"
@@ -37,7 +38,19 @@ Index basic_entry(nb::handle entry) {
   return slice_part(entry).value_or(0);
 }
 
+/// Whether its type alone shows that it is no array.
+bool is_plain(nb::handle entry) {
+  return PySlice_Check(entry.ptr()) || PyLong_CheckExact(entry.ptr()) || entry.is_none() ||
+         entry.ptr() == Py_Ellipsis;
+}
+
+std::span<PyObject* const> entries_of(PyObject* const& key) {
+  if (!PyTuple_Check(key)) return {&key, 1};
+  return {PySequence_Fast_ITEMS(key), static_cast<std::size_t>(PyTuple_GET_SIZE(key))};
+}
+
 std::optional<Array> index_array(nb::handle entry, const Array& x) {
+  if (is_plain(entry)) return std::nullopt;
   if (const Array* array = as_array(entry)) return *array;
   if (PyBool_Check(entry.ptr()) || (PyIndex_Check(entry.ptr()) == 0 && is_numpy(entry, "bool")))
     return full({}, PyObject_IsTrue(entry.ptr()) == 1, DType::Bool, x.device());
@@ -53,18 +66,13 @@ std::optional<Array> index_array(nb::handle entry, const Array& x) {
 
 /// To write, an integer array without axes is read as a plain integer: it may be on any device, and the
 /// values need no copy. A capture cannot read it.
-std::vector<Selector> parse(const Array& x, nb::handle key, bool to_write) {
+std::vector<Selector> parse(const Array& x, PyObject* key, bool to_write) {
   const bool may_read = to_write && exec::Recording::current() == nullptr;
   std::vector<Selector> subscript;
-  const auto append = [&](nb::handle entry) {
+  for (const nb::handle entry : entries_of(key)) {
     const std::optional<Array> array = index_array(entry, x);
     const bool is_basic = !array || (may_read && array->ndim() == 0 && core::is_integer(array->dtype()));
     subscript.push_back(is_basic ? Selector(basic_entry(entry)) : Selector(*array));
-  };
-  if (nb::isinstance<nb::tuple>(key)) {
-    for (const nb::handle entry : nb::borrow<nb::tuple>(key)) append(entry);
-  } else {
-    append(key);
   }
   return subscript;
 }
@@ -72,9 +80,16 @@ std::vector<Selector> parse(const Array& x, nb::handle key, bool to_write) {
 }  // namespace
 
 Array read_subscript(const Array& x, nb::handle key) {
-  const std::vector<Selector> subscript = parse(x, key, false);
+  PyObject* const whole = key.ptr();
+  const std::span<PyObject* const> entries = entries_of(whole);
   // A view takes less time than handing over the GIL.
   std::vector<Index> basic;
+  basic.reserve(entries.size());
+  if (std::ranges::all_of(entries, is_plain)) {
+    for (PyObject* entry : entries) basic.push_back(basic_entry(entry));
+    return x[basic];
+  }
+  const std::vector<Selector> subscript = parse(x, whole, false);
   for (const Selector& entry : subscript) {
     if (entry.index() == nullptr) return without_gil([&]() -> Array { return x[subscript]; });
     basic.push_back(*entry.index());
@@ -83,12 +98,12 @@ Array read_subscript(const Array& x, nb::handle key) {
 }
 
 void write_subscript(const Array& x, nb::handle key, nb::handle value) {
-  const std::vector<Selector> subscript = parse(x, key, true);
+  const std::vector<Selector> subscript = parse(x, key.ptr(), true);
   const bool on_host =
       PySequence_Check(value.ptr()) != 0 && as_array(value) == nullptr && is_host_array(value);
   const Operand operand =
       on_host ? Operand(from_host(value, x.dtype(), x.device(), "assign")) : to_operand(value, &x, "assign");
-  without_gil([&] { x.assign(subscript, operand); });
+  sharing_gil([&] { x.assign(subscript, operand); });
 }
 
 }  // namespace phalanx::python

@@ -36,9 +36,7 @@ std::int64_t footprint(const Affine& at, const Shape& extents) {
 }
 
 Layout Layout::dense(const Shape& shape) {
-  // Given a constant, GCC would clear the whole layout first, which takes longer than the rest.
-  std::int64_t offset = 0;  // NOLINT(misc-const-correctness)
-  Layout layout{offset, shape, shape};
+  Layout layout{0, shape, shape};
   std::int64_t stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     layout.strides[axis] = stride;

@@ -43,12 +43,6 @@ Shape joined(Shape front, const Shape& back) {
   return front;
 }
 
-std::int64_t element_count(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : shape) count *= extent;
-  return count;
-}
-
 void check_shape(std::string_view op, const Shape& shape) {
   if (shape.size() > kMaxRank) {
     throw ValueError(fmt::format("{}: {} axes are more than the limit of {}", op, shape.size(), kMaxRank));

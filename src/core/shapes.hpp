@@ -23,7 +23,11 @@ inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 59U;
 [[nodiscard]] Shape joined(Shape front, const Shape& back);
 
 /// The elements in a shape that `check_shape` accepts.
-[[nodiscard]] std::int64_t element_count(const Shape& shape);
+[[nodiscard]] inline std::int64_t element_count(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) count *= extent;
+  return count;
+}
 
 /// Throws ValueError for a negative extent, too many axes or too many elements.
 void check_shape(std::string_view op, const Shape& shape);

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -50,6 +51,13 @@ class SmallVector {
     return *end_++;
   }
   void push_back(T element) { emplace_back(std::move(element)); }
+  /// Adds elements whose values are yet to be written, and gives the first.
+  T* extend(std::size_t count)
+    requires std::is_trivial_v<T>
+  {
+    while (static_cast<std::size_t>(limit_ - end_) < count) grow();
+    return std::exchange(end_, end_ + count);
+  }
   /// Drops the elements from `first` on.
   void truncate(T* first) noexcept { std::destroy(first, std::exchange(end_, first)); }
   void clear() noexcept { truncate(begin_); }
@@ -57,12 +65,13 @@ class SmallVector {
  private:
   [[gnu::noinline]] void grow() {
     const std::size_t count = size();
-    T* larger = std::allocator<T>().allocate(2 * count);
+    const auto room = 2 * static_cast<std::size_t>(limit_ - begin_);
+    T* larger = std::allocator<T>().allocate(room);
     std::uninitialized_move(begin_, end_, larger);
     release();
     begin_ = larger;
     end_ = larger + count;
-    limit_ = end_ + count;
+    limit_ = larger + room;
   }
 
   void release() noexcept {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "exec/eval.hpp"
-#include "exec/recording.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
 
@@ -12,13 +11,6 @@ namespace phalanx {
 
 void exec::eval(std::span<const Array* const> arrays) {
   for_each_device(arrays, [](Context& context, std::span<const NodePtr> nodes) { evaluate(context, nodes); });
-}
-
-bool exec::is_evaluated(const Array& x) {
-  const View& view = view_of(x);
-  const Node* node = view.own_node();
-  const Lock lock(view.context().mutex);
-  return node != nullptr && !node->is_pending() && node->capture == 0 && Recording::current() == nullptr;
 }
 
 void eval(const std::vector<Array>& arrays) { exec::eval(exec::list_of(arrays)); }

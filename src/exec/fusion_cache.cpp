@@ -15,62 +15,59 @@ constexpr std::size_t kMostBytes = 2 << 20;
 /// So two operands that are one node are told from two that are alike. Each list follows its length.
 class Structure {
  public:
-  Structure(std::span<const Assignment> assignments, const FusionRules& rules) {
+  Structure(std::span<const Assignment> assignments, const FusionRules& rules, Fusion::Nodes& nodes)
+      : nodes_(nodes) {
     nodes.emplace_back();
-    put(assignments.size() << 1U | (rules.most_bytes ? 1U : 0U));
-    if (rules.most_bytes) put(*rules.most_bytes);
+    put(pack(assignments.size(), rules.most_bytes.has_value()), rules.most_bytes.value_or(0));
     for (const Assignment& assignment : assignments) {
-      put(assignment.target);
-      put(assignment.value);
-      assignment.indices ? put(*assignment.indices) : put(Recipe::kFaults);
+      put_window(assignment.target);
+      put_window(assignment.value);
+      assignment.indices ? put_window(*assignment.indices) : put(Recipe::kFaults);
     }
     // The list grows on the way.
-    for (std::size_t place = 1; place < nodes.size(); ++place) put(*nodes[place], rules);
+    for (std::size_t place = 1; place < nodes.size(); ++place) put_node(*nodes[place], rules);
   }
 
-  Fusion::Nodes nodes;
-  core::SmallVector<std::int64_t, 512> words;
+  [[nodiscard]] std::span<const std::int64_t> words() const { return words_; }
 
  private:
-  void put(std::integral auto word) { words.push_back(static_cast<std::int64_t>(word)); }
-
-  /// Numbers below 256, in one word.
-  void pack(auto... fields) {
+  /// All but the first are below 256.
+  static std::uint64_t pack(auto... fields) {
     std::uint64_t word = 0;
     ((word = word << 8U | static_cast<std::uint64_t>(fields)), ...);
-    put(word);
+    return word;
   }
 
-  void put(const Window& window) {
-    Node& node = *window.node;
-    if (node.walk_place >= nodes.size() || nodes[node.walk_place] != window.node) {
-      node.walk_place = nodes.size();
-      nodes.push_back(window.node);
-    }
-    put(node.walk_place << 8U | window.layout.rank());
-    put(window.layout.offset);
-    for (const std::int64_t extent : window.layout.shape) put(extent);
-    for (const std::int64_t stride : window.layout.strides) put(stride);
+  void put(auto... words) {
+    std::int64_t* to = words_.extend(sizeof...(words));
+    ((*to++ = static_cast<std::int64_t>(words)), ...);
   }
 
-  void put(const Node& node, const FusionRules& rules) {
-    const bool is_open = node.is_fusable() && !rules.is_stored(node);
-    const bool is_stored = !is_open && (!node.is_pending() || rules.is_stored(node));
-    pack(node.kind, node.dtype, node.shape.size(), is_stored);
+  void put_window(const Window& window) {
+    const std::size_t place = place_in(nodes_, window.node);
+    const core::Layout& layout = window.layout;
+    put(pack(place, layout.rank()), layout.offset);
+    const std::int64_t* stride = layout.strides.begin();
+    for (const std::int64_t extent : layout.shape) put(extent, *stride++);
+  }
+
+  void put_node(const Node& node, const FusionRules& rules) {
+    const bool is_stored = !node.is_pending() || rules.is_stored(node);
+    put(pack(node.kind, node.dtype, node.shape.size(), is_stored));
     for (const std::int64_t extent : node.shape) put(extent);
     if (!node.is_pending() || node.kind == Node::Kind::Constant) return;
     const Weight weight = node.weight();
-    pack(node.op, node.reduction, node.inputs().size(), weight.slow, weight.reduces,
-         keeps_being_needed(node, rules));
-    put(std::int64_t{weight.operations} << 32U | weight.leaves);
-    put(weight.largest);
-    if (node.kind == Node::Kind::Gather || node.kind == Node::Kind::Scatter) {
-      put(node.index_extent);
-      put(node.index_stride);
-    }
-    if (!is_open) return;
-    for (const Edge& input : node.inputs()) put(input);
+    put(pack(node.op, node.reduction, node.inputs().size(), weight.slow, weight.reduces,
+             keeps_being_needed(node, rules)),
+        (std::int64_t{weight.operations} << 32U) + weight.leaves, weight.largest);
+    if (node.kind == Node::Kind::Gather || node.kind == Node::Kind::Scatter)
+      put(node.index_extent, node.index_stride);
+    if (is_stored || !node.is_fusable()) return;
+    for (const Edge& input : node.inputs()) put_window(input);
   }
+
+  Fusion::Nodes& nodes_;
+  core::SmallVector<std::int64_t, 512> words_;
 };
 
 std::vector<Recipe::Place> places(const std::vector<NodePtr>& nodes) {
@@ -103,8 +100,9 @@ ReadyPlan& Fusion::with_constants() const {
 }
 
 Fusion FusionCache::find(std::span<const Assignment> assignments, const FusionRules& rules) {
-  Structure structure(assignments, rules);
-  const std::span<const std::int64_t> words = structure.words;
+  Fusion::Nodes nodes;
+  const Structure structure(assignments, rules, nodes);
+  const std::span<const std::int64_t> words = structure.words();
   const std::uint64_t hash = XXH3_64bits(words.data(), words.size_bytes());
   const auto look_in = [&](const Recipes& recipes) {
     const auto found = recipes.find(hash);
@@ -122,7 +120,7 @@ Fusion FusionCache::find(std::span<const Assignment> assignments, const FusionRu
     }
     remember(hash, recipe);
   }
-  return {std::move(recipe), std::move(structure.nodes)};
+  return {std::move(recipe), std::move(nodes)};
 }
 
 void FusionCache::remember(std::uint64_t hash, std::shared_ptr<Recipe> recipe) {

@@ -151,8 +151,10 @@ Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input
   const Input* first = inputs.data();
   while (first->array == nullptr) ++first;
   Context& on = view_of(*first->array).context();
-  require(on, core::info(op).name, result);
-  for (const Input& input : inputs) require(on, core::info(op).name, input.dtype);
+  if (!on.traits.float64) {
+    require(on, core::info(op).name, result);
+    for (const Input& input : inputs) require(on, core::info(op).name, input.dtype);
+  }
   if (core::is_complex(result) || std::ranges::any_of(inputs, involves_complex))
     return complex_apply(on.device, op, result, shape, inputs);
   return record(on, Kind::Apply, op, result, shape, inputs);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/recycler.hpp"
 #include "core/shapes.hpp"
 #include "exec/recording.hpp"
 
@@ -17,10 +18,18 @@ int operations_in(const Node& node) {
 
 }  // namespace
 
-void NodePtr::destroy(Node* node) noexcept { delete node; }
+void NodePtr::destroy(Node* node) noexcept {
+  node->~Node();
+  core::Recycler<Node>::deallocate(node, 1);
+}
 
 Node::Node(Kind kind, DType dtype, const Shape& shape, std::int64_t size)
-    : kind(kind), dtype(dtype), shape(shape), size(size), capture(size > 0 ? Recording::current_id() : 0) {}
+    : kind(kind),
+      dtype(dtype),
+      shape(shape),
+      size(size),
+      capture(size > 0 ? Recording::current_id() : 0),
+      bytes_(static_cast<std::size_t>(size) * itemsize(dtype)) {}
 
 std::weak_ptr<Node> Node::watch() {
   if (!watched_) watched_.reset(this, [](Node* /*node*/) {});
@@ -94,14 +103,7 @@ void Node::store(memory::Buffer memory, IndexChecks open_checks) {
   drop_inputs();
 }
 
-Weight Node::weight() const {
-  if (kind == Kind::Constant || kind == Kind::Iota) return {.largest = size};
-  if (kind != Kind::Stored && kind != Kind::Read) return weight_;
-  return {.leaves = 1,
-          .leaf_bytes = static_cast<double>(bytes()),
-          .largest = size,
-          .may_fault = !std::ranges::all_of(checks, &IndexCheck::passed)};
-}
+bool Node::may_have_faulted() const { return !std::ranges::all_of(checks, &IndexCheck::passed); }
 
 double Node::recount() {
   const ExactCount count(std::array<const Node*, 1>{this});
@@ -112,7 +114,9 @@ double Node::recount() {
 }
 
 ExactCount::ExactCount(std::span<const Node* const> nodes) {
-  core::SmallVector<const Node*, 128> found(nodes);
+  core::SmallVector<const Node*, 128> found;
+  for (const Node* node : nodes) place_in(found, node);
+  const std::size_t tops = found.size();
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Node& node = *found[i];
     if (node.inputs().empty()) {
@@ -122,17 +126,21 @@ ExactCount::ExactCount(std::span<const Node* const> nodes) {
     }
     if (!node.is_fusable()) {
       leaf_bytes += static_cast<double>(node.bytes());
-      if (node.handles == 0 && i >= nodes.size()) orphan_bytes += static_cast<double>(node.bytes());
+      if (node.handles == 0 && i >= tops) orphan_bytes += static_cast<double>(node.bytes());
     }
-    for (const Edge& edge : node.inputs()) {
-      if (std::ranges::find(found, edge.node.get()) == found.end()) found.push_back(edge.node.get());
-    }
+    for (const Edge& edge : node.inputs()) place_in(found, edge.node.get());
   }
 }
 
 NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape) {
   const std::int64_t size = core::element_count(shape);
-  return NodePtr(new Node(size == 0 ? Node::Kind::Stored : kind, dtype, shape, size));
+  Node* memory = core::Recycler<Node>::allocate(1);
+  try {
+    return NodePtr(new (memory) Node(size == 0 ? Node::Kind::Stored : kind, dtype, shape, size));
+  } catch (...) {
+    core::Recycler<Node>::deallocate(memory, 1);
+    throw;
+  }
 }
 
 bool is_whole(const Window& window) {

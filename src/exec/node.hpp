@@ -113,7 +113,7 @@ class Node {
   }
   /// Whether other code can change its memory unseen. Then no pending array may read those elements.
   [[nodiscard]] bool is_shared() const { return foreign || exports > 0; }
-  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size) * itemsize(dtype); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] std::span<Edge> inputs() { return {inputs_.data(), input_count_}; }
   [[nodiscard]] std::span<const Edge> inputs() const { return {inputs_.data(), input_count_}; }
   /// The first of the edges that lead to this node.
@@ -131,7 +131,14 @@ class Node {
   /// Ends its life as a recipe.
   void store(memory::Buffer memory, IndexChecks open_checks);
 
-  [[nodiscard]] Weight weight() const;
+  [[nodiscard]] Weight weight() const {
+    if (kind == Kind::Constant || kind == Kind::Iota) return {.largest = size};
+    if (kind != Kind::Stored && kind != Kind::Read) return weight_;
+    return {.leaves = 1,
+            .leaf_bytes = static_cast<double>(bytes_),
+            .largest = size,
+            .may_fault = !checks.empty() && may_have_faulted()};
+  }
   /// Walks the pending work to make the counts exact. Gives that part of `leaf_bytes` below it which no user
   /// can reach.
   double recount();
@@ -166,18 +173,21 @@ class Node {
 
   std::uint64_t capture;  ///< The number of the capture that made it, if it has elements, or 0.
 
-  int handles = 0;                ///< The arrays through which a user can reach it.
-  int fusions = 0;                ///< The evaluations that have computed it without storing it.
-  std::uint64_t last_fusion = 0;  ///< The number of the last one.
-  std::size_t walk_place = 0;     ///< In the last walk of the FusionCache that met it.
+  int handles = 0;                     ///< The arrays through which a user can reach it.
+  int fusions = 0;                     ///< The evaluations that have computed it without storing it.
+  std::uint64_t last_fusion = 0;       ///< The number of the last one.
+  mutable std::size_t walk_place = 0;  ///< See `place_in`.
 
  private:
   friend class NodePtr;
   friend NodePtr make_node(Kind kind, DType dtype, const Shape& shape);
 
   Node(Kind kind, DType dtype, const Shape& shape, std::int64_t size);
-  ~Node() { drop_inputs(); }
+  ~Node() {
+    if (input_count_ > 0) drop_inputs();
+  }
 
+  [[nodiscard]] bool may_have_faulted() const;
   static void link(Edge& edge);
   static void unlink(Edge& edge);
 
@@ -188,6 +198,7 @@ class Node {
   std::size_t input_count_ = 0;
   Edge* readers_ = nullptr;
   Weight weight_;
+  std::size_t bytes_;
   std::size_t pointers_ = 0;
   std::shared_ptr<Node> watched_;  ///< Owns nothing.
 };
@@ -202,6 +213,17 @@ inline NodePtr::~NodePtr() {
 
 /// A node without elements has nothing to wait for, so it is stored from the start.
 [[nodiscard]] NodePtr make_node(Node::Kind kind, DType dtype, const Shape& shape);
+
+/// Where `node` is in the list of those that a walk has met, to which it is added if it is new. It takes no
+/// search, as long as no other walk comes in between.
+template <class List, class Pointer>
+std::size_t place_in(List& met, const Pointer& node) {
+  if (node->walk_place >= met.size() || met[node->walk_place] != node) {
+    node->walk_place = met.size();
+    met.emplace_back(node);
+  }
+  return node->walk_place;
+}
 
 /// The pending work behind some nodes, in which all that they share counts once.
 struct ExactCount {

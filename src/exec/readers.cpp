@@ -1,16 +1,14 @@
 #include "exec/readers.hpp"
 
-#include <unordered_set>
-
 namespace phalanx::exec {
 
 std::vector<NodePtr> visible_readers(std::vector<Edge*> edges, const Node* stop) {
   std::vector<NodePtr> visible;
-  std::unordered_set<const Node*> seen;
+  core::SmallVector<const Node*, 16> seen;
   while (!edges.empty()) {
     Node* node = edges.back()->reader;
     edges.pop_back();
-    if (!seen.insert(node).second) continue;
+    if (const std::size_t count = seen.size(); place_in(seen, node) < count) continue;
     if (node == stop || node->handles > 0) {
       visible.emplace_back(node);
     } else {

@@ -70,7 +70,7 @@ IndexChecks Runner::start(std::span<const NodePtr> outputs, std::span<memory::Bu
             buffers[static_cast<std::size_t>(std::ranges::find(outputs, node) - outputs.begin())].get());
       } else {
         handles.push_back(node->buffer.get());
-        inherit(checks, node->checks);
+        if (!node->checks.empty()) inherit(checks, node->checks);
       }
     }
     ready.run(context(), handles);

@@ -60,7 +60,7 @@ View::~View() {
     if (node_) {
       ends_import = --node_->handles == 0 && node_->foreign;
       if (ends_import) owner = std::move(node_->owner);
-      context_.orphans.note(*node_);
+      if (node_->readers() != nullptr) context_.orphans.note(*node_);
     }
     node_.reset();
     piece_.reset();
@@ -84,7 +84,7 @@ exec::Window View::resolve(bool to_write) const {
         "this array was made inside a capture, and has values only there; return it from the function, or "
         "write it into an array that the function closes over");
   }
-  exec::Window window{node_, exec::real_layout(dtype_, layout_)};
+  exec::Window window{node_, core::is_complex(dtype_) ? exec::real_layout(dtype_, layout_) : layout_};
   if (source_) {
     const exec::Recording::Pause pause;
     // A graph needs the elements to stay in one node.
@@ -95,6 +95,10 @@ exec::Window View::resolve(bool to_write) const {
   if (window.node->capture == 0) window.node = recording->close_over(window.node);
   if (to_write) recording->note_write(*window.node);
   return window;
+}
+
+exec::NodePtr View::resolve_node() const {
+  return node_ && node_->capture == 0 && exec::Recording::current() == nullptr ? node_ : resolve().node;
 }
 
 }  // namespace phalanx::detail
@@ -118,7 +122,7 @@ void for_each_device(std::span<const Array* const> arrays,
     locked_cancellably(*context, [&] {
       NodeList nodes;
       for (const Array* array : arrays) {
-        if (&view_of(*array).context() == context) nodes.push_back(view_of(*array).resolve().node);
+        if (&view_of(*array).context() == context) nodes.push_back(view_of(*array).resolve_node());
       }
       visit(*context, nodes);
     });

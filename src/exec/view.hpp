@@ -7,6 +7,7 @@
 
 #include "core/access.hpp"
 #include "core/function_ref.hpp"
+#include "core/recycler.hpp"
 #include "exec/context.hpp"
 #include "exec/new_arrays.hpp"
 #include "exec/node.hpp"
@@ -36,6 +37,8 @@ class View {
   /// No node is complex: a complex view gives the window of its parts, which has one more axis, of 2.
   /// Inside a capture, it is always a node of that capture.
   [[nodiscard]] exec::Window resolve(bool to_write = false) const;
+  /// The node of that window.
+  [[nodiscard]] exec::NodePtr resolve_node() const;
   /// It needs no lock, since that never changes.
   [[nodiscard]] bool is_read_only() const { return node_ && node_->read_only; }
   /// Null for a view of a source. It needs no lock, since that never changes.
@@ -65,7 +68,7 @@ using ViewPtr = std::shared_ptr<const View>;
 /// Unlike an Array, the result can be moved, which spares atomic operations.
 template <class... Arguments>
 [[nodiscard]] ViewPtr make_view(Arguments&&... arguments) {
-  ViewPtr view = std::make_shared<const View>(std::forward<Arguments>(arguments)...);
+  ViewPtr view = std::allocate_shared<View>(core::Recycler<View>(), std::forward<Arguments>(arguments)...);
   NewArrays::note(view);
   return view;
 }

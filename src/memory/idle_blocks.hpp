@@ -27,7 +27,9 @@ class IdleBlocks {
   [[nodiscard]] bool put(Extent block) noexcept;
   [[nodiscard]] std::optional<Extent> take(std::size_t bytes, bool exact = false) noexcept;
   /// There must be one.
-  [[nodiscard]] Extent take_oldest() noexcept { return remove(oldest_first_.begin()); }
+  [[nodiscard]] Extent take_oldest() noexcept {
+    return oldest_first_.empty() ? take_newest() : remove(oldest_first_.begin());
+  }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
@@ -39,8 +41,11 @@ class IdleBlocks {
   [[nodiscard]] static Key key(const Extent& block) {
     return {block.bytes, reinterpret_cast<std::uintptr_t>(block.memory)};
   }
+  [[nodiscard]] bool index(Extent block) noexcept;
   Extent remove(List::iterator block) noexcept;
+  Extent take_newest() noexcept;
 
+  Extent newest_;  ///< It is in neither list, since the next request is often for its size. May be null.
   List oldest_first_;
   std::map<Key, List::iterator> by_size_;
   // Those of the last block taken, which spare a loop two allocations for each array.

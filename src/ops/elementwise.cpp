@@ -1,5 +1,6 @@
 #include <phalanx/elementwise.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -48,18 +49,15 @@ bool is_complex(const Operand& x) {
 
 /// Checks the devices, and gives the shape that the arrays among `operands` broadcast to.
 Shape common_shape(std::string_view name, std::initializer_list<const Array*> operands) {
-  const Array* first = nullptr;
-  Shape shape;
-  for (const Array* array : operands) {
+  const auto* next = std::ranges::find_if(operands, std::identity{});
+  if (next == operands.end()) throw TypeError(fmt::format("{}: at least one operand must be an array", name));
+  const Array& first = **next;
+  Shape shape = first.shape();
+  for (const Array* array : std::span(next + 1, operands.end())) {
     if (array == nullptr) continue;
-    if (first == nullptr) {
-      first = array;
-      shape = array->shape();
-    }
-    ops::check_same_device(name, *first, *array);
-    if (array->shape() != shape) shape = core::broadcast(name, shape, array->shape());
+    ops::check_same_device(name, first, *array);
+    if (const Shape& other = array->shape(); other != shape) shape = core::broadcast(name, shape, other);
   }
-  if (first == nullptr) throw TypeError(fmt::format("{}: at least one operand must be an array", name));
   return shape;
 }
 

@@ -4,15 +4,19 @@
 
 #include <phalanx/errors.hpp>
 
+#include "exec/view.hpp"
+
 namespace phalanx::ops {
 
 Device or_default(const std::optional<Device>& device) { return device ? *device : default_device(); }
 
 void check_same_device(std::string_view op, const Array& a, const Array& b) {
-  if (a.device() != b.device()) throw DeviceMismatch(std::string(op), a.device(), b.device());
+  if (exec::view_of(a).context().device != exec::view_of(b).context().device)
+    throw DeviceMismatch(std::string(op), a.device(), b.device());
 }
 
 DType promote(std::string_view op, DType a, DType b) {
+  if (a == b) return a;
   try {
     return result_type(a, b);
   } catch (const TypeError& error) {
