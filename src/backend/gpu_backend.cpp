@@ -47,9 +47,7 @@ void GpuBackend::start(const Launch& launch, const kernel::Plan& /*plan*/, std::
 }
 
 Work GpuBackend::bind(kernel::Plan plan, std::vector<Handle> bindings) {
-  Launch launch = prepare(plan);
-  expect_in_graph(launch);
-  return [launch = std::move(launch), bindings = std::move(bindings)] {
+  return [launch = prepare(plan), bindings = std::move(bindings)] {
     launch.kernel->launch(launch.groups, bindings, launch.parameters);
   };
 }
@@ -60,8 +58,9 @@ GpuBackend::Launch GpuBackend::prepare(const kernel::Plan& plan) {
   auto found = kernels_.find(key);
   if (found == kernels_.end()) {
     kernel::Lowered lowered = kernel::lower(plan, schedule, shape_);
-    found = kernels_.emplace(std::move(key), Cached{compile(lowered.program), std::move(lowered.arguments)})
-                .first;
+    found =
+        kernels_.emplace(std::move(key), Cached{compile_plan(lowered.program), std::move(lowered.arguments)})
+            .first;
   }
   const kernel::Geometry geometry = kernel::geometry(plan, schedule, shape_);
   std::vector<core::Bits> parameters;

@@ -40,8 +40,10 @@ class GpuBackend : public Backend {
   [[nodiscard]] Launch prepare(const kernel::Plan& plan);
   /// `launch` is that of `plan`.
   virtual void start(const Launch& launch, const kernel::Plan& plan, std::span<const Handle> bindings);
-  /// Tells that the launch will be a step of `as_graph`.
-  virtual void expect_in_graph(const Launch& /*launch*/) {}
+  /// As `compile`, for the program of a plan, which orders its own loads.
+  [[nodiscard]] virtual std::unique_ptr<Kernel> compile_plan(const kernel::ir::Program& program) {
+    return compile(program);
+  }
   /// The vendor's library for real and complex floats, or null.
   [[nodiscard]] virtual Blas* vendor_blas() { return nullptr; }
 

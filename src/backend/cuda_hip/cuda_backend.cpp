@@ -161,8 +161,12 @@ class VendorBackend final : public GpuBackend {
     std::shared_future<Compiled> compiled_;
   };
 
-  void expect_in_graph(const Launch& launch) override {
-    static_cast<GeneratedKernel*>(launch.kernel)->expect_in_graph(launch.groups);
+  // It gains nothing from restricted pointers, so the form that starts early serves every launch.
+  std::unique_ptr<Kernel> compile_plan(const kernel::ir::Program& program) override {
+    driver_.refuse_fork();
+    if (!can_start_early(queue_)) return compile(program);
+    return std::make_unique<GeneratedKernel>(queue_, program.group_size, nullptr,
+                                             std::make_unique<ProgramCode>(*this, program, true));
   }
 
   Blas* vendor_blas() override { return loaded(blas_, driver_.vendor().blas); }

@@ -107,10 +107,11 @@ GeneratedKernel::GeneratedKernel(const Queue& queue, int group_size, std::unique
     : queue_(queue),
       group_size_(static_cast<unsigned>(group_size)),
       most_groups_(queue.driver().vendor().most_on_an_axis / group_size_),
+      is_always_early_(!plain),
       most_early_(early ? kEarlyGroups * queue.attribute(Attribute::Processors) : 0),
       plain_{std::move(plain), {}},
       early_{std::move(early), {}} {
-  plain_.code->begin();
+  (is_always_early_ ? early_ : plain_).code->begin();
 }
 
 void* GeneratedKernel::Form::function() {
@@ -119,10 +120,6 @@ void* GeneratedKernel::Form::function() {
     code.reset();
   }
   return entry.get();
-}
-
-void GeneratedKernel::expect_in_graph(std::int64_t groups) const {
-  if (groups <= most_early_ && early_.code) early_.code->begin();
 }
 
 void GeneratedKernel::launch(std::int64_t groups, std::span<const Handle> buffers,
@@ -135,7 +132,7 @@ void GeneratedKernel::launch(std::int64_t groups, std::span<const Handle> buffer
   unsigned first = 0;
   arguments_.push_back(&first);
   const Current current = queue_.enter();
-  if (groups <= most_early_ && queue_.is_diverted()) {
+  if (is_always_early_ || (groups <= most_early_ && queue_.is_diverted())) {
     const LaunchOption option{kMayStartEarly, {1}};
     const LaunchConfig config{
         {static_cast<unsigned>(groups), 1, 1}, {group_size_, 1, 1}, 0, queue_.stream(), &option, 1};

@@ -12,7 +12,7 @@
 
 namespace phalanx::backend::cuda_hip {
 
-/// Whether a kernel in a graph can start while the one before it runs.
+/// Whether a kernel can start while the one before it runs.
 [[nodiscard]] bool can_start_early(const Queue& queue);
 
 /// Code that is made when it is wanted.
@@ -28,15 +28,13 @@ class Code {
 /// A kernel of kernel::cuda_source. Its first launch waits for the compiler.
 class GeneratedKernel final : public Kernel {
  public:
-  /// `early`, which may be null, is the form that starts early. It serves a small launch in a graph, most of
-  /// whose time would be the gap between two kernels.
+  /// One of the forms may be null. Where there are both, the one that starts early serves a small launch in a
+  /// graph, most of whose time would be the gap between two kernels.
   GeneratedKernel(const Queue& queue, int group_size, std::unique_ptr<Code> plain,
                   std::unique_ptr<Code> early);
 
   void launch(std::int64_t groups, std::span<const Handle> buffers,
               std::span<const core::Bits> parameters) override;
-  /// Begins to compile the form that a graph would launch.
-  void expect_in_graph(std::int64_t groups) const;
 
  private:
   struct Form {
@@ -49,6 +47,7 @@ class GeneratedKernel final : public Kernel {
   const Queue& queue_;
   unsigned group_size_;
   std::uint64_t most_groups_;
+  bool is_always_early_;
   int most_early_;
   Form plain_;
   Form early_;
