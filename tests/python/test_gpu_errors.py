@@ -37,7 +37,7 @@ CUDA = Vendor(
         "allocate": "cuMemAlloc_v2",
         "upload": "cuMemcpyHtoDAsync_v2",
         "download": "cuMemcpyDtoHAsync_v2",
-        "launch": "cuLaunchKernel",
+        "launch": "cuLaunchKernelEx",
         "query": "cuStreamQuery",
         "load": "cuModuleLoadData",
         "compile": "nvrtcCompileProgram",
