@@ -27,8 +27,9 @@ namespace {
 class VendorBackend final : public GpuBackend {
  public:
   VendorBackend(const Driver& driver, int ordinal)
-      : GpuBackend(
-            {driver.attribute(ordinal, Attribute::Lanes), driver.attribute(ordinal, Attribute::Processors)}),
+      : GpuBackend({driver.attribute(ordinal, Attribute::Lanes),
+                    driver.attribute(ordinal, Attribute::Processors),
+                    driver.attribute(ordinal, Attribute::Threads)}),
         driver_(driver),
         builds_(driver.vendor().compiler(driver, ordinal), [this] { count_compile(); }),
         queue_(driver, ordinal),
