@@ -116,6 +116,11 @@ void bind_elementwise(nb::module_& module) {
     module.def(op.name, [op](nb::handle a, nb::handle b) {
       return op.function(to_operand(a, as_array(b), op.name), to_operand(b, as_array(a), op.name));
     });
+    add_shortcut(module, op.name, [function = op.function](std::span<PyObject* const> arguments) {
+      const Array* a = arguments.size() == 2 ? as_array(arguments[0]) : nullptr;
+      const Array* b = a != nullptr ? as_array(arguments[1]) : nullptr;
+      return b != nullptr ? new_instance([&] { return function(*a, *b); }) : nullptr;
+    });
   }
   module.def("where", where_of);
   module.def("clip", clip_of, nb::arg(), "min"_a = nb::none(), "max"_a = nb::none());

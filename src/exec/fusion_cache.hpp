@@ -43,7 +43,7 @@ struct Fusion {
   [[nodiscard]] bool is_complete() const { return recipe->missing.empty(); }
   /// Gives those nodes, and lets go of all others.
   [[nodiscard]] NodeList missing() &&;
-  /// Gives the plan the constants of this graph. They last until another fusion has the same recipe do so.
+  /// Gives the plan the constants of this graph. They last until this is called for another with its recipe.
   [[nodiscard]] ReadyPlan& with_constants() const;
 
   std::reference_wrapper<const kernel::Plan> plan;  ///< Its constants may be those of another graph.

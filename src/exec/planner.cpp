@@ -55,10 +55,22 @@ Fusion Planner::try_fuse(std::span<const Assignment> assignments) const {
                     Recording::current() == nullptr ? context_.pool.room_for_a_launch() : std::nullopt});
 }
 
+bool Planner::is_better_apart(const Fusion& fusion) const {
+  double bytes = 0;
+  for (const Recipe::Place place : fusion.recipe->missing) {
+    const Node& node = *fusion.nodes[place];
+    // The fuser names a target if the outputs do not fit one kernel.
+    if (is_stored(node)) return true;
+    bytes += static_cast<double>(node.bytes());
+  }
+  // Sharing a kernel is not worth holding all its new operands at once if memory is tight.
+  return bytes > static_cast<double>(context_.pool.headroom()) / 4;
+}
+
 Fusion Planner::prepare(std::span<const Assignment> assignments) {
   while (true) {
     Fusion fusion = try_fuse(assignments);
-    if (fusion.is_complete() || is_stored(*fusion.nodes[fusion.recipe->missing.back()])) return fusion;
+    if (fusion.is_complete() || (assignments.size() > 1 && is_better_apart(fusion))) return fusion;
     store(choose_cut(std::move(fusion), assignments, [this](auto other) { return try_fuse(other); }));
   }
 }
@@ -70,12 +82,10 @@ void Planner::store_together(NodeList& nodes) {
     for (const NodePtr& node : nodes) assignments.emplace_back(Window{node, layout}, Window{node, layout});
     Fusion fusion = try_fuse(assignments);
     if (fusion.is_complete()) return compute(nodes, std::span(&fusion, 1));
+    const bool goes_apart = nodes.size() > 1 && is_better_apart(fusion);
     NodeList missing =
         choose_cut(std::move(fusion), assignments, [this](auto other) { return try_fuse(other); });
-    // Sharing a kernel is not worth holding all its new operands at once if memory is tight.
-    double bytes = 0;
-    for (const NodePtr& node : missing) bytes += static_cast<double>(node->bytes());
-    if (nodes.size() > 1 && bytes > static_cast<double>(context_.pool.headroom()) / 4) missing = {nodes[0]};
+    if (goes_apart) missing = {nodes[0]};
     // One of the group that does not fit with the others goes first, by itself.
     const NodePtr* misfit = std::ranges::find_first_of(missing, nodes);
     if (misfit != missing.end()) missing = {*misfit};

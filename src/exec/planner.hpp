@@ -15,8 +15,8 @@ class Planner {
   /// Takes the steps that store `nodes`. If one throws, whatever it would have stored stays pending.
   void store(NodeList nodes);
 
-  /// Stores what the assignments need, and gives their plan. It is complete unless several do not fit one
-  /// kernel.
+  /// Stores what the assignments need, and gives their plan. It is complete unless there are several, which
+  /// had better not share a kernel.
   [[nodiscard]] Fusion prepare(std::span<const Assignment> assignments);
 
  protected:
@@ -33,6 +33,8 @@ class Planner {
 
  private:
   [[nodiscard]] Fusion try_fuse(std::span<const Assignment> assignments) const;
+  /// Whether the outputs of an incomplete fusion should not share a kernel.
+  [[nodiscard]] bool is_better_apart(const Fusion& fusion) const;
   void store_alone(const NodePtr& node);
   void store_together(NodeList& nodes);
 
