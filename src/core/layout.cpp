@@ -105,6 +105,7 @@ Layout Layout::coalesced() const {
 
 std::optional<Layout> Layout::reshaped(const Shape& target) const {
   if (element_count(target) == 0) return dense(target);
+  if (target == shape) return Layout{offset, shape, affine().strides};
   const std::optional<Affine> at = compose(dense(target).affine(), target, *this);
   if (!at) return std::nullopt;
   return Layout{at->offset, target, at->strides};

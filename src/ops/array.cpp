@@ -33,10 +33,10 @@ void Array::assign(const Operand& value) const {
         "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
   }
   if (value.array() == nullptr) return exec::assign(*this, ops::as_input(value, dtype()));
-  Array source = *value.array();
+  const Array& source = *value.array();
   ops::check_same_device("assign", *this, source);
   // As in NumPy, the value may have more axes if they are leading ones of extent 1.
-  while (source.ndim() > ndim() && source.shape()[0] == 1) source = source[0];
+  if (source.ndim() > ndim() && source.shape()[0] == 1) return assign(source[0]);
   core::check_broadcasts_to("assign", source.shape(), shape());
   exec::assign(*this, {dtype(), &source});
 }

@@ -351,15 +351,14 @@ Array clip(const Array& x, const std::optional<Operand>& min, const std::optiona
 }
 
 void update(const Array& x, Array (*op)(const Operand&, const Operand&), const Operand& value) {
-  Array result = op(x, value);
+  const Array result = op(x, value);
   if (core::kind_of(result.dtype()) > core::kind_of(x.dtype())) {
     throw TypeError(
         fmt::format("an in-place operation cannot store its {} result in an array of {}; cast one of them",
                     to_string(result.dtype()), to_string(x.dtype())));
   }
   core::check_broadcasts_to("in-place operation", result.shape(), x.shape());
-  result = astype(result, x.dtype(), false);
-  x.assign(result);
+  x.assign(result.dtype() == x.dtype() ? result : astype(result, x.dtype(), false));
 }
 
 }  // namespace phalanx
