@@ -42,13 +42,21 @@ void protect(Runner& runner, const Window& target, const NodePtr& value) {
   for (Edge* edge : edges) Node::redirect(*edge, snapshot);
 }
 
+/// Whether `reader` reads `node`, and nothing else does, as in `x += y`.
+bool is_sole_reader(const Node& reader, const Node& node) {
+  const Edge* edge = node.readers();
+  if (edge == nullptr) return false;
+  while (edge != nullptr && edge->reader == &reader) edge = edge->next;
+  return edge == nullptr;
+}
+
 /// Whether some iteration may read a position that another one writes.
 bool has_hazard(const kernel::Plan& plan) {
-  const Shape extents = plan.extents();
   return std::ranges::any_of(plan.values, [&](const kernel::Value& value) {
     if (value.kind != kernel::Value::Kind::Load || value.binding != plan.stores[0].binding) return false;
     if (value.args[0] != kernel::kNoValue) return true;
     const auto overlaps = [&](const kernel::Store& store) {
+      const Shape extents = plan.extents();
       return core::reach(value.at, extents).overlaps(core::reach(store.at, extents));
     };
     return std::ranges::find(plan.stores, value.at, &kernel::Store::at) == plan.stores.end() &&
@@ -139,7 +147,7 @@ void write(Context& context, const Window& target, Window value) {
   };
   // The target's positions, under the shape of the value's node.
   const std::optional<core::Layout> written = source ? target.layout.reshaped(source->shape) : std::nullopt;
-  protect(runner, target, written ? source : nullptr);
+  if (!written || !is_sole_reader(*source, *target.node)) protect(runner, target, written ? source : nullptr);
   Fusion fusion = prepare();
   if (has_hazard(fusion.plan)) {
     detach_small_operands(runner, target);
@@ -150,7 +158,8 @@ void write(Context& context, const Window& target, Window value) {
     fusion = prepare();
   }
   const bool rebind = written && source->is_pending() &&
-                      std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0;
+                      (is_sole_reader(*source, *target.node) ||
+                       std::ranges::count(visible_readers(affected_edges(target), source.get()), source) > 0);
   const IndexChecks checks = runner.launch(fusion);
   if (!is_guarded) {
     if (core::element_count(target.layout.shape) == target.node->size) target.node->checks.clear();
