@@ -36,7 +36,16 @@ void Accumulator::add(Input in, std::size_t count, std::int64_t position) {
   if (spared != 0) std::memcpy(saved.data(), running_ + (count * step_->size), spared);
   step_->map(running_, {Input{running_, kVarying}, in, {}}, std::min(count, count_));
   if (spared != 0) std::memcpy(running_ + (count * step_->size), saved.data(), spared);
-  if (joining.carries && ++added_ % Joining::kCarryEvery == 0) carry();
+  count_addition();
+}
+
+void Accumulator::add(StackLoop loop, const void* from, std::int64_t stride) {
+  loop(running_, from, stride, count_);
+  count_addition();
+}
+
+void Accumulator::count_addition() {
+  if (step_->joining.carries && ++added_ % Joining::kCarryEvery == 0) carry();
 }
 
 void Accumulator::fold(Input in, std::size_t count, std::int64_t position) {

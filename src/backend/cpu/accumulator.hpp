@@ -18,11 +18,14 @@ class Accumulator {
   /// `position` is that of the first element of a folded block, or of all elements otherwise. With fewer
   /// elements than results, the other results stay as they are.
   void add(Input in, std::size_t count, std::int64_t position);
+  /// Adds `kStacked` blocks that lie in memory.
+  void add(StackLoop loop, const void* from, std::int64_t stride);
   /// The results are `layers` of equal length, which are joined, so that each has the whole result.
   void finish(std::byte* out, std::size_t layers);
 
  private:
   void fold(Input in, std::size_t count, std::int64_t position);
+  void count_addition();
   void carry();
 
   const Step* step_;

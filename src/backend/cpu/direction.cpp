@@ -92,12 +92,12 @@ Direction choose_direction(const Plan& plan) {
 }
 
 std::int64_t choose_span(const Plan& plan) {
-  constexpr std::int64_t kEnoughTasks = 64;
+  constexpr std::int64_t kEnoughTasks = 128;
   constexpr std::int64_t kLeastElements = 1 << 16;
   if (!plan.can_split()) return 0;
   const std::size_t axis = choose_direction(plan).axis;
   const std::int64_t together =
-      plan.axes[axis].group == Group::Row ? std::min<std::int64_t>(plan.axes[axis].extent, 1024) : 1;
+      plan.axes[axis].group == Group::Row ? std::min<std::int64_t>(plan.axes[axis].extent, kLongestBlock) : 1;
   const std::int64_t tasks = plan.count(Group::Row) / together;
   const std::int64_t columns = plan.count(Group::Column);
   const std::int64_t least =

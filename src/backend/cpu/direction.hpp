@@ -11,6 +11,7 @@ namespace phalanx::backend::cpu {
 
 /// Shorter blocks spend more time in the interpreter than in their loops.
 inline constexpr std::int64_t kShort = 32;
+inline constexpr std::int64_t kLongestBlock = 2048;
 /// The columns in a task, where no reduction ties them together.
 inline constexpr std::int64_t kRun = 1 << 14;
 

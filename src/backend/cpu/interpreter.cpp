@@ -98,6 +98,7 @@ void Interpreter::run_pass(const Pass& pass, std::int64_t begin, std::int64_t en
   for (const ValueId id : pass.expanded) expand(id);
   for (column_ = begin; column_ < end && !stopped();) {
     const std::int64_t taken = take_columns(end);
+    if (pass.stack != nullptr && stack_columns(pass, end)) continue;
     for (const ValueId id : pass.reused) publish(id, destination(id));
     if (pass.prefetches.empty()) {
       for (const ValueId id : pass.body) compute(id);
@@ -128,15 +129,29 @@ void Interpreter::expand(ValueId id) {
 std::int64_t Interpreter::take_columns(std::int64_t end) {
   seek(script_.columns, column_);
   if (script_.across_rows && !script_.layers_columns) return 1;
-  const std::size_t axis = script_.columns.last - 1;
-  const std::int64_t left = std::min(plan_.axes[axis].extent - coordinates_[axis], end - column_);
-  const std::int64_t taken = std::min(left, script_.layers_columns ? script_.layers : script_.block);
+  const std::int64_t taken =
+      std::min(columns_left(end), script_.layers_columns ? script_.layers : script_.block);
   if (script_.layers_columns) {
     shape_block(static_cast<std::int64_t>(width_), taken);
   } else {
     shape_block(taken, static_cast<std::int64_t>(layers_));
   }
   return taken;
+}
+
+bool Interpreter::stack_columns(const Pass& pass, std::int64_t end) {
+  if (columns_left(end) < kStacked) return false;
+  const Value& value = plan_[pass.body[0]];
+  at(pass.reductions[0])
+      .accumulator->add(pass.stack, address(value.binding, position(value.at), script_[pass.body[0]].size),
+                        value.at.stride(script_.columns.last - 1));
+  column_ += kStacked;
+  return true;
+}
+
+std::int64_t Interpreter::columns_left(std::int64_t end) const {
+  const std::size_t axis = script_.columns.last - 1;
+  return std::min(plan_.axes[axis].extent - coordinates_[axis], end - column_);
 }
 
 void Interpreter::shape_block(std::int64_t width, std::int64_t layers) {

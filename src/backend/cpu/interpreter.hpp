@@ -43,6 +43,8 @@ class Interpreter {
   void expand(ValueId id);
   /// Moves the block to `column_`, and gives the columns that it takes of those up to `end`.
   std::int64_t take_columns(std::int64_t end);
+  /// Reduces several columns at once and moves past them, unless too few are left.
+  bool stack_columns(const Pass& pass, std::int64_t end);
   void shape_block(std::int64_t width, std::int64_t layers);
   /// Spreads the pass's prefetches over its steps, so that memory is busy while they compute.
   void compute_and_prefetch(const Pass& pass);
@@ -66,6 +68,8 @@ class Interpreter {
   void store_layers(const kernel::Store& store, std::byte* to) const;
 
   [[nodiscard]] bool stopped() const { return stop_.load(std::memory_order_relaxed); }
+  /// Those along the last column axis, from the block on.
+  [[nodiscard]] std::int64_t columns_left(std::int64_t end) const;
   [[nodiscard]] bool can_read_in_place(const Step& step, std::int64_t first, std::size_t count) const;
   [[nodiscard]] std::byte* destination(ValueId id) const;
   [[nodiscard]] std::int64_t position(const core::Affine& at) const;

@@ -14,10 +14,8 @@ using kernel::Value;
 using Home = Step::Home;
 using Kind = Value::Kind;
 
-/// Smaller arrays are likely to be in a cache.
-constexpr std::int64_t kFarBytes = 4 << 20;
-/// Results of this size would leave the caches before they are read.
-constexpr std::int64_t kUncachedBytes = 32 << 20;
+/// Smaller arrays are likely to stay in a cache, where prefetches and streaming only cost.
+constexpr std::int64_t kFarBytes = 32 << 20;
 /// Enough to cover the time that memory takes.
 constexpr std::int64_t kLeastAhead = 2048;
 /// A row of up to this many bytes stays in the second cache from pass to pass.
@@ -129,7 +127,7 @@ void place_results(Script& script) {
   std::int64_t written = 0;
   for (const kernel::Store& store : plan.stores)
     written += script.row_count * script.column_count * static_cast<std::int64_t>(script[store.value].size);
-  script.streams = kCanStream && !in_place && written >= kUncachedBytes;
+  script.streams = kCanStream && !in_place && written >= kFarBytes;
   if (script.streams) return;
   for (std::size_t i = 0; i < plan.stores.size(); ++i) {
     const kernel::Store& store = plan.stores[i];

@@ -114,8 +114,8 @@ void choose_tiles(Script& script) {
 
 void choose_block(Script& script, const SharedBlocks& blocks, int threads) {
   const std::size_t bytes = 4 + blocks.shared_bytes + blocks.own_bytes;
-  auto most =
-      static_cast<std::int64_t>(std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, 2048));
+  auto most = static_cast<std::int64_t>(
+      std::clamp<std::size_t>(std::bit_floor(kCacheBytes / bytes), 256, kLongestBlock));
   if (script.tiled) most = std::min(most, kTileWidth);
   const std::int64_t extent = script.plan.axes[script.axis].extent;
   if (script.layer_axis) {
@@ -236,6 +236,19 @@ class Arranger {
   std::size_t kept_bytes_ = 0;
 };
 
+void choose_stacks(Script& script) {
+  if (!script.across_rows || script.layer_axis) return;
+  for (Pass& pass : script.passes) {
+    if (pass.body.size() != 1 || pass.reductions.size() != 1) continue;
+    const Value& load = script.plan[pass.body[0]];
+    const Value& reduce = script.plan[pass.reductions[0]];
+    const Step& step = script[pass.body[0]];
+    if (load.kind == Kind::Load && load.args[0] == kNoValue && step.dense && step.home == Home::Block &&
+        !core::gives_position(reduce.reduction))
+      pass.stack = stack_loop(reduce.reduction, load.dtype);
+  }
+}
+
 void cut_into_tasks(Script& script) {
   const Plan& plan = script.plan;
   if (plan.phases() == 0) {
@@ -278,6 +291,7 @@ Script::Script(const Plan& source, int threads)
   Arranger(*this).arrange();
   place_results(*this);
   lay_out_scratch(*this, blocks);
+  choose_stacks(*this);
   choose_prefetches(*this);
   cut_into_tasks(*this);
 }

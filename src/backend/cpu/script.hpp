@@ -82,6 +82,9 @@ struct Pass {
   std::vector<ValueId> expanded;    ///< Values of each layer that the columns read.
   std::vector<ValueId> reused;      ///< Kept values that an earlier pass computed.
   std::vector<ValueId> reductions;  ///< Empty in the last pass, which stores.
+  /// Set if the pass only loads one value across rows and reduces it, which it can do to several columns at
+  /// once.
+  StackLoop stack = nullptr;
   std::vector<Prefetch> prefetches;
   std::int64_t lines_a_step = 0;  ///< Spreads those over the body.
 };

@@ -1,4 +1,4 @@
-// The loops that join a block into one value.
+// The loops that join many elements into one.
 #include <array>
 #include <cstring>
 #include <limits>
@@ -21,12 +21,19 @@ namespace hn = hwy::HWY_NAMESPACE;
 using core::Reduction;
 using core::Stored;
 
+constexpr std::size_t kAheadBytes = 8192;
+
 template <Op kOp, class V>
 HWY_INLINE V join(V a, V b) {
   if constexpr (kOp == Op::Add) return hn::Add(a, b);
   if constexpr (kOp == Op::Multiply) return hn::Mul(a, b);
   if constexpr (kOp == Op::Maximum) return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
   if constexpr (kOp == Op::Minimum) return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(a)), a, b);
+}
+
+template <Op kOp, class V>
+HWY_INLINE V join_four(const std::array<V, 4>& x) {
+  return join<kOp>(join<kOp>(x[0], x[1]), join<kOp>(x[2], x[3]));
 }
 
 /// Joins the upper `kHalf` elements into the lower, and so on down to one.
@@ -53,10 +60,13 @@ HWY_INLINE T fold_floats(Input in, std::size_t count, T so_far) {
   std::size_t i = 0;
   // Joining four chunks first keeps the chain of operations that wait for each other short.
   for (; i + (4 * kChunk) <= count; i += 4 * kChunk) {
+    // The block may be read where it is in memory, and the hardware does not fetch ahead across pages.
+    for (std::size_t byte = 0; byte < 4 * kChunk * sizeof(T); byte += kCacheLine)
+      prefetch(reinterpret_cast<std::uintptr_t>(in.at<T>(i)) + kAheadBytes + byte);
     for (std::size_t v = 0; v < totals.size(); ++v) {
       std::array<hn::Vec<decltype(d)>, 4> x;
       for (std::size_t c = 0; c < 4; ++c) x[c] = hn::LoadU(d, in.at<T>(i + (c * kChunk)) + (v * kLanes));
-      totals[v] = join<kOp>(totals[v], join<kOp>(join<kOp>(x[0], x[1]), join<kOp>(x[2], x[3])));
+      totals[v] = join<kOp>(totals[v], join_four<kOp>(x));
     }
   }
   for (; i < count; i += kChunk) {
@@ -97,14 +107,46 @@ void fold(void* totals, Input in, std::size_t count, std::size_t rows) {
   }
 }
 
-FoldLoop find_fold(Reduction reduction, DType dtype) {
-  return core::dispatch_widened(dtype, [&]<class T>(T) -> FoldLoop {
-    switch (core::combiner(reduction)) {
-      case Op::Add: return fold<Op::Add, Stored<T>>;
-      case Op::Multiply: return fold<Op::Multiply, Stored<T>>;
-      case Op::Maximum: return fold<Op::Maximum, Stored<T>>;
-      default: return fold<Op::Minimum, Stored<T>>;
+template <Op kOp, class T>
+void stack(void* totals, const void* from, std::int64_t stride, std::size_t count) {
+  const auto join_lanes = [=](auto d, std::size_t i) HWY_ATTR {
+    std::array<hn::Vec<decltype(d)>, kStacked> x;
+    for (std::size_t run = 0; run < x.size(); ++run) {
+      const T* next = static_cast<const T*>(from) + (static_cast<std::int64_t>(run) * stride) + i;
+      prefetch(reinterpret_cast<std::uintptr_t>(next) +
+               (static_cast<std::size_t>(kStacked * stride) * sizeof(T)));
+      x[run] = hn::LoadU(d, next);
     }
+    T* total = static_cast<T*>(totals) + i;
+    hn::StoreU(join<kOp>(hn::LoadU(d, total), join_four<kOp>(x)), d, total);
+  };
+  const hn::CappedTag<T, kChunk> d;
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) join_lanes(d, i);
+  for (; i < count; ++i) join_lanes(hn::CappedTag<T, 1>(), i);
+}
+
+/// Calls `choose` with the operation of a reduction, and the type of its elements.
+template <class Choose>
+auto with_types(Reduction reduction, DType dtype, Choose choose) {
+  return core::dispatch_widened(dtype, [&]<class T>(T) {
+    switch (core::combiner(reduction)) {
+      case Op::Add: return choose.template operator()<Op::Add, Stored<T>>();
+      case Op::Multiply: return choose.template operator()<Op::Multiply, Stored<T>>();
+      case Op::Maximum: return choose.template operator()<Op::Maximum, Stored<T>>();
+      default: return choose.template operator()<Op::Minimum, Stored<T>>();
+    }
+  });
+}
+
+FoldLoop find_fold(Reduction reduction, DType dtype) {
+  return with_types(reduction, dtype, []<Op kOp, class T>() -> FoldLoop { return fold<kOp, T>; });
+}
+
+StackLoop find_stack(Reduction reduction, DType dtype) {
+  return with_types(reduction, dtype, []<Op kOp, class T>() -> StackLoop {
+    if constexpr (std::is_floating_point_v<T>) return stack<kOp, T>;
+    return nullptr;
   });
 }
 
@@ -116,6 +158,11 @@ HWY_AFTER_NAMESPACE();
 namespace phalanx::backend::cpu {
 
 HWY_EXPORT(find_fold);
+HWY_EXPORT(find_stack);
+
+StackLoop stack_loop(core::Reduction reduction, DType dtype) {
+  return HWY_DYNAMIC_DISPATCH(find_stack)(reduction, dtype);
+}
 
 FoldLoop fold_loop(core::Reduction reduction, DType dtype) {
   return HWY_DYNAMIC_DISPATCH(find_fold)(reduction, dtype);

@@ -52,6 +52,12 @@ using MapLoop = void (*)(void* out, const std::array<Input, 3>& in, std::size_t 
 using FoldLoop = void (*)(void* totals, Input in, std::size_t count, std::size_t rows);
 [[nodiscard]] FoldLoop fold_loop(core::Reduction reduction, DType dtype);
 
+/// Joins `kStacked` runs of `count` elements, which start `stride` elements apart, into as many totals. A
+/// thread gets more from memory by reading several runs at once. Null unless the dtype is a float.
+inline constexpr std::int64_t kStacked = 4;
+using StackLoop = void (*)(void* totals, const void* from, std::int64_t stride, std::size_t count);
+[[nodiscard]] StackLoop stack_loop(core::Reduction reduction, DType dtype);
+
 /// Where an element of `in` beats that of `best`, puts it there, and `position` into `positions`.
 using ContestLoop = void (*)(void* best, std::int64_t* positions, Input in, std::int64_t position,
                              std::size_t count);

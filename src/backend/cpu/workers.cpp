@@ -1,7 +1,6 @@
 #include "backend/cpu/workers.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "core/shapes.hpp"
 #include "core/system.hpp"
@@ -21,13 +20,23 @@ void Workers::share(std::int64_t tasks, std::int64_t grain, const Job& job) {
     pool_ = std::make_unique<ThreadPool>(count_);
     generation_ = core::fork_generation();
   }
-  std::atomic<std::int64_t> next = 0;
+  // A thread starts with the same share each time, whose memory may still be in its cache.
+  const auto start = [&](int thread) {
+    return (tasks / threads * thread) + std::min<std::int64_t>(thread, tasks % threads);
+  };
+  for (int thread = 0; thread < threads; ++thread)
+    shares_[static_cast<std::size_t>(thread)].next.store(start(thread), std::memory_order_relaxed);
   const auto take_pieces = [&](int thread) {
-    // Long pieces let the hardware prefetch, and short ones at the end even out the load.
-    for (std::int64_t seen = 0; seen < tasks; seen = next.load(std::memory_order_relaxed)) {
-      const std::int64_t piece = std::max(grain, (tasks - seen) / (std::int64_t{threads} * 4));
-      const std::int64_t first = next.fetch_add(piece, std::memory_order_relaxed);
-      if (first < tasks) job(thread, first, std::min(tasks, first + piece));
+    for (int turn = 0; turn < threads; ++turn) {
+      const int owner = (thread + turn) % threads;
+      std::atomic<std::int64_t>& next = shares_[static_cast<std::size_t>(owner)].next;
+      const std::int64_t end = start(owner + 1);
+      // Long pieces let the hardware prefetch, and short ones at the end even out the load.
+      for (std::int64_t left = 0; (left = end - next.load(std::memory_order_relaxed)) > 0;) {
+        const std::int64_t piece = std::max(grain, left / 4);
+        const std::int64_t first = next.fetch_add(piece, std::memory_order_relaxed);
+        if (first < end) job(thread, first, std::min(end, first + piece));
+      }
     }
   };
   pool_->run(threads, std::cref(take_pieces));

@@ -1,9 +1,11 @@
 // Shares a range of equal tasks among the CPU's threads.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "backend/cpu/thread_pool.hpp"
 
@@ -19,7 +21,7 @@ class Workers {
  public:
   using Job = std::function<void(int thread, std::int64_t first, std::int64_t end)>;
 
-  explicit Workers(int count) : count_(count) {}
+  explicit Workers(int count) : count_(count), shares_(static_cast<std::size_t>(count)) {}
 
   [[nodiscard]] int count() const { return count_; }
   /// The threads that `share` uses, if each should get at least `grain` tasks.
@@ -28,7 +30,13 @@ class Workers {
   void share(std::int64_t tasks, std::int64_t grain, const Job& job);
 
  private:
+  /// The first task that nobody has taken, of those that one thread does unless others finish before it.
+  struct alignas(128) Share {
+    std::atomic<std::int64_t> next;
+  };
+
   int count_;
+  std::vector<Share> shares_;
   std::unique_ptr<ThreadPool> pool_;
   unsigned generation_ = 0;
 };
