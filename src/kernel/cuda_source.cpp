@@ -17,9 +17,6 @@ using ir::Code;
 using ir::Id;
 using ir::Instruction;
 
-/// So many fit on a device beside the groups of another kernel, about.
-constexpr int kMostEarlyGroups = 256;
-
 std::string_view type_name(DType dtype) {
   return std::array{"bool",     "i8",  "i16", "int",  "i64",   "u8",    "u16",
                     "unsigned", "u64", "f16", "bf16", "float", "double"}
@@ -100,28 +97,18 @@ class Emitter {
   }
 
  private:
-  /// What a kernel does while the one before it still runs, and the wait for that one. It works out what
-  /// needs no memory, and marks that as `done`. If all its groups can be under way then, it has the cache
-  /// that all processors share fetch the vectors that it will load first. That cache stays coherent.
+  /// What needs no memory is worked out while the kernel before still runs, and marked as `done`. Then comes
+  /// the wait for that one. Prefetching here makes a chain of matrix-vector products slower.
   [[nodiscard]] std::string head_start(std::vector<bool>& done) const {
     const auto is_known = [&](Id id) { return id == ir::kNone || done[static_cast<std::size_t>(id)]; };
     std::string text;
-    std::string fetches;
     for (const Id id : program_.order) {
       const Instruction& in = program_[id];
       if (in.opens_block()) break;
-      if (!std::ranges::all_of(in.args, is_known)) continue;
-      if (in.code < Code::Load) {
-        done[static_cast<std::size_t>(id)] = true;
-        if (const std::string line = statement(id); !line.empty()) text += fmt::format("  {}\n", line);
-      } else if (in.code == Code::Load && in.width > 1 &&
-                 program_.buffers[static_cast<std::size_t>(in.number)].shared_size == 0) {
-        fetches += fmt::format("    asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"(b{} + {}));\n",
-                               in.number, name(in.args[0]));
-      }
+      if (in.code >= Code::Load || !std::ranges::all_of(in.args, is_known)) continue;
+      done[static_cast<std::size_t>(id)] = true;
+      if (const std::string line = statement(id); !line.empty()) text += fmt::format("  {}\n", line);
     }
-    if (!fetches.empty())
-      text += fmt::format("  if (gridDim.x <= {}) {{\n{}  }}\n", kMostEarlyGroups, fetches);
     return text +
            "  asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n";
   }
