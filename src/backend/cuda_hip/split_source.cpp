@@ -43,8 +43,8 @@ __device__ inline uint2 range_in_warp(uint2 range) {
 }
 
 __global__ void __launch_bounds__(kOperandThreads)
-    split_operand(const float* __restrict__ x, char* __restrict__ blocks, uint2* __restrict__ ranges, int lines,
-                  int k, Index line_stride, Index k_stride, Index batch_stride) {
+    split_operand(const float* __restrict__ x, char* __restrict__ blocks, uint2* __restrict__ ranges,
+                  int lines, int k, Index line_stride, Index k_stride, Index batch_stride) {
   const unsigned steps = count_of(kDepth, k), panels = count_of(kSide, lines), panel = blockIdx.x / steps;
   // Neighbouring threads read neighbouring memory.
   const int line = k_stride == 1 ? threadIdx.x / 4 : threadIdx.x % kSide;
@@ -132,11 +132,18 @@ __device__ inline Index descriptor(unsigned at) {
 #define D16(i) D4(i), D4(i + 4), D4(i + 8), D4(i + 12)
 #define D64 D16(0), D16(16), D16(32), D16(48)
 
+__device__ inline void meet_other_team(bool here) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p bar.sync 1, 256; }" ::"r"(int(here)) : "memory");
+}
+
 // Adds the products of a stage to `d`. Then the warp counts as one arrival.
 __device__ inline void add_products(float (&d)[64], const char* stage, Barrier* empty) {
-  // Four warps issue each instruction together. The shuffle tells the compiler that they agree.
-  const Index a = descriptor(address(stage) + place(__shfl_sync(~0u, threadIdx.x / 128 * 64, 0), 0));
+  // A team of four warps issues each instruction together. The shuffle tells the compiler that they agree.
+  const int team = __shfl_sync(~0u, threadIdx.x / 128, 0);
+  const Index a = descriptor(address(stage) + place(team * 64, 0));
   const Index b = descriptor(address(stage) + kBlockBytes);
+  // The second team starts when the first has issued, so one has the tensor cores while the other adds.
+  meet_other_team(team == 1);
   asm volatile("wgmma.fence.sync.aligned;" : D64 :: "memory");
 #pragma unroll
   for (int i = 0; i < 12; ++i) {
@@ -150,8 +157,11 @@ __device__ inline void add_products(float (&d)[64], const char* stage, Barrier* 
         : "l"(a + (part_of_a(i / 2) * kPartBytes + half) / 16),
           "l"(b + (part_of_b(i / 2) * kPartBytes + half) / 16));
   }
-  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" : D64 :: "memory");
-  if (threadIdx.x % 32 == 0) asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(empty)) : "memory");
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  meet_other_team(team == 0);
+  asm volatile("wgmma.wait_group.sync.aligned 0;" : D64 :: "memory");
+  if (threadIdx.x % 32 == 0)
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(address(empty)) : "memory");
 }
 #endif
 )cuda";
@@ -187,7 +197,8 @@ __device__ inline Bounds bounds_of(const float2* a_ranges, const float2* b_range
 }
 
 // Stores a thread's sums, which are pairs of neighbours in two rows. Gives whether any is below `floor`.
-__device__ inline bool store(const float (&sums)[64], float* tile, int rows, int columns, int n, float floor) {
+__device__ inline bool store(const float (&sums)[64], float* tile, int rows, int columns, int n,
+                             float floor) {
   bool below = false;
 #pragma unroll
   for (int e = 0; e < 64; e += 2) {
@@ -217,7 +228,8 @@ __global__ void __launch_bounds__(kProductThreads, 1)
 
   const int steps = count_of(kDepth, k), down = count_of(kSide, m), across = count_of(kSide, n);
   const int matrix = blockIdx.x / (down * across), tile = blockIdx.x % (down * across);
-  const int top = tile / (kBand * across) * kBand, height = min(kBand, down - top), in_band = tile - top * across;
+  const int top = tile / (kBand * across) * kBand, height = min(kBand, down - top);
+  const int in_band = tile - top * across;
   const int row = top + in_band % height, column = in_band / height;
   const Index a_first = (Index(matrix % a_matrices) * down + row) * steps;
   const Index b_first = (Index(matrix % b_matrices) * across + column) * steps;
