@@ -260,9 +260,10 @@ __global__ void __launch_bounds__(kProductThreads, 1)
     add_products(rest, stage(step), empty + step % kStages);
 #pragma unroll
     for (int i = 0; i < 64; ++i) {
-      const float sum = sums[i] + rest[i];
-      rest[i] -= sum - sums[i];
-      sums[i] = sum;
+      // Adding twice keeps each sum in its register, which is faster than moving it there.
+      const float taken = (sums[i] + rest[i]) - sums[i];
+      rest[i] -= taken;
+      sums[i] += taken;
     }
   }
   c += (Index(matrix) * m + row * kSide) * n + column * kSide;

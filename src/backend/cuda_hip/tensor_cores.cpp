@@ -25,7 +25,7 @@ constexpr std::int64_t kFewestTerms = 512;
 
 // Times on an H100, where the unit is one multiplication on one processor in a plain product of middling
 // size.
-constexpr double kTimeToMultiply = 0.39;  ///< One pair of numbers from their parts.
+constexpr double kTimeToMultiply = 0.33;  ///< One pair of numbers from their parts.
 constexpr double kTimeToSplit = 85;       ///< One number.
 constexpr double kTimeOfTile = 1e6;       ///< To start and end it.
 
