@@ -1,6 +1,7 @@
 """Continues a text with GPT-2, alone or on the ranks of `phalanx run` or `mpirun`."""
 
 import argparse
+import io
 import itertools
 import json
 import math
@@ -28,8 +29,13 @@ def load(args: argparse.Namespace, world: Group, config: Config, prompt: list[in
         raise ValueError(
             f"{world.size} ranks exceed the number of heads, {config.heads}; try --parallel pipeline"
         )
-    tensors = px.load(find(args.model, "model.safetensors"))
-    return Model(config, take_share(tensors, config, getattr(px, args.dtype), shard, stage), capacity)
+    path = find(args.model, "model.safetensors")
+    weights = take_share(px.load(path), config, getattr(px, args.dtype), shard, stage)
+    for name, weight in weights.items():
+        px.eval(weight)
+        if not px.all(px.isfinite(weight)):
+            raise ValueError(f"'{path}' is damaged: the tensor {name} is not finite")
+    return Model(config, weights, capacity)
 
 
 def make_decoder(args: argparse.Namespace, world: Group, model: Model) -> decoders.Decoder:
@@ -84,11 +90,15 @@ def parse_arguments() -> argparse.Namespace:
     for name in ("tokens", "temperature", "seed"):
         if not 0 <= getattr(args, name) < math.inf:
             parser.error(f"--{name} must be 0 or more, not {getattr(args, name)}")
+    # Beyond this, the noise would overflow, and all tokens are equally likely anyway.
+    args.temperature = min(args.temperature, 1e30)
     return args
 
 
 def main() -> int:
     args = parse_arguments()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     who = "gpt2"
     try:
         world = px.dist.init()

@@ -30,10 +30,12 @@ void eval_of(const nb::args& arguments) {
 
 PyObject* eval_directly(std::span<PyObject* const> arguments) {
   core::SmallVector<const Array*, 8> arrays;
+  std::int64_t largest = 0;
   for (PyObject* argument : arguments) {
     if (arrays.emplace_back(as_array(argument)) == nullptr) return nullptr;
+    largest = std::max(largest, arrays[arrays.size() - 1]->size());
   }
-  sharing_gil([&] { exec::eval(arrays); });
+  sharing_gil(largest, [&] { exec::eval(arrays); });
   return Py_NewRef(Py_None);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <cstdint>
 
 #include <cstdint>
 #include <utility>
@@ -31,10 +32,12 @@ auto without_gil(Work&& work) {
 /// Whether no other thread has a Python state, and so none is waiting for the GIL.
 [[nodiscard]] bool is_only_thread();
 
-/// As `without_gil`, for work that often takes no longer than handing the GIL over.
+/// As `without_gil`, for work that gives so many elements. A few often take no longer than handing the GIL
+/// over. For more it is always released, since a native thread may want it before it has a Python state.
 template <class Work>
-void sharing_gil(const Work& work) {
-  is_only_thread() ? work() : without_gil(work);
+void sharing_gil(std::int64_t elements, const Work& work) {
+  constexpr std::int64_t kFew = 4096;
+  elements <= kFew&& is_only_thread() ? work() : without_gil(work);
 }
 
 /// Has the GIL while it lives, whether or not the thread had it before. It is false, and has nothing, once

@@ -42,7 +42,7 @@ PyObject* apply_in_place(Binary op, PyObject* self, PyObject* right) {
     const Array& x = self_array(self);
     const auto value = operand(right, self);
     if (!value) return Py_NewRef(Py_NotImplemented);
-    sharing_gil([&] { update(x, op, *value); });
+    sharing_gil(x.size(), [&] { update(x, op, *value); });
     return Py_NewRef(self);
   });
 }

@@ -103,7 +103,7 @@ void write_subscript(const Array& x, nb::handle key, nb::handle value) {
       PySequence_Check(value.ptr()) != 0 && as_array(value) == nullptr && is_host_array(value);
   const Operand operand =
       on_host ? Operand(from_host(value, x.dtype(), x.device(), "assign")) : to_operand(value, &x, "assign");
-  sharing_gil([&] { x.assign(subscript, operand); });
+  sharing_gil(x.size(), [&] { x.assign(subscript, operand); });
 }
 
 }  // namespace phalanx::python

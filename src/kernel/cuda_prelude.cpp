@@ -80,7 +80,7 @@ SATURATE(u64, ull_rz)
 // its compiler joins a multiply or a divide with the rounding to float16, and the result can differ.
 constexpr std::string_view kHip = R"(#define shuffle __shfl
 #define shuffle_xor __shfl_xor
-FN float widen(f16 a) { return reinterpret<_Float16>(a); }
+FN float widen(f16 a) { return float(reinterpret<_Float16>(a)); }
 FN f16 round_to_f16(float a) {
 #ifdef __AMDGCN__
   asm("" : "+v"(a));

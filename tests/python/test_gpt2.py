@@ -257,6 +257,14 @@ def test_a_missing_or_damaged_file_on_one_rank(run, tmp_path, mode, damage, caus
     assert_all_name(result, 2, "rank 1", "model.safetensors", cause)
 
 
+def test_weights_that_are_not_finite_on_one_rank(run, tmp_path):
+    path = save(tmp_path) / "model.safetensors"
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\xff"))
+    result = run(ranks=2, on_rank_1=f'set -- "$@" --model "{tmp_path}"')
+    assert_all_name(result, 2, "rank 1", "model.safetensors", "not finite")
+
+
 @pytest.mark.parametrize(
     ("mode", "budget", "phase"), [("tensor", "16KiB", "load"), ("pipeline", "512KiB", "generate")]
 )

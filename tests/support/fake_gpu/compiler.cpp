@@ -22,9 +22,10 @@ constexpr std::array kNvidiaTargets{75, 90};
 constexpr std::array kAmdTargets{"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1100"};
 
 // What no macro can say: conversions and waits in PTX, and shared memory whose size the launch gives.
+// Without the overloads for maxima in PTX, their templates serve.
 constexpr const char* kRewrite =
     R"sed(sed -E -e 's/asm\("cvt(\.rn)?\.(\w+)\.(\w+) .*"=."\((\w+)\) : "."\((\w+)\)\)/\4 = ptx::\2_\3(\5)/')sed"
-    R"sed( -e '/asm( volatile)?\("griddepcontrol/d')sed"
+    R"sed( -e '/asm( volatile)?\("(griddepcontrol|max\.NaN|min\.NaN)/d')sed"
     R"sed( -e 's/extern __shared__ (\w+) (\w+)\[\]/\1* \2 = (\1*)fake::machine->shared/')sed";
 constexpr const char* kCompile =
     "c++ -x c++ - -std=c++17 -w -pipe -shared -fPIC -fno-gnu-unique -ffp-contract=off "
