@@ -18,6 +18,7 @@ option(PHALANX_BUILD_CLI "Build the phalanx command" ${PROJECT_IS_TOP_LEVEL})
 option(PHALANX_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PHALANX_BUILD_PYTHON "Build the Python extension" OFF)
 option(PHALANX_BUILD_TESTS "Build the C++ tests" OFF)
+option(PHALANX_BATCHES "Compile the sources in batches, which halves the time of a whole build" ON)
 option(PHALANX_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -34,6 +35,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
+include(cmake/Batches.cmake)
 include(cmake/Dependencies.cmake)
 
 # Link this to get the project's warnings.

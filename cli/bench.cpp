@@ -103,7 +103,7 @@ int start_ranks(const BenchOptions& options) {
   return run(job);
 }
 
-void measure(const dist::Group& world, bool as_json) {
+void report_figures(const dist::Group& world, bool as_json) {
   Output output(as_json);
   const bool leads = world.rank() == 0;
   world.phase("device", [&] {
@@ -127,7 +127,7 @@ int bench(const BenchOptions& options) {
   set_variable(core::kDeviceVariable, options.device);
   set_variable(core::kBudgetVariable, options.budget);
   try {
-    measure(dist::init(), options.as_json);
+    report_figures(dist::init(), options.as_json);
   } catch (const dist::RemoteFailure&) {
     return EXIT_FAILURE;
   }

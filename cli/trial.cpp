@@ -24,7 +24,7 @@ double seconds_for(int count, const Trial& trial, const std::optional<dist::Grou
   return group->all_reduce(full({}, seconds, DType::Float64, "cpu"), dist::Reduction::Max).item<double>();
 }
 
-void check(const Trial& trial) {
+void check_trial(const Trial& trial) {
   const Array result = trial.call();
   // Else a sample of it might be computed alone, by another kernel than the one that is timed.
   eval(result);
@@ -40,7 +40,7 @@ double estimate(const Trial& trial) {
 }
 
 Figure measure(const Trial& trial, const std::optional<dist::Group>& group) {
-  check(trial);
+  check_trial(trial);
   int count = 1;
   while (seconds_for(count, trial, group) < kBatchSeconds / 2) count *= 2;
   std::array<double, kBatches> batches{};

@@ -8,6 +8,7 @@ find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${own_nanobind} ${venv_nanobind}
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
+phalanx_compile_in_batches(_core)
 target_link_libraries(_core PRIVATE phalanx::phalanx phalanx_internals)
 
 # With PYTHONPATH set to this build folder, `import phalanx` needs no installation.

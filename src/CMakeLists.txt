@@ -8,6 +8,7 @@ endif()
 
 add_library(phalanx STATIC ${sources})
 add_library(phalanx::phalanx ALIAS phalanx)
+phalanx_compile_in_batches(phalanx)
 target_compile_features(phalanx PUBLIC cxx_std_20)
 target_include_directories(phalanx PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(phalanx SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -2,12 +2,14 @@ include(GoogleTest)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(phalanx_test_support STATIC ${support})
+phalanx_compile_in_batches(phalanx_test_support)
 target_include_directories(phalanx_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(phalanx_test_support PUBLIC phalanx::phalanx phalanx_internals)
 
 # One program holds the C++ tests of every layer. The conformance suite is in Python, under tests/python.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(phalanx_tests ${sources})
+phalanx_compile_in_batches(phalanx_tests)
 target_link_libraries(phalanx_tests PRIVATE phalanx_test_support GTest::gmock_main)
 # Tests are quick to run and slow to optimize.
 target_compile_options(phalanx_tests PRIVATE -O0)

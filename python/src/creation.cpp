@@ -16,7 +16,7 @@ namespace {
 /// Calls `convert` on the array in `object`. Where that gives the same array, so does this, as one Python
 /// object.
 template <class Convert>
-nb::object converted(nb::handle object, bool may_move, Convert convert) {
+nb::object convert_source(nb::handle object, bool may_move, Convert convert) {
   const Array& x = nb::cast<const Array&>(object);
   const Array result = may_move ? without_gil([&] { return convert(x); }) : convert(x);
   return &detail::Access::view(result) == &detail::Access::view(x) ? nb::borrow(object) : wrap(result);
@@ -27,8 +27,8 @@ nb::object as_array_of(nb::handle value, nb::handle dtype_argument, nb::handle d
   const std::optional<DType> dtype = to_optional_dtype(dtype_argument, "asarray");
   const std::optional<Device> device = to_optional_device(device_argument, "asarray");
   if (as_array(value) != nullptr)
-    return converted(value, device.has_value(),
-                     [&](const Array& x) { return asarray(x, dtype, device, copy); });
+    return convert_source(value, device.has_value(),
+                          [&](const Array& x) { return asarray(x, dtype, device, copy); });
   if (const std::optional<Array> foreign = from_foreign(value, dtype, device, copy)) return wrap(*foreign);
   return wrap(from_host(value, dtype, device, "asarray"));
 }
@@ -125,7 +125,8 @@ nb::object astype_of(nb::handle_t<Array> array, nb::handle dtype_argument, bool 
                      nb::handle device_argument) {
   const DType dtype = to_dtype(dtype_argument, "astype");
   const std::optional<Device> device = to_optional_device(device_argument, "astype");
-  return converted(array, device.has_value(), [&](const Array& x) { return astype(x, dtype, copy, device); });
+  return convert_source(array, device.has_value(),
+                        [&](const Array& x) { return astype(x, dtype, copy, device); });
 }
 
 nb::tuple meshgrid_of(const nb::args& arrays, nb::handle indexing) {

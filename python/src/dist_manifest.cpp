@@ -26,7 +26,7 @@ Manifest from_json(nb::handle text) {
   return Manifest::from_json({bytes.c_str(), bytes.size()});
 }
 
-Layout apply(const Group& group, nb::handle value) {
+Layout apply_manifest(const Group& group, nb::handle value) {
   const Manifest manifest = converted(group, dist::Verb::Apply, "apply", [&](auto op) {
     if (nb::isinstance<Manifest>(value)) return nb::cast<Manifest>(value);
     throw TypeError(
@@ -35,7 +35,7 @@ Layout apply(const Group& group, nb::handle value) {
   return without_gil([&] { return group.apply(manifest); });
 }
 
-void send(const Route& route, nb::handle x) {
+void send_on_route(const Route& route, nb::handle x) {
   const Array array = converted([&] { return array_argument(x, "send"); },
                                 [&](const std::string& reason) { dist::refuse_send(route, reason); });
   without_gil([&] { route.send(array); });
@@ -60,7 +60,8 @@ void bind_route(nb::module_& module) {
   nb::class_<Route> route(module, "Route", "Carries arrays one way between two ranks.", nb::is_final());
   route.def_prop_ro("source", &Route::source)
       .def_prop_ro("destination", &Route::destination)
-      .def("send", send, "x"_a.none(), "At the source: returns once the destination has received the array.")
+      .def("send", send_on_route, "x"_a.none(),
+           "At the source: returns once the destination has received the array.")
       .def("receive", &Route::receive, nb::call_guard<ReleaseGil>(),
            "At the destination: what the source sends, on this rank's default device.")
       .def("__repr__", [](const Route& self) {
@@ -84,7 +85,7 @@ void bind_manifests(nb::module_& module, nb::class_<Group>& group) {
         return nb::str("Layout(groups={}, routes={})")
             .format(nb::cast(self.groups, nb::rv_policy::copy), nb::cast(self.routes, nb::rv_policy::copy));
       });
-  group.def("apply", apply, "manifest"_a.none(),
+  group.def("apply", apply_manifest, "manifest"_a.none(),
             "Checks that all ranks hold the same manifest, and makes its groups and routes.");
 }
 

@@ -11,7 +11,7 @@
 namespace phalanx::python {
 namespace {
 
-std::vector<Array> to_arrays(const nb::args& arguments, const char* op) {
+std::vector<Array> given_arrays(const nb::args& arguments, const char* op) {
   std::vector<Array> arrays;
   arrays.reserve(arguments.size());
   for (const nb::handle argument : arguments) {
@@ -24,7 +24,7 @@ std::vector<Array> to_arrays(const nb::args& arguments, const char* op) {
 }
 
 void eval_of(const nb::args& arguments) {
-  const std::vector<Array> arrays = to_arrays(arguments, "eval");
+  const std::vector<Array> arrays = given_arrays(arguments, "eval");
   without_gil([&] { eval(arrays); });
 }
 
@@ -40,7 +40,7 @@ PyObject* eval_directly(std::span<PyObject* const> arguments) {
 }
 
 std::string explain_of(const nb::args& arguments) {
-  const std::vector<Array> arrays = to_arrays(arguments, "explain");
+  const std::vector<Array> arrays = given_arrays(arguments, "explain");
   return without_gil([&] { return explain(arrays); });
 }
 

@@ -143,7 +143,7 @@ bool is_on_our_gpu(nb::handle producer) {
   }
 }
 
-Array share(nb::handle value, bool has_dlpack) {
+Array share_memory(nb::handle value, bool has_dlpack) {
   try {
     if (has_dlpack) return import_from(value, std::nullopt, false);
     // NumPy's scalars count as Python's.
@@ -163,7 +163,7 @@ std::optional<Array> from_foreign(nb::handle value, std::optional<DType> dtype, 
   // The buffer protocol reaches more of NumPy's arrays than DLPack does.
   const bool has_dlpack = !is_host_array(value) && nb::hasattr(value, "__dlpack_device__");
   if (copy == false) {
-    const Array shared = share(value, has_dlpack);
+    const Array shared = share_memory(value, has_dlpack);
     if (dtype && *dtype != shared.dtype()) {
       throw BufferError(
           fmt::format("asarray: copy=False cannot be met, since the memory holds {}, and {} was asked for",

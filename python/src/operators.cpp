@@ -11,7 +11,7 @@
 namespace phalanx::python {
 namespace {
 
-using Binary = Array (*)(const Operand&, const Operand&);
+using Operator = Array (*)(const Operand&, const Operand&);
 constexpr const char* kOp = "operator";
 
 const Array& self_array(PyObject* self) {
@@ -26,7 +26,7 @@ std::optional<Operand> operand(nb::handle value, nb::handle peer) {
   return result;
 }
 
-PyObject* apply(Binary op, PyObject* left, PyObject* right) {
+PyObject* apply(Operator op, PyObject* left, PyObject* right) {
   return guarded(nullptr, [&] {
     const Array* x = as_array(left);
     if (const Array* y = x != nullptr ? as_array(right) : nullptr)
@@ -37,7 +37,7 @@ PyObject* apply(Binary op, PyObject* left, PyObject* right) {
   });
 }
 
-PyObject* apply_in_place(Binary op, PyObject* self, PyObject* right) {
+PyObject* apply_in_place(Operator op, PyObject* self, PyObject* right) {
   return guarded(nullptr, [&] {
     const Array& x = self_array(self);
     const auto value = operand(right, self);
@@ -52,17 +52,17 @@ PyObject* unary(PyObject* self) {
   return guarded(nullptr, [&] { return new_instance([&] { return Op(self_array(self)); }); });
 }
 
-template <Binary Op>
+template <Operator Op>
 PyObject* binary(PyObject* left, PyObject* right) {
   return apply(Op, left, right);
 }
 
-template <Binary Op>
+template <Operator Op>
 PyObject* in_place(PyObject* self, PyObject* right) {
   return apply_in_place(Op, self, right);
 }
 
-template <PyObject* (*Apply)(Binary, PyObject*, PyObject*)>
+template <PyObject* (*Apply)(Operator, PyObject*, PyObject*)>
 PyObject* power(PyObject* left, PyObject* right, PyObject* modulus) {
   return modulus == Py_None ? Apply(pow, left, right) : Py_NewRef(Py_NotImplemented);
 }

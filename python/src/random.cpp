@@ -49,8 +49,8 @@ State to_state(nb::handle value) {
           to_uint64(fields["counter"], "the counter")};
 }
 
-Array integers(Generator& self, nb::handle low, nb::handle high, nb::handle shape, nb::handle dtype,
-               bool endpoint) {
+Array draw_integers(Generator& self, nb::handle low, nb::handle high, nb::handle shape, nb::handle dtype,
+                    bool endpoint) {
   const char* op = "integers";
   const Scalar first = to_scalar(to_integer(low, "low", op), std::nullopt, op);
   const nb::int_ end = to_integer(high, "high", op);
@@ -87,8 +87,8 @@ void bind_random(nb::module_& module) {
       "seed"_a.none(), "stream"_a.none() = 0, "device"_a = nb::none());
   def_floats(type, "uniform", &Generator::uniform, "Floats in [0, 1), with the same bits on every device.");
   def_floats(type, "normal", &Generator::normal, "Floats with mean 0 and variance 1.");
-  type.def("integers", integers, "low"_a.none(), "high"_a.none(), "shape"_a.none(), "dtype"_a = nb::none(),
-           nb::kw_only(), "endpoint"_a = false,
+  type.def("integers", draw_integers, "low"_a.none(), "high"_a.none(), "shape"_a.none(),
+           "dtype"_a = nb::none(), nb::kw_only(), "endpoint"_a = false,
            "Integers in [low, high), or [low, high] with `endpoint`, the same on every device.")
       .def_prop_ro("device", &Generator::device)
       .def_prop_rw(

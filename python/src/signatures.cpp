@@ -46,7 +46,7 @@ PyObject* signature(PyObject* self, void* /*closure*/) {
 }
 
 // A string tells pickle to save a reference to that name in the module.
-PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
+PyObject* pickled_name(PyObject* self, PyObject* /*unused*/) {
   return PyObject_GetAttrString(target_of(self), "__qualname__");
 }
 
@@ -57,8 +57,8 @@ PyObject* attribute(PyObject* self, PyObject* name) {
   return PyObject_GenericGetAttr(self, name);
 }
 
-PyObject* text(PyObject* self) {
-  const nb::object name = nb::steal(reduce(self, nullptr));
+PyObject* signature_text(PyObject* self) {
+  const nb::object name = nb::steal(pickled_name(self, nullptr));
   return name.is_valid() ? PyUnicode_FromFormat("<phalanx function %U>", name.ptr()) : nullptr;
 }
 
@@ -82,13 +82,13 @@ nb::object make_type(const char* name, descrgetfunc get, unsigned flags) {
       PyMemberDef{}};
   static std::array properties{PyGetSetDef{"__signature__", signature, nullptr, nullptr, nullptr},
                                PyGetSetDef{}};
-  static std::array methods{PyMethodDef{"__reduce__", reduce, METH_NOARGS, nullptr}, PyMethodDef{}};
+  static std::array methods{PyMethodDef{"__reduce__", pickled_name, METH_NOARGS, nullptr}, PyMethodDef{}};
   std::array slots{PyType_Slot{Py_tp_members, members.data()},
                    PyType_Slot{Py_tp_getset, properties.data()},
                    PyType_Slot{Py_tp_methods, methods.data()},
                    PyType_Slot{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
                    PyType_Slot{Py_tp_getattro, reinterpret_cast<void*>(attribute)},
-                   PyType_Slot{Py_tp_repr, reinterpret_cast<void*>(text)},
+                   PyType_Slot{Py_tp_repr, reinterpret_cast<void*>(signature_text)},
                    PyType_Slot{Py_tp_descr_get, reinterpret_cast<void*>(get)},
                    PyType_Slot{Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
                    PyType_Slot{}};

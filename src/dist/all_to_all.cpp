@@ -29,7 +29,8 @@ std::int64_t check_counts(std::span<const std::int64_t> counts, const char* name
   return total;
 }
 
-void check(const Array& x, const Counts& send_counts, const std::optional<Counts>& recv_counts, int size) {
+void check_arguments(const Array& x, const Counts& send_counts, const std::optional<Counts>& recv_counts,
+                     int size) {
   if (x.shape().empty())
     throw ValueError("variable_all_to_all: the array has no rows to send; it needs at least one axis");
   if (const std::int64_t total = check_counts(send_counts, "send_counts", size); total != x.shape()[0]) {
@@ -121,7 +122,7 @@ Received Group::variable_all_to_all(const Array& x, const Counts& send_counts,
   const auto body = [&](Call& call, Staging& staging) {
     call.attempt([&] {
       communicator_->rules().check(Verb::VariableAllToAll, x);
-      check(x, send_counts, recv_counts, size());
+      check_arguments(x, send_counts, recv_counts, size());
       received.resize(send_counts.size());
       staging.use(x);
       Arguments arguments = staging.arguments();

@@ -20,7 +20,7 @@ constexpr std::array kNames{"all_reduce_sum", "all_gather_even", "all_gather_une
 constexpr std::array kReductions{"sum", "min", "max", "prod"};
 
 template <class Enum, std::size_t N>
-Enum parse(std::string_view text, const std::array<const char*, N>& names, const char* what) {
+Enum parse_name(std::string_view text, const std::array<const char*, N>& names, const char* what) {
   const auto found = std::ranges::find(names, core::normalized(text));
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   throw ValueError(fmt::format("'{}' is not a {}; the names are {}", text, what, fmt::join(names, ", ")));
@@ -63,14 +63,16 @@ std::optional<CommunicationOperation> operation_of(Verb verb) {
 
 std::string to_string(Reduction reduction) { return kReductions.at(static_cast<std::size_t>(reduction)); }
 
-Reduction parse_reduction(std::string_view text) { return parse<Reduction>(text, kReductions, "reduction"); }
+Reduction parse_reduction(std::string_view text) {
+  return parse_name<Reduction>(text, kReductions, "reduction");
+}
 
 std::string to_string(CommunicationOperation operation) {
   return kNames.at(static_cast<std::size_t>(operation));
 }
 
 CommunicationOperation parse_communication_operation(std::string_view text) {
-  return parse<CommunicationOperation>(text, kNames, "communication operation");
+  return parse_name<CommunicationOperation>(text, kNames, "communication operation");
 }
 
 }  // namespace phalanx::dist

@@ -31,7 +31,7 @@ std::vector<std::string> clauses(const std::map<int, std::string>& texts) {
   return result;
 }
 
-std::string describe(const char* name, const char* preposition, Half half) {
+std::string describe_half(const char* name, const char* preposition, Half half) {
   return fmt::format("{} {} rank {} with tag {}", name, preposition, half.peer, half.tag);
 }
 
@@ -52,9 +52,9 @@ std::string describe(const Header& header) {
 }
 
 std::string describe(std::optional<Half> send, std::optional<Half> receive) {
-  if (!send) return describe("receive", "from", receive.value());
-  const std::string sending = describe("send", "to", *send);
-  return receive ? sending + " and " + describe("receive", "from", *receive) : sending;
+  if (!send) return describe_half("receive", "from", receive.value());
+  const std::string sending = describe_half("send", "to", *send);
+  return receive ? sending + " and " + describe_half("receive", "from", *receive) : sending;
 }
 
 std::string label(const Header& header) {

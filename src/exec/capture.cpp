@@ -9,9 +9,9 @@
 namespace phalanx {
 namespace {
 
-std::shared_ptr<const detail::Replay> record(const std::shared_ptr<detail::CaptureMemory>& memory,
-                                             const CapturedFunction& function,
-                                             const std::vector<Array>& examples) {
+std::shared_ptr<const detail::Replay> record_replay(const std::shared_ptr<detail::CaptureMemory>& memory,
+                                                    const CapturedFunction& function,
+                                                    const std::vector<Array>& examples) {
   if (!function) throw ValueError("capture: the function is empty");
   std::unique_ptr<exec::Tape> tape;
   {
@@ -36,12 +36,12 @@ void CapturePool::seal() const { memory_->sealed = true; }
 bool CapturePool::sealed() const { return memory_->sealed; }
 
 Graph capture(const CapturedFunction& function, const std::vector<Array>& examples) {
-  return Graph(record(nullptr, function, examples));
+  return Graph(record_replay(nullptr, function, examples));
 }
 
 Graph capture(const CapturePool& pool, const CapturedFunction& function, const std::vector<Array>& examples) {
   if (pool.sealed()) throw InvalidState("capture: the pool is sealed; use another");
-  return Graph(record(pool.memory_, function, examples));
+  return Graph(record_replay(pool.memory_, function, examples));
 }
 
 std::vector<Array> Graph::operator()(const std::vector<Array>& arguments) const {

@@ -9,7 +9,7 @@ namespace phalanx::exec {
 namespace {
 
 /// Of the recent plans and their structures. What backends keep for them is about as much again.
-constexpr std::size_t kMostBytes = 2 << 20;
+constexpr std::size_t kMostCachedBytes = 2 << 20;
 
 /// Writes down everything that the fuser looks at, and numbers the nodes in the order in which it meets them.
 /// So two operands that are one node are told from two that are alike. Each list follows its length.
@@ -124,7 +124,7 @@ Fusion FusionCache::find(std::span<const Assignment> assignments, const FusionRu
 }
 
 void FusionCache::remember(std::uint64_t hash, std::shared_ptr<Recipe> recipe) {
-  if (recent_bytes_ > kMostBytes) {
+  if (recent_bytes_ > kMostCachedBytes) {
     older_ = std::exchange(recent_, {});
     recent_bytes_ = 0;
   }

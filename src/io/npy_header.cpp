@@ -18,11 +18,11 @@
 namespace phalanx::io {
 namespace {
 
-constexpr std::uint64_t kLongestHeader = 1 << 16;
+constexpr std::uint64_t kLongestNpyHeader = 1 << 16;
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 
 /// Such as "f4".
-std::optional<std::string> type_code(DType dtype) {
+std::optional<std::string> npy_type_code(DType dtype) {
   if (dtype == DType::BFloat16) return std::nullopt;
   return fmt::format("{}{}", kind_letter(dtype), itemsize(dtype));
 }
@@ -93,7 +93,7 @@ class Parser {
       code.remove_prefix(1);
     }
     if (code.starts_with('O')) fail("it holds Python objects, which are never loaded");
-    const std::optional<DType> dtype = dtype_with(code, type_code);
+    const std::optional<DType> dtype = dtype_with(code, npy_type_code);
     if (!dtype) {
       fail(fmt::format(
           "its dtype '{}' is not supported; save it as bool, or as numbers with parts of up to 64 bits",
@@ -133,8 +133,8 @@ NpyHeader read_npy_header(const core::InputFile& file) {
 
   const int length_bytes = version == 1 ? 2 : 4;
   const std::uint64_t length = read_little_endian(file, 8, length_bytes);
-  if (length > kLongestHeader) {
-    throw fail(fmt::format("its header of {} bytes is past the limit of {}", length, kLongestHeader));
+  if (length > kLongestNpyHeader) {
+    throw fail(fmt::format("its header of {} bytes is past the limit of {}", length, kLongestNpyHeader));
   }
   const std::string text = read_text(file, 8 + length_bytes, static_cast<std::int64_t>(length));
   NpyHeader header = Parser(file.path(), text).parse();
@@ -154,7 +154,7 @@ std::string npy_header(DType dtype, const Shape& shape) {
   constexpr std::size_t kAlignment = 64;
   std::string text =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': {}, }}",
-                  itemsize(dtype) == 1 ? '|' : kNativeOrder, type_code(dtype).value(), to_string(shape));
+                  itemsize(dtype) == 1 ? '|' : kNativeOrder, npy_type_code(dtype).value(), to_string(shape));
   text.append(kAlignment - 1 - ((kBeforeText + text.size()) % kAlignment), ' ').append("\n");
   const std::array<char, 4> version_and_length{1, 0, static_cast<char>(text.size() % 256),
                                                static_cast<char>(text.size() / 256)};

@@ -52,9 +52,9 @@ bool makes_own_nan(const Instruction& in) {
                                     in.op == Op::Divide || in.op == Op::Sqrt || in.op == Op::Exp);
 }
 
-class Emitter {
+class CudaEmitter {
  public:
-  Emitter(const ir::Program& program, Dialect dialect, bool starts_early)
+  CudaEmitter(const ir::Program& program, Dialect dialect, bool starts_early)
       : program_(program),
         dialect_(dialect),
         starts_early_(starts_early),
@@ -219,7 +219,7 @@ class Emitter {
 }  // namespace
 
 std::string cuda_source(const ir::Program& program, Dialect dialect, bool starts_early) {
-  return Emitter(program, dialect, starts_early).source();
+  return CudaEmitter(program, dialect, starts_early).source();
 }
 
 std::string cuda_entry(const ir::Program& program) {

@@ -29,7 +29,7 @@ class Copier {
   std::vector<ValueId> ids_;
 };
 
-Value reduce(core::Reduction reduction, DType dtype, ValueId arg) {
+Value reduced_value(core::Reduction reduction, DType dtype, ValueId arg) {
   Value value;
   value.kind = Value::Kind::Reduce;
   value.reduction = reduction;
@@ -38,7 +38,7 @@ Value reduce(core::Reduction reduction, DType dtype, ValueId arg) {
   return value;
 }
 
-Value load(DType dtype, int binding, const core::Affine& at) {
+Value load_value(DType dtype, int binding, const core::Affine& at) {
   Value value;
   value.kind = Value::Kind::Load;
   value.dtype = dtype;
@@ -77,17 +77,18 @@ SplitPlan split(const Plan& plan, std::int64_t span) {
     const DType dtype = plan[value.args[0]].dtype;
     const int results = store_parts(to_partial.copy(id));
     if (!core::gives_position(value.reduction)) {
-      to_final.replace(id,
-                       final.add(reduce(value.reduction, dtype, final.add(load(dtype, results, part_at)))));
+      to_final.replace(id, final.add(reduced_value(value.reduction, dtype,
+                                                   final.add(load_value(dtype, results, part_at)))));
       continue;
     }
     // Finds the first part that holds the extreme, and takes that part's position.
     const auto extreme =
         value.reduction == core::Reduction::ArgMax ? core::Reduction::Max : core::Reduction::Min;
-    const int extremes = store_parts(partial.add(reduce(extreme, dtype, to_partial.copy(value.args[0]))));
-    Value position = load(value.dtype, results, row_at);
-    position.args[0] =
-        final.add(reduce(value.reduction, value.dtype, final.add(load(dtype, extremes, part_at))));
+    const int extremes =
+        store_parts(partial.add(reduced_value(extreme, dtype, to_partial.copy(value.args[0]))));
+    Value position = load_value(value.dtype, results, row_at);
+    position.args[0] = final.add(
+        reduced_value(value.reduction, value.dtype, final.add(load_value(dtype, extremes, part_at))));
     position.scale = rows;
     to_final.replace(id, final.add(position));
   }

@@ -10,7 +10,7 @@ namespace {
 
 using core::Op;
 
-std::string cast_spelling(DType from, DType to) {
+std::string wgsl_cast(DType from, DType to) {
   const std::string_view type = wgsl_type(to);
   if (from == DType::Float16) return "unpack2x16float({0}).x";
   if (to == DType::Float16) return "pack2x16float(vec2({0}, 0.0))";
@@ -42,7 +42,7 @@ std::string_view wgsl_type(DType dtype) {
 std::string wgsl_spelling(Op op, DType operands, DType result) {
   if (const char* spelling = c_operator(op)) return spelling;
   switch (op) {
-    case Op::Cast: return cast_spelling(operands, result);
+    case Op::Cast: return wgsl_cast(operands, result);
     case Op::Abs:
     case Op::Sqrt:
     case Op::Floor:

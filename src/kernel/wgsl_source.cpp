@@ -44,9 +44,9 @@ std::vector<Declaration> declarations(const ir::Program& program, const WgslDial
   return result;
 }
 
-class Emitter {
+class WgslEmitter {
  public:
-  Emitter(const ir::Program& program, const WgslDialect& dialect)
+  WgslEmitter(const ir::Program& program, const WgslDialect& dialect)
       : program_(program), dialect_(dialect), declarations_(declarations(program, dialect)) {}
 
   [[nodiscard]] std::string source() const {
@@ -241,7 +241,7 @@ fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id)
 }  // namespace
 
 std::string wgsl_source(const ir::Program& program, const WgslDialect& dialect) {
-  return Emitter(program, dialect).source();
+  return WgslEmitter(program, dialect).source();
 }
 
 }  // namespace phalanx::kernel

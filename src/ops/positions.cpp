@@ -24,7 +24,7 @@ Shape inserted(const Shape& shape, std::size_t axis, const Shape& more) {
   return core::joined(core::joined(core::part(shape, 0, axis), more), core::part(shape, axis, shape.size()));
 }
 
-Shape common_shape(std::string_view op, const std::vector<Indexed>& indexed) {
+Shape shape_of_indices(std::string_view op, const std::vector<Indexed>& indexed) {
   Shape shape;
   for (const Indexed& one : indexed) {
     try {
@@ -80,7 +80,7 @@ Located locate(std::string_view op, const Array& x, const core::Layout& rest, st
                               inserted(rest.strides, axis, {along.stride})};
     return Located{exec::with_layout(x, layout), axis, along};
   };
-  const Shape shape = common_shape(op, indexed);
+  const Shape shape = shape_of_indices(op, indexed);
   if (core::element_count(shape) == 0)
     return located({zeros(shape, DType::Int64, x.device()), 0, 0, true}, 0);
   if (std::ranges::count(indexed, 0, &Indexed::extent) > 0)

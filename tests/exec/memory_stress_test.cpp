@@ -16,7 +16,7 @@ using ::testing::FloatNear;
 
 constexpr int kThreads = 8;
 constexpr int kSteps = 60;
-constexpr int kSide = 16;
+constexpr int kMatrixSide = 16;
 
 /// What the threads fill, and a hook drops.
 class Cache {
@@ -65,7 +65,8 @@ class Worker {
  private:
   int below(std::size_t end) { return static_cast<int>(random_() % end); }
   static Array square(int value) {
-    return asarray(std::vector(kSide * kSide, static_cast<float>(value)), {kSide, kSide});
+    return asarray(std::vector(kMatrixSide * kMatrixSide, static_cast<float>(value)),
+                   {kMatrixSide, kMatrixSide});
   }
 
   void hold() {
@@ -89,12 +90,13 @@ class Worker {
 
   void multiply() {
     const int value = below(100);
-    EXPECT_THAT(ints(matmul(square(value), square(2))), Each(2 * kSide * value));
+    EXPECT_THAT(ints(matmul(square(value), square(2))), Each(2 * kMatrixSide * value));
   }
 
   void solve() {
     const int value = below(10);
-    const Array solution = linalg::solve(square(1) + eye(kSide) * kSide, square(2 * kSide * value));
+    const Array solution =
+        linalg::solve(square(1) + eye(kMatrixSide) * kMatrixSide, square(2 * kMatrixSide * value));
     EXPECT_THAT(solution.to_vector<float>(), Each(FloatNear(static_cast<float>(value), 1e-4F)));
   }
 
@@ -108,7 +110,7 @@ class Worker {
     const Array x = square(value);
     const Graph graph = below(2) == 0 ? capture(pool_, function, x) : capture(function, x);
     for (int round = 1; round <= 2; ++round)
-      EXPECT_THAT(ints(graph(x).at(0)), Each((round * kSide * value * value) + 1));
+      EXPECT_THAT(ints(graph(x).at(0)), Each((round * kMatrixSide * value * value) + 1));
   }
 
   void meddle() {

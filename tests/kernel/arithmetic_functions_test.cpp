@@ -14,7 +14,7 @@ namespace {
 
 using core::Op;
 
-constexpr int kSamples = 1500;
+constexpr int kFunctionSamples = 1500;
 constexpr double kMostUlps = 4;
 constexpr std::array kFloats{DType::Float32, DType::Float64};
 
@@ -90,7 +90,7 @@ TEST_P(RoundedArithmetic, FunctionsOfOne) {
   for (const DType dtype : kFloats) {
     for (const Function& function : kFunctions) {
       Column x = special_values(dtype);
-      for (int i = 0; i < kSamples; ++i) {
+      for (int i = 0; i < kFunctionSamples; ++i) {
         x.bits.push_back(random_bits(random, dtype));
         add(x, uniform(function.low, function.high));
         add(x, uniform(-1, 1) * std::exp2(uniform(-30, 30)));
@@ -106,7 +106,8 @@ TEST_P(RoundedArithmetic, AnglesNearAnAxis) {
     // The floats of each width that are nearest of all.
     add(x, std::ldexp(16367173, 72));
     add(x, std::ldexp(6381956970095103, 797));
-    for (int i = 0; i < kSamples; ++i) add(x, std::round(std::exp2(uniform(0, 30))) * std::numbers::pi / 2);
+    for (int i = 0; i < kFunctionSamples; ++i)
+      add(x, std::round(std::exp2(uniform(0, 30))) * std::numbers::pi / 2);
     for (const Function& function : kFunctions) {
       if (function.op >= Op::Sin && function.op <= Op::Tan) check(function, x);
     }
@@ -117,7 +118,7 @@ TEST_P(RoundedArithmetic, FunctionsOfTwo) {
   for (const DType dtype : kFloats) {
     std::vector<Column> operands = special_operands(dtype, 2);
     const double reach = dtype == DType::Float32 ? 105 : 746;
-    for (int i = 0; i < kSamples; ++i) {
+    for (int i = 0; i < kFunctionSamples; ++i) {
       for (Column& operand : operands) operand.bits.push_back(random_bits(random, dtype));
       for (Column& operand : operands) add(operand, uniform(-8, 8));
       // Powers that nearly overflow magnify the error of the logarithm most.

@@ -68,7 +68,7 @@ std::vector<std::vector<Id>> find_deaths(const GroupScript& script) {
 }
 
 /// Reusing registers keeps a long kernel in the first cache. No result overlaps its own operands.
-void place_results(GroupScript& script) {
+void assign_slots(GroupScript& script) {
   const auto bytes = [&](Id id) {
     const GroupScript::Step& step = script.step(id);
     return padded((step.uniform ? kChunk : script.lanes) * step.size * at(script.program[id].width), 64);
@@ -112,7 +112,7 @@ GroupScript::GroupScript(kernel::ir::Program source)
     }
     (fixed[at(id)] ? prologue : order).push_back(id);
   }
-  place_results(*this);
+  assign_slots(*this);
 }
 
 }  // namespace phalanx::backend::cpu

@@ -114,8 +114,8 @@ void interleave(void* out, const void* parts, int n, std::size_t size) {
   }
 }
 
-void call(const Procedure& lapack, const Problem& p, const Lengths& lengths, void* work, void* reals,
-          void* integers) {
+void call_lapack(const Procedure& lapack, const Problem& p, const Lengths& lengths, void* work, void* reals,
+                 void* integers) {
   const bool complex = core::is_complex(p.dtype);
   const char form = p.transposed ? 'T' : 'N';
   const char job = p.vectors ? 'V' : 'N';
@@ -164,7 +164,7 @@ Scratch scratch_for(const Procedure& lapack, const Problem& p) {
     std::array<core::Bits, 2> answer{};
     core::Bits unused = 0;
     lengths.work = -1;
-    call(lapack, p, lengths, answer.data(), &unused, &unused);
+    call_lapack(lapack, p, lengths, answer.data(), &unused, &unused);
     const double best = core::real_dtype(p.dtype) == DType::Float32 ? core::from_bits<float>(answer[0])
                                                                     : core::from_bits<double>(answer[0]);
     // As a float32, the length may have been rounded down.
@@ -206,8 +206,8 @@ class Lapack final : public Solver {
       std::byte* const own =
           static_cast<std::byte*>(workspace) + (static_cast<std::size_t>(thread) * scratch.bytes);
       for (std::int64_t i = first; i < end; ++i)
-        call(lapack, problem.at(i), scratch.lengths, own, own + scratch.reals_offset,
-             own + scratch.integers_offset);
+        call_lapack(lapack, problem.at(i), scratch.lengths, own, own + scratch.reals_offset,
+                    own + scratch.integers_offset);
     });
     set_blas_threads(library_, workers_.count());
   }

@@ -22,7 +22,7 @@ template <class T, class Factor>
 using GemmFunction = void(int order, int a_form, int b_form, int m, int n, int k, Factor alpha, const T* a,
                           int lda, const T* b, int ldb, Factor beta, T* c, int ldc);
 
-core::LibrarySearch search() {
+core::LibrarySearch openblas_search() {
   constexpr const char* kVariable = "PHALANX_OPENBLAS_LIBRARY";
   // Every Mac has Accelerate, which follows CBLAS too.
   if (core::kMacOs)
@@ -94,7 +94,7 @@ class OpenBlas final : public Blas {
 }  // namespace
 
 core::Library open_openblas(int threads) {
-  core::Library library(search());
+  core::Library library(openblas_search());
   set_blas_threads(library, threads);
   return library;
 }

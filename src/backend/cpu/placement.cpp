@@ -21,8 +21,6 @@ constexpr std::int64_t kLeastAhead = 2048;
 /// A row of up to this many bytes stays in the second cache from pass to pass.
 constexpr std::int64_t kNearRowBytes = 128 << 10;
 
-std::size_t index(ValueId id) { return static_cast<std::size_t>(id); }
-
 std::size_t whole_lines(std::size_t bytes) { return (bytes + kCacheLine - 1) / kCacheLine * kCacheLine; }
 
 /// Whether a value is computed once for each block of a pass, in the order of the plan.
@@ -35,13 +33,13 @@ std::vector<ValueId> last_uses(const Plan& plan) {
   std::vector<ValueId> last(plan.values.size(), 0);
   for (ValueId id = 0; id < std::ssize(plan.values); ++id) {
     for (const ValueId arg : plan[id].args) {
-      if (arg != kNoValue && last[index(arg)] != kNoValue)
-        last[index(arg)] = is_in_order(plan[id]) ? id : kNoValue;
+      if (arg != kNoValue && last[index_of(arg)] != kNoValue)
+        last[index_of(arg)] = is_in_order(plan[id]) ? id : kNoValue;
     }
   }
   for (const kernel::Store& store : plan.stores) {
-    last[index(store.value)] = kNoValue;
-    if (store.index != kNoValue) last[index(store.index)] = kNoValue;
+    last[index_of(store.value)] = kNoValue;
+    if (store.index != kNoValue) last[index_of(store.index)] = kNoValue;
   }
   return last;
 }
@@ -101,17 +99,17 @@ SharedBlocks::SharedBlocks(const Script& script) : starts(script.steps.size(), k
       continue;
     }
     for (const ValueId arg : plan[id].args) {
-      if (arg == kNoValue || last[index(arg)] != id || starts[index(arg)] == kOwn) continue;
-      last[index(arg)] = kNoValue;
+      if (arg == kNoValue || last[index_of(arg)] != id || starts[index_of(arg)] == kOwn) continue;
+      last[index_of(arg)] = kNoValue;
       dead.push_back(arg);
     }
     // A loop may write over an operand, but only one with elements of the same size.
     const auto found = std::ranges::find(dead, step.size, [&](ValueId other) { return script[other].size; });
     if (found == dead.end()) {
-      starts[index(id)] = shared_bytes;
+      starts[index_of(id)] = shared_bytes;
       shared_bytes += step.size;
     } else {
-      starts[index(id)] = starts[index(*found)];
+      starts[index_of(id)] = starts[index_of(*found)];
       dead.erase(found);
     }
   }
@@ -122,7 +120,7 @@ void place_results(Script& script) {
   const std::vector<ValueId>& body = script.passes.back().body;
   if (plan.scatters() || body.empty()) return;
   const bool in_place = std::ranges::any_of(plan.values, [&](const Value& value) {
-    return value.kind == Kind::Load && plan.bindings[index(value.binding)].written;
+    return value.kind == Kind::Load && plan.bindings[index_of(value.binding)].written;
   });
   std::int64_t written = 0;
   for (const kernel::Store& store : plan.stores)
@@ -162,7 +160,7 @@ void lay_out_scratch(Script& script, const SharedBlocks& blocks) {
       elements += whole_chunks(static_cast<std::size_t>(script.layers)) + kChunk;
     } else if (step.home == Home::Tile) {
       elements = script.pitch() * static_cast<std::size_t>(script.depth);
-    } else if (const std::size_t start = blocks.starts[index(id)]; start != SharedBlocks::kOwn) {
+    } else if (const std::size_t start = blocks.starts[index_of(id)]; start != SharedBlocks::kOwn) {
       step.scratch = start * whole_lines(block);
       continue;
     }

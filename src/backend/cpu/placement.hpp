@@ -8,6 +8,8 @@
 
 namespace phalanx::backend::cpu {
 
+inline std::size_t index_of(kernel::ValueId id) { return static_cast<std::size_t>(id); }
+
 /// Values whose lives do not overlap share a block, so that long formulas stay in the first cache.
 struct SharedBlocks {
   static constexpr std::size_t kOwn = ~std::size_t{0};

@@ -27,8 +27,6 @@ constexpr std::size_t kKeptBytes = 512 << 10;
 constexpr std::int64_t kTileDepthBytes = 256;
 constexpr std::int64_t kTileWidth = 512;
 
-std::size_t index(ValueId id) { return static_cast<std::size_t>(id); }
-
 void describe_reduction(const Script& script, const Value& value, Step& step) {
   Joining& joining = step.joining;
   joining.dtype = script.plan[value.args[0]].dtype;
@@ -76,7 +74,7 @@ void describe_steps(Script& script) {
     } else if (value.kind == Kind::Reduce) {
       describe_reduction(script, value, step);
     } else if (value.kind == Kind::Load) {
-      const kernel::Binding& binding = plan.bindings[index(value.binding)];
+      const kernel::Binding& binding = plan.bindings[index_of(value.binding)];
       step.read = read_loop(step.size, step.stride);
       // Past the block, another thread may be writing.
       step.readable = binding.written ? 0 : binding.size;
@@ -176,7 +174,7 @@ class Arranger {
     if (script_[id].home == Home::Constant || script_[id].home == Home::Settled) return;
     const Value& value = plan_[id];
     Step& step = script_[id];
-    int& first_pass = first_pass_[index(id)];
+    int& first_pass = first_pass_[index_of(id)];
     if (value.varies_in(Group::Inner)) {
       if (std::ranges::find(*inner_body, id) != inner_body->end()) return;
       for (const ValueId arg : value.args) need(arg, inner_body);
@@ -186,8 +184,8 @@ class Arranger {
       return;
     }
     const bool per_column = value.varies_in(Group::Column);
-    if (per_column ? in_pass_[index(id)] : first_pass >= 0) return;
-    in_pass_[index(id)] = true;
+    if (per_column ? in_pass_[index_of(id)] : first_pass >= 0) return;
+    in_pass_[index_of(id)] = true;
     if (first_pass >= 0 && is_worth_keeping(value) && keep(step, Group::Column))
       return pass().reused.push_back(id);
     if (first_pass < 0) first_pass = pass_;

@@ -15,7 +15,7 @@ namespace phalanx::backend::cpu {
 namespace {
 
 using kernel::Complex;
-using Kind = Transform::Kind;
+using TransformKind = Transform::Kind;
 
 /// The vectors of points that a thread works on at once. They and their spare fit the second cache.
 constexpr int kMostVectors = 4096;
@@ -121,14 +121,14 @@ class HostPlan final : public FftPlan {
 
   [[nodiscard]] std::int64_t points() const { return transform_.outer * n_ * transform_.inner; }
   [[nodiscard]] bool is_complex() const {
-    return transform_.kind == Kind::Forward || transform_.kind == Kind::Inverse;
+    return transform_.kind == TransformKind::Forward || transform_.kind == TransformKind::Inverse;
   }
   // Between passes, every kind is a forward transform of complex numbers.
-  [[nodiscard]] Kind reads(const Pass& pass) const {
-    return pass.span == 1 ? transform_.kind : Kind::Forward;
+  [[nodiscard]] TransformKind reads(const Pass& pass) const {
+    return pass.span == 1 ? transform_.kind : TransformKind::Forward;
   }
-  [[nodiscard]] Kind writes(const Pass& pass) const {
-    return &pass == &passes_.back() ? transform_.kind : Kind::Forward;
+  [[nodiscard]] TransformKind writes(const Pass& pass) const {
+    return &pass == &passes_.back() ? transform_.kind : TransformKind::Forward;
   }
 
   [[nodiscard]] Lane locate(const Pass& pass, std::int64_t butterfly) const {
@@ -140,8 +140,9 @@ class HostPlan final : public FftPlan {
     };
     const std::int64_t j = number % step;
     const std::int64_t k = j % pass.span;
-    return {place(j, reads(pass) == Kind::ToReal),
-            place(((j - k) * pass.radix()) + k, writes(pass) == Kind::FromReal), k * (step / pass.span)};
+    return {place(j, reads(pass) == TransformKind::ToReal),
+            place(((j - k) * pass.radix()) + k, writes(pass) == TransformKind::FromReal),
+            k * (step / pass.span)};
   }
 
   void run_task(const Pass& pass, std::int64_t task, const T* from, T* to, Points* scratch) const {
@@ -170,7 +171,7 @@ class HostPlan final : public FftPlan {
   void gather(const Pass& pass, std::span<const Lanes> row, const T* from, Points* points) const {
     const std::int64_t step = n_ / pass.radix();
     const std::int64_t inner = transform_.inner;
-    const T sign = reads(pass) == Kind::Forward ? 1 : -1;
+    const T sign = reads(pass) == TransformKind::Forward ? 1 : -1;
     const auto each = [&](const auto& read) {
       for (std::int64_t j = 0; j < n_; j += step) {
         for (const Lanes& lanes : row) {
@@ -181,9 +182,9 @@ class HostPlan final : public FftPlan {
         }
       }
     };
-    if (reads(pass) == Kind::FromReal)
+    if (reads(pass) == TransformKind::FromReal)
       return each([&](std::int64_t at, std::int64_t) { return Complex<T>{from[at], 0}; });
-    if (reads(pass) != Kind::ToReal)
+    if (reads(pass) != TransformKind::ToReal)
       return each(
           [&](std::int64_t at, std::int64_t) { return Complex<T>{from[2 * at], from[(2 * at) + 1]}; });
     each([&](std::int64_t at, std::int64_t j) {
@@ -210,7 +211,7 @@ class HostPlan final : public FftPlan {
 
   void scatter(const Pass& pass, std::span<const Lanes> row, const Points* points, T* to) const {
     const std::int64_t inner = transform_.inner;
-    const T sign = writes(pass) == Kind::Inverse ? -1 : 1;
+    const T sign = writes(pass) == TransformKind::Inverse ? -1 : 1;
     const auto each = [&](const auto& write) {
       for (std::int64_t j = 0; j < pass.radix() * pass.span; j += pass.span) {
         for (const Lanes& lanes : row) {
@@ -221,9 +222,9 @@ class HostPlan final : public FftPlan {
         }
       }
     };
-    if (writes(pass) == Kind::ToReal)
+    if (writes(pass) == TransformKind::ToReal)
       return each([&](std::int64_t at, std::int64_t, T re, T) { to[at] = re; });
-    const std::int64_t last = writes(pass) == Kind::FromReal ? n_ / 2 : n_;
+    const std::int64_t last = writes(pass) == TransformKind::FromReal ? n_ / 2 : n_;
     each([&](std::int64_t at, std::int64_t j, T re, T im) {
       if (j > last) return;
       to[2 * at] = re;

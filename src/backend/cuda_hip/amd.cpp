@@ -16,10 +16,10 @@ namespace phalanx::backend::cuda_hip {
 namespace {
 
 #define PHALANX_ROW(name, nvidia_name, nvidia, amd_name, amd) amd,
-constexpr std::array kAttributes{PHALANX_DEVICE_ATTRIBUTES(PHALANX_ROW)};
+constexpr std::array kHipAttributes{PHALANX_DEVICE_ATTRIBUTES(PHALANX_ROW)};
 #undef PHALANX_ROW
 
-DriverApi load_driver() {
+DriverApi load_hip() {
   const core::Library library(rocm_search("PHALANX_HIP_LIBRARY", {"libamdhip64.so.7", "libamdhip64.so.6"}));
   DriverApi api;
   // AMD changes constants and structures between major releases, so only those that were compared will do.
@@ -33,7 +33,7 @@ DriverApi load_driver() {
   return api;
 }
 
-Compiler compiler_for(const Driver& driver, int ordinal) {
+Compiler hiprtc_for(const Driver& driver, int ordinal) {
   return hiprtc(driver.release(), architecture_of(driver, ordinal));
 }
 
@@ -75,10 +75,10 @@ constinit const Vendor kAmd{
     .compiler_remedy = "install ROCm's hipRTC and comgr",
     .dialect = kernel::Dialect::Hip,
     .language = Language::Hip,
-    .attributes = kAttributes,
+    .attributes = kHipAttributes,
     .most_on_an_axis = std::numeric_limits<std::uint32_t>::max(),
-    .load_driver = load_driver,
-    .compiler = compiler_for,
+    .load_driver = load_hip,
+    .compiler = hiprtc_for,
     .blas = load_hipblas,
     .solver = load_hipsolver,
     .fft = nullptr,

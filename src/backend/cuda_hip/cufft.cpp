@@ -17,7 +17,7 @@ using Kind = Transform::Kind;
 constexpr std::size_t kMostAxes = 3;
 
 template <class Signature, class... Arguments>
-void call(const Function<Signature>& function, Arguments... arguments) {
+void call_cufft(const Function<Signature>& function, Arguments... arguments) {
   if (const int status = function(arguments...); status != 0)
     throw DriverError(status, function.name, "an error of cuFFT");
 }
@@ -33,7 +33,7 @@ class CufftPlan final : public FftPlan {
  public:
   /// This and `make` need the device to be current.
   CufftPlan(const Queue& queue, const CufftApi& api) : queue_(queue), api_(api) {
-    call(api_.create, &handle_);
+    call_cufft(api_.create, &handle_);
   }
   CufftPlan(const CufftPlan&) = delete;
   CufftPlan& operator=(const CufftPlan&) = delete;
@@ -56,10 +56,11 @@ class CufftPlan final : public FftPlan {
     std::vector<long long> lengths(transform.lengths.begin(), transform.lengths.end());
     // Without a layout, the transforms lie densely one after another, and strides and distances are ignored.
     long long* layout = transform.inner == 1 ? nullptr : lengths.data();
-    call(api_.set_allocation, handle_, 0);
-    call(api_.make_plan, handle_, static_cast<int>(lengths.size()), lengths.data(), layout, transform.inner,
-         1, layout, transform.inner, 1, type_, transform.outer * transform.inner, &workspace_bytes_);
-    call(api_.set_stream, handle_, queue_.stream());
+    call_cufft(api_.set_allocation, handle_, 0);
+    call_cufft(api_.make_plan, handle_, static_cast<int>(lengths.size()), lengths.data(), layout,
+               transform.inner, 1, layout, transform.inner, 1, type_, transform.outer * transform.inner,
+               &workspace_bytes_);
+    call_cufft(api_.set_stream, handle_, queue_.stream());
   }
 
   [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
@@ -67,15 +68,15 @@ class CufftPlan final : public FftPlan {
   void run(Handle input, std::size_t offset, Handle output, Handle workspace) override {
     const Current current = queue_.enter();
     void* from = static_cast<std::byte*>(input) + offset;
-    call(api_.set_workspace, handle_, workspace);
+    call_cufft(api_.set_workspace, handle_, workspace);
     has_run_ = true;
     switch (type_) {
-      case kFftComplex32: return call(api_.complex32, handle_, from, output, direction_);
-      case kFftComplex64: return call(api_.complex64, handle_, from, output, direction_);
-      case kFftFromReal32: return call(api_.from_real32, handle_, static_cast<float*>(from), output);
-      case kFftFromReal64: return call(api_.from_real64, handle_, static_cast<double*>(from), output);
-      case kFftToReal32: return call(api_.to_real32, handle_, from, static_cast<float*>(output));
-      default: return call(api_.to_real64, handle_, from, static_cast<double*>(output));
+      case kFftComplex32: return call_cufft(api_.complex32, handle_, from, output, direction_);
+      case kFftComplex64: return call_cufft(api_.complex64, handle_, from, output, direction_);
+      case kFftFromReal32: return call_cufft(api_.from_real32, handle_, static_cast<float*>(from), output);
+      case kFftFromReal64: return call_cufft(api_.from_real64, handle_, static_cast<double*>(from), output);
+      case kFftToReal32: return call_cufft(api_.to_real32, handle_, from, static_cast<float*>(output));
+      default: return call_cufft(api_.to_real64, handle_, from, static_cast<double*>(output));
     }
   }
 

@@ -16,7 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 /// Earlier releases cannot be relied on to abort a communicator that does not block.
-constexpr int kOldest = 21800;
+constexpr int kOldestNccl = 21800;
 /// Older releases keep a call's state with the thread that made it, until the abort has cleared it. So a new
 /// communicator gives aborts so long to finish.
 constexpr std::chrono::seconds kAbortPatience{2};
@@ -162,9 +162,9 @@ NcclApi load_nccl(const Driver& driver) {
   const core::Library library(driver.vendor().channel_search(driver.release()));
   NcclApi api;
   api.version.bind(library, "ncclGetVersion");
-  if (int release = 0; api.version(&release) != 0 || release < kOldest) {
+  if (int release = 0; api.version(&release) != 0 || release < kOldestNccl) {
     throw core::LibraryError(fmt::format("{} is older than {} 2.{}", api.version.file().string(),
-                                         driver.vendor().channel_name, kOldest / 100 % 100));
+                                         driver.vendor().channel_name, kOldestNccl / 100 % 100));
   }
   PHALANX_NCCL_FUNCTIONS(PHALANX_BIND)
   library.bind(api.error_string, "ncclGetErrorString");

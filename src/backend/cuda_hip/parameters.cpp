@@ -9,7 +9,7 @@
 namespace phalanx::backend::cuda_hip {
 namespace {
 
-using Kind = Parameter::Kind;
+using ParameterKind = Parameter::Kind;
 
 // HIP's driver cannot list parameters, and CUDA's gives only sizes. So the compiler is asked for the symbol
 // of a template whose arguments are `4 * bytes + kind` of each.
@@ -30,15 +30,16 @@ template <class T> __global__ void phalanx_parameters() {}
 )";
 
 Parameter as_parameter(const SourceArgument& argument) {
-  if (argument.memory != nullptr) return {Kind::Pointer, sizeof(Address)};
+  if (argument.memory != nullptr) return {ParameterKind::Pointer, sizeof(Address)};
   const bool floating = core::is_floating(argument.dtype) && !core::is_narrow(argument.dtype);
-  return {floating ? Kind::Floating : Kind::Other, itemsize(argument.dtype)};
+  return {floating ? ParameterKind::Floating : ParameterKind::Other, itemsize(argument.dtype)};
 }
 
-std::string describe(Parameter parameter) {
-  if (parameter.kind == Kind::Pointer) return "a pointer";
-  if (parameter.kind == Kind::Floating) return parameter.bytes == 4 ? "a float" : "a double";
-  return fmt::format("{} of {} bytes", parameter.kind == Kind::Other ? "an integer or the like" : "a value",
+std::string describe_parameter(Parameter parameter) {
+  if (parameter.kind == ParameterKind::Pointer) return "a pointer";
+  if (parameter.kind == ParameterKind::Floating) return parameter.bytes == 4 ? "a float" : "a double";
+  return fmt::format("{} of {} bytes",
+                     parameter.kind == ParameterKind::Other ? "an integer or the like" : "a value",
                      parameter.bytes);
 }
 
@@ -57,7 +58,7 @@ std::vector<Parameter> parameters_of(const Compiled& compiled) {
   for (std::size_t at = symbol.find("Li"); at != std::string::npos; at = symbol.find("Li", at + 2)) {
     std::size_t code = 0;
     std::from_chars(symbol.data() + at + 2, symbol.data() + symbol.size(), code);
-    parameters.push_back({static_cast<Kind>(code % 4), code / 4});
+    parameters.push_back({static_cast<ParameterKind>(code % 4), code / 4});
   }
   return parameters;
 }
@@ -72,7 +73,7 @@ std::optional<std::vector<Parameter>> parameters_of(const Queue& queue, void* fu
     const int status = query(function, parameters.size(), &offset, &bytes);
     if (status == kInvalidValue) return parameters;
     queue.check(status, query.name);
-    parameters.push_back({Kind::Unknown, bytes});
+    parameters.push_back({ParameterKind::Unknown, bytes});
   }
 }
 
@@ -84,11 +85,11 @@ void check_arguments(const std::string& name, std::span<const Parameter> paramet
   }
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     Parameter given = as_parameter(arguments[i]);
-    if (parameters[i].kind == Kind::Unknown) given.kind = Kind::Unknown;
+    if (parameters[i].kind == ParameterKind::Unknown) given.kind = ParameterKind::Unknown;
     if (given == parameters[i]) continue;
-    throw TypeError(
-        fmt::format("kernel {}: argument {} must be {}, but is {} of {}", name, i, describe(parameters[i]),
-                    arguments[i].memory != nullptr ? "an array" : "a scalar", to_string(arguments[i].dtype)));
+    throw TypeError(fmt::format(
+        "kernel {}: argument {} must be {}, but is {} of {}", name, i, describe_parameter(parameters[i]),
+        arguments[i].memory != nullptr ? "an array" : "a scalar", to_string(arguments[i].dtype)));
   }
 }
 

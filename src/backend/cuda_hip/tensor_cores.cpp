@@ -69,8 +69,8 @@ SourceArgument number(std::int64_t value, DType dtype = DType::Int32) {
   return {.dtype = dtype, .bits = core::encode(value, dtype)};
 }
 
-void launch(SourceKernel& kernel, std::int64_t groups, unsigned threads, std::size_t shared_bytes,
-            std::span<const SourceArgument> arguments) {
+void launch_source(SourceKernel& kernel, std::int64_t groups, unsigned threads, std::size_t shared_bytes,
+                   std::span<const SourceArgument> arguments) {
   kernel.launch({{static_cast<std::uint32_t>(groups), 1, 1}, {threads, 1, 1}, shared_bytes, arguments});
 }
 
@@ -103,19 +103,20 @@ class TensorCores final : public SplitProduct {
     const Arrangement at(g);
     const auto split_operand = [&](const Gemm::Matrix& x, bool along_k, std::int64_t lines,
                                    const Arrangement::Operand& to) {
-      launch(*splitter_, to.blocks, split::kOperandThreads, 0,
-             std::array{pointer(x.memory, static_cast<std::size_t>(x.offset) * sizeof(float)),
-                        pointer(workspace, to.parts_at), pointer(workspace, to.ranges_at), number(lines),
-                        number(g.k), number(along_k ? x.leading : 1, DType::Int64),
-                        number(along_k ? 1 : x.leading, DType::Int64), number(x.batch_stride, DType::Int64)});
+      launch_source(
+          *splitter_, to.blocks, split::kOperandThreads, 0,
+          std::array{pointer(x.memory, static_cast<std::size_t>(x.offset) * sizeof(float)),
+                     pointer(workspace, to.parts_at), pointer(workspace, to.ranges_at), number(lines),
+                     number(g.k), number(along_k ? x.leading : 1, DType::Int64),
+                     number(along_k ? 1 : x.leading, DType::Int64), number(x.batch_stride, DType::Int64)});
     };
     split_operand(g.a, !g.a.transposed, g.m, at.a);
     split_operand(g.b, g.b.transposed, g.n, at.b);
-    launch(*multiplier_, at.tiles, split::kProductThreads, split::kSharedBytes,
-           std::array{pointer(workspace), pointer(g.c), number(g.m), number(g.n), number(g.k),
-                      pointer(workspace, at.a.parts_at), pointer(workspace, at.a.ranges_at),
-                      number(at.a.matrices), pointer(workspace, at.b.parts_at),
-                      pointer(workspace, at.b.ranges_at), number(at.b.matrices)});
+    launch_source(*multiplier_, at.tiles, split::kProductThreads, split::kSharedBytes,
+                  std::array{pointer(workspace), pointer(g.c), number(g.m), number(g.n), number(g.k),
+                             pointer(workspace, at.a.parts_at), pointer(workspace, at.a.ranges_at),
+                             number(at.a.matrices), pointer(workspace, at.b.parts_at),
+                             pointer(workspace, at.b.ranges_at), number(at.b.matrices)});
     plain_.multiply_marked(g, workspace);
   }
 

@@ -107,7 +107,7 @@ void register_at_exit() {
 }
 
 /// MPI does not say who is missing, so a timeout names all others.
-void await(core::FunctionRef<bool()> ready, int rank, int size, Seconds timeout) {
+void await_connection(core::FunctionRef<bool()> ready, int rank, int size, Seconds timeout) {
   for (const auto start = Clock::now(); !ready(); core::poll_interrupt()) {
     const Seconds waited = Clock::now() - start;
     if (waited > timeout && size > 1) {
@@ -143,8 +143,8 @@ void start(const std::optional<core::MpiLaunch>& launch, Seconds timeout) {
     job.lifetime.emplace(*job.plugin);
   }
   if (job.lifetime) {
-    await([&] { return job.lifetime->await_start(10ms); }, launch ? launch->rank.value_or(0) : 0,
-          launch ? launch->size : 1, timeout);
+    await_connection([&] { return job.lifetime->await_start(10ms); }, launch ? launch->rank.value_or(0) : 0,
+                     launch ? launch->size : 1, timeout);
   }
   if (job.plugin->stage() != 1) throw InvalidState("init: the program has already finalized MPI");
   if (job.size != 0) return;
@@ -175,7 +175,7 @@ std::unique_ptr<Transport> connect(Seconds timeout) {
     check(job.plugin->test_open(&answer));
     return answer != 0;
   };
-  await(is_open, job.rank, job.size, timeout);
+  await_connection(is_open, job.rank, job.size, timeout);
   // An MPI that does not understand the launcher makes each process a job of its own.
   if (launch && job.size == 1 && launch->size > 1) {
     refuse(fmt::format("init: {}, but the MPI plug-in, which uses {}, finds it alone. {}", describe(launch),

@@ -9,7 +9,7 @@
 namespace phalanx::kernel::ordering {
 namespace {
 
-using Step = SortVariant::Step;
+using SortStep = SortVariant::Step;
 using Positions = SortVariant::Positions;
 
 constexpr int kByteValues = 256;
@@ -23,10 +23,10 @@ class SortWriter {
 
   ir::Program write() && {
     switch (variant_.step) {
-      case Step::Compare: compare(); break;
-      case Step::Tile: sort_tile(); break;
-      case Step::Count: count(); break;
-      case Step::Spread: spread(); break;
+      case SortStep::Compare: compare(); break;
+      case SortStep::Tile: sort_tile(); break;
+      case SortStep::Count: count(); break;
+      case SortStep::Spread: spread(); break;
     }
     return f_.finish();
   }
@@ -209,7 +209,7 @@ class SortWriter {
   const DType position_dtype_ = variant_.writes == Positions::Final ? DType::Int64 : DType::UInt32;
   Frame f_{kNames.at(static_cast<std::size_t>(variant_.step))};
   const int x_ = f_.input(variant_.bits);
-  const int values_ = variant_.step == Step::Count ? -1 : f_.output(variant_.bits);
+  const int values_ = variant_.step == SortStep::Count ? -1 : f_.output(variant_.bits);
   const int positions_ = variant_.writes == Positions::None ? -1 : f_.output(position_dtype_);
   const Term first_ = f_.parameter();
   const Keys key_{f_, variant_.bits};

@@ -11,7 +11,7 @@ bool is_signed(Term a) { return !core::is_unsigned(a.dtype()); }
 Term absolute(Term a) { return is_signed(a) ? where(a < 0, -a, a) : a; }
 
 /// FloorDivide or Remainder. Both give 0 for a divisor of 0.
-Term divide(Op op, Term a, Term b) {
+Term divide_integers(Op op, Term a, Term b) {
   const Term dividend = absolute(a).as_unsigned();
   const Term divisor = max(absolute(b).as_unsigned(), 1);
   const Term whole = dividend / divisor;
@@ -96,7 +96,7 @@ Term on_integers(Op op, Term a, Term b) {
     case Op::Invert: return ~a;
     case Op::Sign: return is_signed(a) ? clamp(a, -1, 1) : min(a, 1);
     case Op::FloorDivide:
-    case Op::Remainder: return divide(op, a, b);
+    case Op::Remainder: return divide_integers(op, a, b);
     case Op::Pow: return power(a, b);
     case Op::ShiftLeft:
     case Op::ShiftRight: return shift(op, a, b);

@@ -12,12 +12,12 @@ namespace {
 using core::Op;
 
 /// `exponent * log(2)`, and a significand from the root of 1/2 to the root of 2.
-struct Reduced {
+struct Factored {
   Pair whole;
   Term significand;
 };
 
-Reduced reduce(Term x) {
+Factored factor_out_twos(Term x) {
   const auto [significand, exponent] = decompose(x, std::numbers::sqrt2 / 2);
   const Term steps = exponent.cast(x.dtype());
   const Pair unit = pair_like(x, kLogOf2);
@@ -26,7 +26,7 @@ Reduced reduce(Term x) {
 
 /// Of an ordinary `|x|`.
 Pair quick_log(Term x) {
-  const auto [whole, m] = reduce(x);
+  const auto [whole, m] = factor_out_twos(x);
   const Term f = pin(m - 1);
   // Since 2 s = f - s f, the error of this division reaches only a small term.
   const Term s = f / (m + 1);
@@ -36,7 +36,7 @@ Pair quick_log(Term x) {
 
 /// Likewise, with about 10 more bits than a float has.
 Pair precise_log(Term x) {
-  const auto [whole, m] = reduce(x);
+  const auto [whole, m] = factor_out_twos(x);
   const Term f = pin(m - 1);
   const Pair divisor = exact_sum(Operand(2).like(x), f);
   const Term reciprocal = pin(1 / divisor.high);

@@ -19,13 +19,13 @@ namespace phalanx::linalg {
 namespace {
 
 /// Up to this size, our kernels on a whole batch beat a call of a GPU's library for each matrix.
-constexpr std::int64_t kLargestSmall = 512;
+constexpr std::int64_t kLargestSmallFactor = 512;
 constexpr std::int64_t kManySides = 1024;
 
 /// `largest` is the largest stack that the routine touches.
 bool uses_library(std::string_view op, Routine routine, const Array& a, const Array& largest) {
   const bool fits_kernels = largest.size() <= kMostElements / (core::is_complex(a.dtype()) ? 2 : 1);
-  if (fits_kernels && is_many_small(a, kLargestSmall)) return false;
+  if (fits_kernels && is_many_small(a, kLargestSmallFactor)) return false;
   if (has_routine(a.device(), routine)) return true;
   if (fits_kernels) return false;
   throw ValueError(fmt::format("{}: on {}, a stack is limited to {} real numbers, and one has the shape {}",

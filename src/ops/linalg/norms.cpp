@@ -14,7 +14,7 @@
 namespace phalanx::linalg {
 namespace {
 
-Array widened(const Array& x) { return astype(x, core::widened(inexact(x.dtype())), false); }
+Array wide_and_inexact(const Array& x) { return astype(x, core::widened(inexact(x.dtype())), false); }
 
 Array rounded(const Array& norm, const Array& x) {
   return astype(norm, core::real_dtype(inexact(x.dtype())), false);
@@ -46,13 +46,14 @@ Array singular_values(const Array& x) { return singular_decomposition({"matrix_n
 Array vector_norm(const Array& x, const Axes& axes, bool keepdims, double ord) {
   if (std::isnan(ord)) throw ValueError("vector_norm: ord is NaN");
   (void)core::axis_mask("vector_norm", axes, x.shape().size());
-  return rounded(p_norm(widened(x), axes, keepdims, ord), x);
+  return rounded(p_norm(wide_and_inexact(x), axes, keepdims, ord), x);
 }
 
 Array matrix_norm(const Array& x, bool keepdims, Norm ord) {
   check_matrix("matrix_norm", x);
-  return shaped(ord == Norm::Nuclear ? sum(singular_values(x), -1) : p_norm(widened(x), {-2, -1}, false, 2),
-                x, keepdims);
+  return shaped(
+      ord == Norm::Nuclear ? sum(singular_values(x), -1) : p_norm(wide_and_inexact(x), {-2, -1}, false, 2), x,
+      keepdims);
 }
 
 Array matrix_norm(const Array& x, bool keepdims, double ord) {
@@ -64,7 +65,7 @@ Array matrix_norm(const Array& x, bool keepdims, double ord) {
                     "Frobenius or nuclear norm",
                     ord));
   }
-  const Array sizes = p == 2 ? singular_values(x) : sum(abs(widened(x)), p == 1 ? -2 : -1);
+  const Array sizes = p == 2 ? singular_values(x) : sum(abs(wide_and_inexact(x)), p == 1 ? -2 : -1);
   return shaped(extreme(sizes, -1, false, ord > 0), x, keepdims);
 }
 

@@ -19,7 +19,7 @@ void report(const Buffer<int>& info, const Team& team, const Bool& fault, const 
 }
 
 template <class T>
-void cholesky(bool complex, int size) {
+void trace_cholesky(bool complex, int size) {
   const Matrices<T> stack{complex};
   const Int first = next<Int>();
   const auto info = next<Buffer<int>>();
@@ -42,7 +42,7 @@ void cholesky(bool complex, int size) {
 }
 
 template <class T>
-void lu(bool complex, int size) {
+void trace_lu(bool complex, int size) {
   const Matrices<T> stack{complex};
   const Int first = next<Int>();
   const auto pivots = next<Buffer<int>>();
@@ -102,7 +102,7 @@ Number<T> make_reflector(const Team& team, const Shared<T>& scratch, const Matri
 }
 
 template <class T>
-void qr(bool complex, int size) {
+void trace_qr(bool complex, int size) {
   const Matrices<T> stack{complex};
   const Matrices<T> factors{complex};
   Team::for_each(size, stack.count, [&](const Team& team) {
@@ -139,7 +139,7 @@ void qr(bool complex, int size) {
 }
 
 template <class T>
-void swap_rows(bool complex, int /*size*/) {
+void trace_row_swaps(bool complex, int /*size*/) {
   const Matrices<T> stack{complex};
   const auto pivots = next<Buffer<const int>>();
   const Int pivot_count = next<Int>();
@@ -155,7 +155,7 @@ void swap_rows(bool complex, int /*size*/) {
 }
 
 template <class T>
-void substitute(bool complex, int /*size*/) {
+void trace_substitution(bool complex, int /*size*/) {
   const Matrices<const T> triangles{complex};
   const Matrices<T> sides{complex};
   const Bool lower = next<Bool>();
@@ -181,11 +181,12 @@ struct Program {
 };
 
 /// In the order of Panel.
-constexpr std::array<Program, 5> kPrograms{{{"cholesky_panel", cholesky<float>, cholesky<double>},
-                                            {"lu_panel", lu<float>, lu<double>},
-                                            {"qr_panel", qr<float>, qr<double>},
-                                            {"swap_rows", swap_rows<float>, swap_rows<double>},
-                                            {"substitute", substitute<float>, substitute<double>}}};
+constexpr std::array<Program, 5> kPrograms{
+    {{"cholesky_panel", trace_cholesky<float>, trace_cholesky<double>},
+     {"lu_panel", trace_lu<float>, trace_lu<double>},
+     {"qr_panel", trace_qr<float>, trace_qr<double>},
+     {"swap_rows", trace_row_swaps<float>, trace_row_swaps<double>},
+     {"substitute", trace_substitution<float>, trace_substitution<double>}}};
 
 }  // namespace
 

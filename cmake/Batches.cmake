@@ -1,0 +1,37 @@
+# Most of a source file's compile time goes to headers that its neighbours include too. So the files of a folder are
+# compiled about ten at a time, and a name that is local to a file must be unique in its folder.
+function(phalanx_compile_in_batches target)
+  if(NOT PHALANX_BATCHES)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source file for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+  get_target_property(sources ${target} SOURCES)
+  set(folders)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source)
+    # Highway includes a file once for each instruction set, and the vendors' headers clash with each other.
+    file(STRINGS ${source} includes_itself REGEX "hwy/foreach_target.h")
+    if(NOT includes_itself AND NOT source MATCHES "_api_test\\.cpp$")
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(MAKE_C_IDENTIFIER ${folder} folder)
+      list(APPEND folders ${folder})
+      list(APPEND in_${folder} ${source})
+    endif()
+  endforeach()
+
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder ${folders})
+    list(LENGTH in_${folder} count)
+    set(index 0)
+    foreach(source ${in_${folder}})
+      math(EXPR batch "${index} * ((${count} + 11) / 12) / ${count}")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+      math(EXPR index "${index} + 1")
+    endforeach()
+  endforeach()
+endfunction()
