@@ -1,4 +1,4 @@
-"""The sources of a folder are compiled together, so a name that is local to one must not catch another's call."""
+"""A folder's sources are compiled together, so a name that is local to one must not catch another's call."""
 
 import re
 from collections import defaultdict
