@@ -19,6 +19,7 @@
 #include <phalanx/dtype.hpp>
 #include <phalanx/shape.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 class Operand;
@@ -26,7 +27,7 @@ class Selection;
 class Selector;
 
 namespace detail {
-class View;
+class [[gnu::visibility("hidden")]] View;
 }
 
 /// Python's `start:stop:step`. `Slice{}` is the whole axis.
@@ -221,3 +222,4 @@ Selection Array::operator[](std::initializer_list<Selector> subscript) const {
 std::ostream& operator<<(std::ostream& out, const Array& x);
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -12,11 +12,12 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 namespace detail {
-class CaptureMemory;
-class Replay;
+class [[gnu::visibility("hidden")]] CaptureMemory;
+class [[gnu::visibility("hidden")]] Replay;
 }  // namespace detail
 
 class CapturePool;
@@ -107,3 +108,4 @@ template <class Function, std::derived_from<Array>... Arrays>
 }
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <numbers>
 
 // Set apart, so that `using namespace phalanx` leaves C's `nan` and a program's own `pi` usable.
+#pragma GCC visibility push(default)
 namespace phalanx::constants {
 
 inline constexpr double e = std::numbers::e;
@@ -13,3 +14,4 @@ inline constexpr double inf = std::numeric_limits<double>::infinity();
 inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 }  // namespace phalanx::constants
+#pragma GCC visibility pop

@@ -6,30 +6,35 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
-#include <ranges>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
+
+namespace detail {
+// <ranges> would add a tenth to the time that these headers take to compile.
+template <class Range>
+using ElementIn = typename decltype(std::span(std::declval<const Range&>()))::value_type;
+}  // namespace detail
 
 /// Copies elements in row-major order from the host. Throws LengthMismatch if `bytes` has another length.
 [[nodiscard]] Array asarray(std::span<const std::byte> bytes, DType dtype, const Shape& shape,
                             std::optional<Device> device = {});
 
-template <std::ranges::contiguous_range Range>
-  requires Element<std::ranges::range_value_t<Range>>
+/// Likewise from a contiguous range, such as a vector or a span.
+template <class Range, Element T = detail::ElementIn<Range>>
 [[nodiscard]] Array asarray(const Range& values, const Shape& shape, std::optional<Device> device = {}) {
-  return asarray(std::as_bytes(std::span(values)), dtype_of<std::ranges::range_value_t<Range>>, shape,
-                 device);
+  return asarray(std::as_bytes(std::span(values)), dtype_of<T>, shape, device);
 }
 
 /// A vector of `values`.
-template <std::ranges::contiguous_range Range>
-  requires Element<std::ranges::range_value_t<Range>>
+template <class Range, Element = detail::ElementIn<Range>>
 [[nodiscard]] Array asarray(const Range& values) {
-  return asarray(values, Shape{static_cast<std::int64_t>(std::ranges::size(values))});
+  return asarray(values, Shape{static_cast<std::int64_t>(std::span(values).size())});
 }
 
 template <Element T>
@@ -92,3 +97,4 @@ enum class Indexing : std::uint8_t { Xy, Ij };
 [[nodiscard]] Array astype(const Array& x, DType dtype, bool copy = true, std::optional<Device> device = {});
 
 }  // namespace phalanx
+#pragma GCC visibility pop

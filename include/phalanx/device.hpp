@@ -10,12 +10,13 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 class MemoryGuard;
 
 namespace detail {
-struct Access;
+struct [[gnu::visibility("hidden")]] Access;
 }
 
 enum class Accelerator : std::uint8_t { Cuda, Rocm, Vulkan, Metal, Cpu };
@@ -91,6 +92,7 @@ class DeviceScope {
 };
 
 }  // namespace phalanx
+#pragma GCC visibility pop
 
 template <>
 struct std::hash<phalanx::Device> {

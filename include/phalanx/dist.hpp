@@ -16,11 +16,12 @@
 #include <phalanx/array.hpp>
 #include <phalanx/errors.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::dist {
 
 namespace detail {
-class Communicator;
-struct Access;
+class [[gnu::visibility("hidden")]] Communicator;
+struct [[gnu::visibility("hidden")]] Access;
 }  // namespace detail
 
 class Manifest;
@@ -219,3 +220,4 @@ class Group {
                          const std::optional<std::string>& transport = {});
 
 }  // namespace phalanx::dist
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <variant>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// The type of an array's elements. The set may grow, and the numeric values are not stable.
@@ -151,3 +152,4 @@ class Scalar {
 };
 
 }  // namespace phalanx
+#pragma GCC visibility pop

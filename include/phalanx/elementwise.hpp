@@ -6,6 +6,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 [[nodiscard]] Array abs(const Array& x);
@@ -123,3 +124,4 @@ inline void operator<<=(const Array& x, const Operand& value) { update(x, bitwis
 inline void operator>>=(const Array& x, const Operand& value) { update(x, bitwise_right_shift, value); }
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -1,4 +1,4 @@
-// Every error that the library throws, but for those of `dist`. The library stays usable after each.
+// Every error that the library throws, but for those of `dist` and `linalg`. It stays usable after each.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,7 @@
 #include <phalanx/dtype.hpp>
 #include <phalanx/shape.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 struct Error : std::runtime_error {
@@ -26,6 +27,11 @@ struct ValueError : Error {
 
 /// An axis that the array does not have. In Python it is also an IndexError, as in NumPy.
 struct AxisError : ValueError {
+  using ValueError::ValueError;
+};
+
+/// Memory cannot be shared as was asked.
+struct BufferError : ValueError {
   using ValueError::ValueError;
 };
 
@@ -171,3 +177,4 @@ struct Unsupported : GpuError {
 };
 
 }  // namespace phalanx
+#pragma GCC visibility pop

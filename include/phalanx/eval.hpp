@@ -8,6 +8,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// Starts the pending work of `arrays`, and does not wait. After an error they stay pending.
@@ -31,3 +32,4 @@ template <std::derived_from<Array>... Arrays>
 }
 
 }  // namespace phalanx
+#pragma GCC visibility pop

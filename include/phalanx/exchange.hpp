@@ -17,12 +17,8 @@
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
+#pragma GCC visibility push(default)
 namespace phalanx {
-
-/// Memory cannot be shared as was asked.
-struct BufferError : ValueError {
-  using ValueError::ValueError;
-};
 
 struct WrapOptions {
   /// In elements. By default those of row-major order.
@@ -100,3 +96,4 @@ Array wrap(std::span<T, Extent> values, const Shape& shape, std::function<void()
 }
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::fft {
 
 /// Which direction is divided by the number of points. With Ortho, both are divided by its square root.
@@ -54,3 +55,4 @@ enum class Norm : std::uint8_t { Backward, Ortho, Forward };
 [[nodiscard]] Array ifftshift(const Array& x, const Axes& axes = {});
 
 }  // namespace phalanx::fft
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// The shape of `indices` replaces `axis`. Without an axis, `x` is flattened.
@@ -24,3 +25,4 @@ namespace phalanx {
 [[nodiscard]] Array scatter_add(const Array& x, const Array& indices, const Operand& values, int axis = 0);
 
 }  // namespace phalanx
+#pragma GCC visibility pop

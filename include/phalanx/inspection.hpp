@@ -8,6 +8,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// The version of the Python Array API standard that the library follows.
@@ -82,3 +83,4 @@ struct DefaultDTypes {
 
 }  // namespace inspection
 }  // namespace phalanx
+#pragma GCC visibility pop

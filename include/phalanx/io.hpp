@@ -8,6 +8,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// Checks the header and the length of an `.npy` file at once, and returns a pending array: a slice of it
@@ -26,3 +27,4 @@ void save(const std::filesystem::path& path, const Array& value);
 void save(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 /// One to three lengths: `256`, `{16, 16}`.
@@ -18,3 +19,4 @@ struct Extent {
 };
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 
 #include <phalanx/kernel_values.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 template <class T>
@@ -14,9 +15,6 @@ class Buffer;
 template <RealElement T>
 class Place {
  public:
-  using TracedElement = T;
-  static constexpr bool kFleeting = true;
-
   Place(const Place&) = delete;
   Place& operator=(const Place&) = delete;
 
@@ -121,3 +119,4 @@ Value<T> atomic_compare_exchange(Place<T>&& place, A&& expected, B&& desired) {
 }
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include <phalanx/kernel_values.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 namespace detail {
@@ -95,3 +96,4 @@ template <detail::Traced X, class T = detail::Sum<detail::ElementOf<X>>>
 }
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

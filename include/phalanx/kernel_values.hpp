@@ -6,17 +6,15 @@
 // means what it means for arrays.
 #pragma once
 
-#include <phalanx/kernel_trace.hpp>
+#include <phalanx/detail/kernel_trace.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 /// One number in each thread. It never changes, and may be used up to the end of the block that made it.
 template <RealElement T>
 class Value {
  public:
-  using TracedElement = T;
-  static constexpr bool kFleeting = false;
-
   template <detail::Gives<T> X>
   Value(X&& x) : token_(detail::Access::read_as<T>(x)) {}
   Value(const Value&) = default;
@@ -42,9 +40,6 @@ using Float = Value<float>;
 template <RealElement T>
 class Var {
  public:
-  using TracedElement = T;
-  static constexpr bool kFleeting = false;
-
   /// Holds zero.
   Var() : token_(detail::make_variable(detail::constant(dtype_of<T>, 0))) {}
   template <detail::Gives<T> X>
@@ -230,3 +225,4 @@ template <class A, class B, class C, detail::Floating T = detail::CommonOfThree<
 }
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

@@ -13,6 +13,7 @@
 #include <phalanx/kernel_threads.hpp>
 #include <phalanx/kernel_values.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 namespace detail {
@@ -67,10 +68,11 @@ class Kernel {
   void launch(Extent grid, const std::vector<Operand>& arguments) const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   static std::shared_ptr<State> trace(std::string_view name, Extent group, const std::function<void()>& body);
 
   std::shared_ptr<State> state_;
 };
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

@@ -15,6 +15,7 @@
 #include <phalanx/manipulation.hpp>
 #include <phalanx/matmul_mode.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// As NumPy's: leading axes broadcast, and a vector acts as one row on the left or one column on the right.
@@ -128,3 +129,4 @@ struct EigResult {
 [[nodiscard]] Array eigvalsh(const Array& x);
 
 }  // namespace phalanx::linalg
+#pragma GCC visibility pop

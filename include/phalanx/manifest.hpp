@@ -10,10 +10,11 @@
 
 #include <phalanx/dist.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::dist {
 
 namespace detail {
-struct Declarations;
+struct [[gnu::visibility("hidden")]] Declarations;
 }  // namespace detail
 
 /// Who talks to whom, and what they may say. `Group::apply` puts it to use.
@@ -69,3 +70,4 @@ struct Layout {
 };
 
 }  // namespace phalanx::dist
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// One extent may be -1. Copies only when no view can have that shape, unless `copy` says always or never.
@@ -38,3 +39,4 @@ namespace phalanx {
 [[nodiscard]] Array roll(const Array& x, std::int64_t shift, const Axes& axes = {});
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// A mode allows a method. Where a device lacks it, or a product is too small to gain, the product is plain.
@@ -27,3 +28,4 @@ void set_matmul_mode(std::string_view mode);
 [[nodiscard]] MatmulMode matmul_mode();
 
 }  // namespace phalanx
+#pragma GCC visibility pop

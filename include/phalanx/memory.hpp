@@ -10,6 +10,7 @@
 
 #include <phalanx/device.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 struct MemoryStats {
@@ -93,3 +94,4 @@ class MemoryGuard {
 };
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// Only a vector can do without an axis. The dtype is as for `sum`. `include_initial` puts a 0 first.
@@ -60,3 +61,4 @@ struct UniqueInverseResult {
 [[nodiscard]] UniqueInverseResult unique_inverse(const Array& x);
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -1,4 +1,4 @@
-// The whole public interface.
+// The whole public interface. Whatever is in a namespace or a folder named `detail` is no part of it.
 #pragma once
 
 #include <phalanx/array.hpp>
@@ -28,3 +28,4 @@
 #include <phalanx/shape.hpp>
 #include <phalanx/sizes.hpp>
 #include <phalanx/source_kernel.hpp>
+#include <phalanx/version.hpp>

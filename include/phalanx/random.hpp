@@ -7,6 +7,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::random {
 
 /// All that decides a generator's next values, on any device.
@@ -47,9 +48,10 @@ class Generator {
   void set_state(const State& state);
 
  private:
-  class Source;
+  class [[gnu::visibility("hidden")]] Source;
 
   std::shared_ptr<Source> source_;  ///< Graphs that draw from it share this.
 };
 
 }  // namespace phalanx::random
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include <phalanx/array.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// Without a dtype, unsigned integers accumulate in uint64, and bool and the other integers in int64.
@@ -40,3 +41,4 @@ namespace phalanx {
                          const std::optional<Operand>& append = {});
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace phalanx {
 
 /// The most axes that an array can have.
@@ -111,3 +112,4 @@ class Axes {
 };
 
 }  // namespace phalanx
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include <phalanx/array.hpp>
 #include <phalanx/kernel_extent.hpp>
 
+#pragma GCC visibility push(default)
 namespace phalanx::kernels {
 
 /// CUDA C++ and PTX run on CUDA, HIP on ROCm, and WGSL on Vulkan and Metal.
@@ -64,8 +65,9 @@ class SourceKernel {
   void launch(const LaunchShape& shape, const std::vector<Argument>& arguments) const;
 
  private:
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   std::shared_ptr<State> state_;
 };
 
 }  // namespace phalanx::kernels
+#pragma GCC visibility pop

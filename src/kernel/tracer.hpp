@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <phalanx/kernel_trace.hpp>
+#include <phalanx/detail/kernel_trace.hpp>
 
 #include "kernel/builder.hpp"
 

@@ -34,6 +34,6 @@ def test_no_layer_below_the_backends_names_one(layer):
 
 
 def test_public_headers_include_nothing_internal():
-    for path in (ROOT / "include/phalanx").iterdir():
+    for path in (ROOT / "include/phalanx").rglob("*.hpp"):
         names = re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE)
-        assert [name for name in names if not re.fullmatch(r"\w+|phalanx/\w+\.hpp", name)] == []
+        assert [name for name in names if not re.fullmatch(r"\w+|phalanx/[\w/]+\.hpp", name)] == []

@@ -59,7 +59,7 @@ TEST_P(OnEachDevice, NarrowValuesIndexShuffleAndAccumulate) {
 }
 
 template <class Got, class T>
-constexpr bool kIs = std::same_as<typename Got::TracedElement, T>;
+constexpr bool kIs = std::same_as<kernels::detail::ElementOf<Got>, T>;
 
 static_assert(kIs<decltype(Value(std::uint8_t{1})), std::uint8_t>);
 static_assert(kIs<decltype(Var(0.1F)), float>);

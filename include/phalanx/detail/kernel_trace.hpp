@@ -11,6 +11,18 @@
 
 #include <phalanx/dtype.hpp>
 
+#pragma GCC visibility push(default)
+namespace phalanx::kernels {
+
+template <RealElement T>
+class Value;
+template <RealElement T>
+class Var;
+template <RealElement T>
+class Place;
+
+}  // namespace phalanx::kernels
+
 namespace phalanx::kernels::detail {
 
 /// Names a value, a variable or a buffer, and the block of the trace that it was made in.
@@ -43,17 +55,32 @@ Token shuffle(Token value, Token lane);
 Token subgroup_reduce(std::string_view operation, Token value);
 Token subgroup_scan(Token value);
 
+template <class X>
+struct Tracing {};
+template <RealElement T>
+struct Tracing<Value<T>> : std::type_identity<T> {};
+template <RealElement T>
+struct Tracing<Var<T>> : std::type_identity<T> {};
+template <RealElement T>
+struct Tracing<Place<T>> : std::type_identity<T> {};
+
+template <class X>
+inline constexpr bool kNamedPlace = false;
+template <RealElement T>
+inline constexpr bool kNamedPlace<Place<T>&> = true;
+template <RealElement T>
+inline constexpr bool kNamedPlace<const Place<T>&> = true;
+
 /// A value, a variable, or an element of a buffer at the place where it is indexed.
 template <class X>
-concept Traced = requires { typename std::remove_cvref_t<X>::TracedElement; } &&
-                 !(std::remove_cvref_t<X>::kFleeting && std::is_lvalue_reference_v<X>);
+concept Traced = requires { typename Tracing<std::remove_cvref_t<X>>::type; } && !kNamedPlace<X>;
 template <class X>
 concept Number = std::is_arithmetic_v<std::remove_cvref_t<X>>;
 
 template <class X>
 struct ElementType {};
 template <Traced X>
-struct ElementType<X> : std::type_identity<typename std::remove_cvref_t<X>::TracedElement> {};
+struct ElementType<X> : std::type_identity<typename Tracing<std::remove_cvref_t<X>>::type> {};
 template <Number X>
 struct ElementType<X> {
   using Plain = std::remove_cvref_t<X>;
@@ -117,3 +144,4 @@ struct Access {
 };
 
 }  // namespace phalanx::kernels::detail
+#pragma GCC visibility pop
