@@ -1,6 +1,11 @@
 # Each dependency comes from the system if it is there, else from a pinned download.
 include(FetchContent)
 
+# Plain variables set the options of a download, so that the cache of a parent project stays as it is.
+set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
+set(BUILD_SHARED_LIBS OFF)
+
 # Provides `target`, from the CMake package `package` or from `tag` of the GitHub repository `repository`.
 macro(phalanx_require target package repository tag)
   if(NOT TARGET ${target})
@@ -14,12 +19,12 @@ endmacro()
 
 find_package(Threads REQUIRED)
 
-set(FMT_INSTALL OFF CACHE BOOL "")
+set(FMT_INSTALL OFF)
 # Its header-only form would double the time of the build.
 phalanx_require(fmt::fmt fmt fmtlib/fmt 10.2.1)
 
 foreach(part CONTRIB EXAMPLES INSTALL TESTS)
-  set(HWY_ENABLE_${part} OFF CACHE BOOL "")
+  set(HWY_ENABLE_${part} OFF)
 endforeach()
 phalanx_require(hwy::hwy hwy google/highway 1.2.0)
 if(NOT TARGET hwy::hwy)
@@ -41,6 +46,6 @@ if(PHALANX_BUILD_CLI OR PHALANX_BUILD_EXAMPLES OR PHALANX_BUILD_TESTS)
 endif()
 
 if(PHALANX_BUILD_TESTS)
-  set(INSTALL_GTEST OFF CACHE BOOL "")
+  set(INSTALL_GTEST OFF)
   phalanx_require(GTest::gmock_main GTest google/googletest v1.14.0)
 endif()

@@ -4,7 +4,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(phalanx_test_support STATIC ${support})
 phalanx_compile_in_batches(phalanx_test_support)
 target_include_directories(phalanx_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(phalanx_test_support PUBLIC phalanx::phalanx phalanx_internals)
+target_link_libraries(phalanx_test_support PUBLIC phalanx phalanx_internals)
 
 # One program holds the C++ tests of every layer. The conformance suite is in Python, under tests/python.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
@@ -34,7 +34,7 @@ function(add_stand_in name)
   add_library(phalanx_${name} MODULE ${sources})
   set_target_properties(phalanx_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   target_include_directories(phalanx_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(phalanx_${name} PRIVATE phalanx::phalanx phalanx_internals)
+  target_link_libraries(phalanx_${name} PRIVATE phalanx phalanx_internals)
   # The sanitizers cannot follow the fake GPU from one stack to another.
   target_compile_options(phalanx_${name} PRIVATE -O0 -fno-sanitize=all)
   string(TOUPPER phalanx_${name} macro)
