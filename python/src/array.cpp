@@ -107,10 +107,8 @@ void bind_copies(nb::class_<Array>& type) {
                                    nb::make_tuple(to_numpy(x), to_string(x.device()), x.dtype()));
            })
       .def("__setstate__", [](Array* self, const nb::tuple& state) {
-        if (state.size() != 2 && state.size() != 3)
-          throw ValueError("unpickle: expected the values, the device and the dtype");
-        // Older pickles leave the dtype to the values.
-        const auto dtype = state.size() == 3 ? std::optional(to_dtype(state[2], "unpickle")) : std::nullopt;
+        if (state.size() != 3) throw ValueError("unpickle: expected the values, the device and the dtype");
+        const DType dtype = to_dtype(state[2], "unpickle");
         new (self) Array(from_host(state[0], dtype, to_device(state[1], "unpickle"), "unpickle"));
       });
 }

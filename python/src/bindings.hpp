@@ -1,4 +1,4 @@
-// The parts of the extension module. Every source file of the extension includes this header.
+// The parts of the extension module.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -22,11 +22,15 @@ void bind_inspection(nb::module_& module);
 void bind_creation(nb::module_& module);
 void bind_elementwise(nb::module_& module);
 void bind_reductions(nb::module_& module);
+void bind_products(nb::module_& module);
+void bind_matmul_mode(nb::module_& module);
+void bind_indexing(nb::module_& module);
 void bind_manipulation(nb::module_& module);
 void bind_evaluation(nb::module_& module);
 void bind_capture(nb::module_& module);
 void bind_ordering(nb::module_& module);
 void bind_exchange(nb::module_& module);
+void bind_files(nb::module_& module);
 
 /// Runs last. `module` is `phalanx._core._dist`, which `phalanx/dist.py` imports from. Classes and functions
 /// added to it report `phalanx.dist` as their module.

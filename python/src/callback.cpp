@@ -15,13 +15,8 @@ SharedObject share(nb::handle object) {
 }
 
 std::string one_line(nb::handle exception) {
-  const std::string name = printable(exception.type().attr("__name__"));
-  try {
-    const std::string text = printable(exception);
-    return text.empty() ? name : fmt::format("{}: {}", name, text.substr(0, text.find('\n')));
-  } catch (const nb::python_error&) {
-    return name;
-  }
+  const std::string text = exception_text(exception);
+  return text.substr(0, text.find('\n'));
 }
 
 }  // namespace

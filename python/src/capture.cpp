@@ -81,10 +81,11 @@ void bind_capture(nb::module_& module) {
       .def("__repr__",
            [](nb::handle self) { return nb::str("Graph(device='{}')").format(self.attr("device")); });
 
-  module.def("capture", capture_of, "fn"_a.none(), "examples"_a, "pool"_a = nb::none(),
-             "Records what `fn` does with arrays like `examples`, and runs none of it. It may give arrays in "
-             "tuples, lists and dicts. Other values that it reads or gives are frozen, except that arrays "
-             "and generators that it closes over are read and written at each replay.");
+  module.def(
+      "capture", capture_of, "fn"_a.none(), "example_arrays"_a, "pool"_a = nb::none(),
+      "Records what `fn` does with arrays like `example_arrays`, and runs none of it. It may give arrays in "
+      "tuples, lists and dicts. Other values that it reads or gives are frozen, except that arrays "
+      "and generators that it closes over are read and written at each replay.");
 }
 
 }  // namespace phalanx::python

@@ -12,6 +12,7 @@
 #include "gil.hpp"
 #include "host.hpp"
 #include "instances.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -123,6 +124,13 @@ Operand to_operand(nb::handle value, const Array* peer, const char* op) {
                               is_host_array(value) ? "; phalanx.asarray copies it to a device" : ""));
 }
 
+nb::int_ to_integer(nb::handle value, const char* name, const char* op) {
+  if (PyObject* integer = PyNumber_Index(value.ptr())) return nb::steal<nb::int_>(integer);
+  if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
+  PyErr_Clear();
+  throw TypeError(fmt::format("{}: {} must be an integer, not {}", op, name, type_of(value)));
+}
+
 Shape to_shape(nb::handle value, const char* op) { return to_integers(value, "the shape", op); }
 
 Axes to_axes(nb::handle value, const char* op) {
@@ -144,8 +152,7 @@ Device to_device(nb::handle value, const char* op) {
     throw TypeError(
         fmt::format("{}: expected a Device or a string such as \"cuda:0\", got {}", op, type_of(value)));
   }
-  const auto text = nb::cast<nb::bytes>(nb::str(value).attr("encode")("utf-8", "backslashreplace"));
-  const std::string name(text.c_str(), text.size());
+  const std::string name = printable(value);
   return without_gil([&] { return Device(name); });
 }
 

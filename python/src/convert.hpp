@@ -33,6 +33,9 @@ namespace nb = nanobind;
 [[nodiscard]] std::optional<Operand> as_operand(nb::handle value, const Array* peer, const char* op);
 [[nodiscard]] Operand to_operand(nb::handle value, const Array* peer, const char* op);
 
+/// `operator.index(value)`, for the argument `name`.
+[[nodiscard]] nb::int_ to_integer(nb::handle value, const char* name, const char* op);
+
 /// An integer or a sequence of them.
 [[nodiscard]] Shape to_shape(nb::handle value, const char* op);
 /// None, an integer or a sequence of them.

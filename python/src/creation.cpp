@@ -1,14 +1,13 @@
 #include <nanobind/stl/optional.h>
 
 #include <cstdint>
-#include <string>
 
 #include "bindings.hpp"
+#include "choices.hpp"
 #include "core/access.hpp"
 #include "exchange.hpp"
 #include "host.hpp"
 #include "sequences.hpp"
-#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -130,10 +129,9 @@ nb::object astype_of(nb::handle_t<Array> array, nb::handle dtype_argument, bool 
 }
 
 nb::tuple meshgrid_of(const nb::args& arrays, nb::handle indexing) {
-  const std::string name = printable(indexing);
-  if (name != "xy" && name != "ij")
-    throw ValueError("meshgrid: indexing must be 'xy' or 'ij', not '" + name + "'");
-  return to_tuple(meshgrid(to_arrays(arrays, "meshgrid"), name == "xy" ? Indexing::Xy : Indexing::Ij));
+  const auto order =
+      to_choice<Indexing>(indexing, "indexing", "meshgrid", {{"xy", Indexing::Xy}, {"ij", Indexing::Ij}});
+  return to_tuple(meshgrid(to_arrays(arrays, "meshgrid"), order));
 }
 
 }  // namespace

@@ -43,8 +43,8 @@ void bind_comm_errors(nb::module_& module) {
                             "The others shrank a group without this rank. It is out of the job.", {base});
 }
 
-// The members are strings, which is all that `json` can write as text. Their values are still their
-// positions, which programs may have stored.
+// The members are strings, which is all that `json` can write as text. Their values are their
+// positions, as those of the other enumerations are.
 void bind_operations(nb::module_& module) {
   nb::enum_<Operation> type(module, "CommunicationOperation", "A kind of communication.", nb::is_str());
   for (int position = 0; position <= static_cast<int>(Operation::FailureAgreement); ++position) {

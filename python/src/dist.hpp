@@ -51,10 +51,10 @@ auto converted(const Convert& convert, const Refuse& refuse) {
   }
 }
 
-/// Likewise for a call that all of `group` make. It returns `convert(op)`.
+/// Likewise for a call that all of `group` make. `convert` is given the name of the call.
 template <class Convert>
-auto converted(const dist::Group& group, dist::Verb verb, const char* op, const Convert& convert) {
-  return converted([&] { return convert(op); },
+auto converted(const dist::Group& group, dist::Verb verb, const Convert& convert) {
+  return converted([&] { return convert(dist::name_of(verb)); },
                    [&](const std::string& reason) { dist::refuse(group, verb, reason); });
 }
 

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "dist.hpp"
-#include "errors.hpp"
 #include "host.hpp"
 #include "text.hpp"
 
@@ -12,12 +11,7 @@ namespace {
 
 template <class Integer>
 Integer integer(nb::handle value, const char* name, const char* op) {
-  const nb::object index = nb::steal(PyNumber_Index(value.ptr()));
-  if (!index.is_valid()) {
-    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw nb::python_error();
-    PyErr_Clear();
-    throw TypeError(fmt::format("{}: {} must be an integer, not {}", op, name, type_of(value)));
-  }
+  const nb::int_ index = to_integer(value, name, op);
   if (Integer result = 0; nb::try_cast(index, result)) return result;
   throw ValueError(fmt::format("{}: {} {} is out of range", op, name, printable(index)));
 }

@@ -19,26 +19,25 @@ using dist::Group;
 using dist::Verb;
 
 Array all_reduce_sum(const Group& group, nb::handle x) {
-  const Array array =
-      converted(group, Verb::AllReduceSum, "all_reduce_sum", [&](auto op) { return array_argument(x, op); });
+  const Array array = converted(group, Verb::AllReduceSum, [&](auto op) { return array_argument(x, op); });
   return without_gil([&] { return group.all_reduce_sum(array); });
 }
 
 Array all_reduce(const Group& group, nb::handle x, nb::handle reduction) {
-  const auto arguments = converted(group, Verb::AllReduce, "all_reduce", [&](auto op) {
+  const auto arguments = converted(group, Verb::AllReduce, [&](auto op) {
     return std::pair{array_argument(x, op), dist::parse_reduction(text_argument(reduction, "op", op))};
   });
   return without_gil([&] { return group.all_reduce(arguments.first, arguments.second); });
 }
 
 Array reduce_scatter_sum(const Group& group, nb::handle x) {
-  const Array array = converted(group, Verb::ReduceScatterSum, "reduce_scatter_sum",
-                                [&](auto op) { return array_argument(x, op); });
+  const Array array =
+      converted(group, Verb::ReduceScatterSum, [&](auto op) { return array_argument(x, op); });
   return without_gil([&] { return group.reduce_scatter_sum(array); });
 }
 
 std::pair<Array, int> array_and_axis(const Group& group, Verb verb, nb::handle x, nb::handle axis) {
-  return converted(group, verb, dist::name_of(verb),
+  return converted(group, verb,
                    [&](auto op) { return std::pair{array_argument(x, op), int_argument(axis, "axis", op)}; });
 }
 
@@ -54,7 +53,7 @@ Array all_gather_uneven(const Group& group, nb::handle x, nb::handle axis) {
 
 nb::tuple variable_all_to_all(const Group& group, nb::handle x, nb::handle send_counts,
                               nb::handle recv_counts) {
-  const auto arguments = converted(group, Verb::VariableAllToAll, "variable_all_to_all", [&](auto op) {
+  const auto arguments = converted(group, Verb::VariableAllToAll, [&](auto op) {
     return std::tuple{array_argument(x, op), counts_argument(send_counts, "send_counts", op),
                       recv_counts.is_none() ? std::nullopt
                                             : std::optional(counts_argument(recv_counts, "recv_counts", op))};
@@ -67,7 +66,7 @@ nb::tuple variable_all_to_all(const Group& group, nb::handle x, nb::handle send_
 }
 
 Array broadcast(const Group& group, nb::handle x, nb::handle root) {
-  const auto arguments = converted(group, Verb::Broadcast, "broadcast", [&](auto op) {
+  const auto arguments = converted(group, Verb::Broadcast, [&](auto op) {
     return std::pair{x.is_none() ? std::nullopt : std::optional(array_argument(x, op)),
                      int_argument(root, "root", op)};
   });
@@ -75,7 +74,7 @@ Array broadcast(const Group& group, nb::handle x, nb::handle root) {
 }
 
 dist::Vote agree(const Group& group, nb::handle ok, nb::handle reason) {
-  const auto arguments = converted(group, Verb::Agree, "agree", [&](auto /*op*/) {
+  const auto arguments = converted(group, Verb::Agree, [&](auto /*op*/) {
     const int truth = PyObject_IsTrue(ok.ptr());
     if (truth < 0) throw nb::python_error();
     return std::pair{truth != 0, reason.is_none() ? std::string() : printable(reason)};
@@ -84,8 +83,8 @@ dist::Vote agree(const Group& group, nb::handle ok, nb::handle reason) {
 }
 
 std::optional<Group> subgroup(const Group& group, nb::handle members) {
-  const std::vector<int> ranks = converted(group, Verb::Subgroup, "subgroup",
-                                           [&](auto op) { return ranks_argument(members, "members", op); });
+  const std::vector<int> ranks =
+      converted(group, Verb::Subgroup, [&](auto op) { return ranks_argument(members, "members", op); });
   return without_gil([&] { return group.subgroup(ranks); });
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "dist.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -18,16 +19,15 @@ using dist::Manifest;
 using dist::Route;
 
 Manifest from_json(nb::handle text) {
-  if (!nb::isinstance<nb::str>(text) && !nb::isinstance<nb::bytes>(text))
+  if (nb::isinstance<nb::str>(text)) return Manifest::from_json(unchecked_text(text));
+  if (!nb::isinstance<nb::bytes>(text))
     throw TypeError(fmt::format("from_json: expected the text of a manifest, got {}", type_of(text)));
-  // A lone surrogate becomes bytes that are not UTF-8, whose place the reader names.
-  const auto bytes = nb::cast<nb::bytes>(
-      nb::isinstance<nb::str>(text) ? text.attr("encode")("utf-8", "surrogatepass") : nb::borrow(text));
+  const auto bytes = nb::borrow<nb::bytes>(text);
   return Manifest::from_json({bytes.c_str(), bytes.size()});
 }
 
 Layout apply_manifest(const Group& group, nb::handle value) {
-  const Manifest manifest = converted(group, dist::Verb::Apply, "apply", [&](auto op) {
+  const Manifest manifest = converted(group, dist::Verb::Apply, [&](auto op) {
     if (nb::isinstance<Manifest>(value)) return nb::cast<Manifest>(value);
     throw TypeError(
         fmt::format("{}: expected a Manifest, got {}; Manifest.from_json reads one", op, type_of(value)));

@@ -16,18 +16,6 @@ namespace {
 
 using dist::Group;
 
-/// As the last line of a traceback spells it.
-std::string reason_of(nb::handle exception) {
-  std::string type = printable(exception.type().attr("__name__"));
-  try {
-    const std::string text = printable(exception);
-    return text.empty() ? type : fmt::format("{}: {}", type, text);
-  } catch (const nb::python_error&) {
-    // The others must hear of the failure even if its `__str__` raises.
-    return type;
-  }
-}
-
 /// Its members change only under the GIL.
 class PhaseBlock {
  public:
@@ -45,7 +33,7 @@ class PhaseBlock {
     const std::unique_ptr<dist::Phase> phase = std::move(phase_);
     std::optional<dist::Phase::Failure> failure;
     if (!exception.is_none())
-      failure = {reason_of(exception), nb::isinstance(exception, error_class<dist::RemoteFailure>())};
+      failure = {exception_text(exception), nb::isinstance(exception, error_class<dist::RemoteFailure>())};
     without_gil([&] { phase->end(failure); });
   }
 
@@ -57,8 +45,8 @@ class PhaseBlock {
 };
 
 PhaseBlock phase(const Group& group, nb::handle name) {
-  return {group, converted(group, dist::Verb::BeginPhase, "phase",
-                           [&](auto op) { return text_argument(name, "name", op); })};
+  return {group,
+          converted(group, dist::Verb::BeginPhase, [&](auto op) { return text_argument(name, "name", op); })};
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ void bind_argument_errors(nb::module_& module, nb::handle error) {
   const nb::handle value_error =
       bind_error<ValueError>(module, "ValueError", "An argument has a bad value.", {error, PyExc_ValueError});
   bind_error<AxisError>(module, "AxisError", "The array has no such axis.", {value_error, PyExc_IndexError});
+  bind_error<BufferError>(module, "BufferError", "Memory cannot be shared as was asked.",
+                          {value_error, PyExc_BufferError});
   bind_error<TypeError>(module, "TypeError", "An argument has a bad type or dtype.",
                         {error, PyExc_TypeError});
   bind_error<IndexError>(module, "IndexError", "An index is out of range.", {error, PyExc_IndexError});

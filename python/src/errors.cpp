@@ -68,13 +68,6 @@ void raise(const Error& error) noexcept {
 
 }  // namespace
 
-nb::str lossy_text(std::string_view text) {
-  PyObject* result =
-      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal<nb::str>(result);
-}
-
 nb::handle add_error_class(nb::module_& module, const char* name, const char* doc,
                            std::initializer_list<nb::handle> bases, const std::type_info& type,
                            bool (*matches)(const Error*), FieldWriter write_fields) {

@@ -5,7 +5,6 @@
 
 #include <functional>
 #include <initializer_list>
-#include <string_view>
 #include <type_traits>
 #include <typeinfo>
 #include <utility>
@@ -13,6 +12,7 @@
 #include <phalanx/errors.hpp>
 
 #include "convert.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 
@@ -47,9 +47,6 @@ nb::handle bind_error(nb::module_& module, const char* name, const char* doc,
         if (fields != nullptr) fields(static_cast<const E&>(error), out);
       });
 }
-
-/// Text from a file, a driver or a peer, which need not be UTF-8. Other bytes appear as escapes.
-[[nodiscard]] nb::str lossy_text(std::string_view text);
 
 /// Makes nanobind's functions raise the bound classes.
 void translate_errors();

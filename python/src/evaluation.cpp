@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
 #include <vector>
@@ -6,25 +5,14 @@
 #include "bindings.hpp"
 #include "core/small_vector.hpp"
 #include "exec/eval.hpp"
+#include "sequences.hpp"
 #include "signatures.hpp"
 
 namespace phalanx::python {
 namespace {
 
-std::vector<Array> given_arrays(const nb::args& arguments, const char* op) {
-  std::vector<Array> arrays;
-  arrays.reserve(arguments.size());
-  for (const nb::handle argument : arguments) {
-    const Array* x = as_array(argument);
-    if (x == nullptr)
-      throw TypeError(fmt::format("{}: each argument must be an array, got {}", op, type_of(argument)));
-    arrays.push_back(*x);
-  }
-  return arrays;
-}
-
 void eval_of(const nb::args& arguments) {
-  const std::vector<Array> arrays = given_arrays(arguments, "eval");
+  const std::vector<Array> arrays = to_arrays(arguments, "eval");
   without_gil([&] { eval(arrays); });
 }
 
@@ -40,7 +28,7 @@ PyObject* eval_directly(std::span<PyObject* const> arguments) {
 }
 
 std::string explain_of(const nb::args& arguments) {
-  const std::vector<Array> arrays = given_arrays(arguments, "explain");
+  const std::vector<Array> arrays = to_arrays(arguments, "explain");
   return without_gil([&] { return explain(arrays); });
 }
 

@@ -8,7 +8,6 @@
 #include <cstdint>
 
 #include "bindings.hpp"
-#include "errors.hpp"
 #include "host.hpp"
 #include "io/dlpack_abi.hpp"
 #include "io/foreign.hpp"
@@ -179,8 +178,6 @@ std::optional<Array> from_foreign(nb::handle value, std::optional<DType> dtype, 
 }
 
 void bind_exchange(nb::module_& module) {
-  bind_error<BufferError>(module, "BufferError", "Memory cannot be shared as was asked.",
-                          {error_class<ValueError>(), PyExc_BufferError});
   nb::borrow<nb::class_<Array>>(nb::type<Array>())
       .def("__dlpack__", export_of, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
            "dl_device"_a = nb::none(), "copy"_a = nb::none(),
@@ -196,7 +193,6 @@ void bind_exchange(nb::module_& module) {
       },
       nb::arg().none(), nb::kw_only(), "device"_a = nb::none(), "copy"_a = nb::none(),
       "An array in the memory of another library's, unless a copy is needed or asked for.");
-  bind_files(module);
 }
 
 }  // namespace phalanx::python

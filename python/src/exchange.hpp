@@ -1,4 +1,4 @@
-// Arrays from other libraries' objects, and the bindings that `bind_exchange` is made of.
+// Arrays from other libraries' objects.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,5 @@ namespace phalanx::python {
 
 /// An array in the memory of an object that has the buffer protocol. Throws BufferError.
 [[nodiscard]] Array from_buffer(nb::handle value);
-
-void bind_files(nb::module_& module);
 
 }  // namespace phalanx::python

@@ -1,12 +1,11 @@
 // `phalanx.fft`.
-#include <fmt/format.h>
 #include <nanobind/stl/optional.h>
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "bindings.hpp"
+#include "choices.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -15,14 +14,9 @@ using fft::Norm;
 
 // NumPy and SciPy pass None for the default.
 Norm to_norm(nb::handle value, const char* op) {
-  const auto is = [&](const char* name) {
-    return nb::isinstance<nb::str>(value) && value.equal(nb::str(name));
-  };
-  if (value.is_none() || is("backward")) return Norm::Backward;
-  if (is("ortho")) return Norm::Ortho;
-  if (is("forward")) return Norm::Forward;
-  throw ValueError(
-      fmt::format("{}: norm must be 'backward', 'ortho' or 'forward', got {}", op, nb::repr(value).c_str()));
+  if (value.is_none()) return Norm::Backward;
+  return to_choice<Norm>(value, "norm", op,
+                         {{"backward", Norm::Backward}, {"ortho", Norm::Ortho}, {"forward", Norm::Forward}});
 }
 
 void def_along_axis(nb::module_& module, const char* name,

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "exchange.hpp"
 #include "io/safetensors_header.hpp"
+#include "text.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -31,9 +31,7 @@ std::map<std::string, Array> to_named_arrays(nb::handle value) {
       throw TypeError(fmt::format("save: a dict must map strings to arrays, and this one maps {} to {}",
                                   type_of(name), type_of(entry)));
     }
-    // A lone surrogate gets through, for the library to refuse.
-    const auto text = nb::cast<nb::bytes>(name.attr("encode")("utf-8", "surrogatepass"));
-    arrays.emplace(std::string(text.c_str(), text.size()), *as_array(entry));
+    arrays.emplace(unchecked_text(name), *as_array(entry));
   }
   return arrays;
 }

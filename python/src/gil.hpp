@@ -2,7 +2,6 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <cstdint>
 
 #include <cstdint>
 #include <utility>
@@ -37,7 +36,8 @@ auto without_gil(Work&& work) {
 template <class Work>
 void sharing_gil(std::int64_t elements, const Work& work) {
   constexpr std::int64_t kFew = 4096;
-  elements <= kFew&& is_only_thread() ? work() : without_gil(work);
+  if (elements <= kFew && is_only_thread()) return work();
+  without_gil(work);
 }
 
 /// Has the GIL while it lives, whether or not the thread had it before. It is false, and has nothing, once

@@ -1,5 +1,4 @@
-#include "linalg.hpp"
-
+// `phalanx.linalg`.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -7,33 +6,16 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "bindings.hpp"
+#include "choices.hpp"
 #include "errors.hpp"
+#include "sequences.hpp"
 
 namespace phalanx::python {
 namespace {
 
 using Waits = nb::call_guard<ReleaseGil>;
-
-/// A class of named tuples of arrays. The module keeps it alive.
-class Result {
- public:
-  Result(nb::module_& module, const char* name, const char* fields) {
-    module.attr(name) = nb::module_::import_("collections")
-                            .attr("namedtuple")(name, fields, "module"_a = module.attr("__name__"));
-    class_ = module.attr(name);
-  }
-
-  template <class... Arrays>
-  nb::object operator()(const Arrays&... arrays) const {
-    return class_(wrap(arrays)...);
-  }
-
- private:
-  nb::handle class_;
-};
 
 /// It derives from NumPy's, and importing NumPy starts threads. So it is bound when it is first needed.
 nb::object linalg_error() {
@@ -57,18 +39,6 @@ void bind_error_in_time(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-std::vector<int> axis_list(nb::handle axes) {
-  if (axes.is_none()) throw TypeError("tensordot: a list of axes cannot be None");
-  return to_axes(axes, "tensordot").list().value();
-}
-
-Array contract(const Array& a, const Array& b, nb::handle axes) {
-  if (int count = 0; nb::try_cast(axes, count)) return tensordot(a, b, count);
-  if (!nb::isinstance<nb::sequence>(axes) || nb::len(axes) != 2)
-    throw TypeError("tensordot: axes must be an integer, or a pair of sequences of axes");
-  return tensordot(a, b, axis_list(axes[0]), axis_list(axes[1]));
-}
-
 Array norm_of_matrices(const Array& x, bool keepdims, nb::handle ord) {
   if (!ord.is_none() && !nb::isinstance<nb::str>(ord)) {
     const auto number = to_scalar(ord, DType::Float64, "matrix_norm").as<double>();
@@ -84,7 +54,6 @@ Array norm_of_matrices(const Array& x, bool keepdims, nb::handle ord) {
 
 void bind_without_factors(nb::module_& module) {
   bind_products(module);
-  module.def("matmul", matmul);
   module.def("matrix_transpose", matrix_transpose);
   module.def("cross", linalg::cross, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1, Waits());
   module.def("outer", linalg::outer);
@@ -111,11 +80,11 @@ void bind_systems(nb::module_& module) {
   module.def("solve", linalg::solve, Waits());
   module.def("inv", linalg::inv, Waits());
   module.def("det", linalg::det, Waits());
-  module.def("slogdet", [result = Result(module, "SlogdetResult", "sign logabsdet")](const Array& x) {
+  module.def("slogdet", [result = ResultClass(module, "SlogdetResult", "sign logabsdet")](const Array& x) {
     const auto [sign, logabsdet] = without_gil([&] { return linalg::slogdet(x); });
     return result(sign, logabsdet);
   });
-  module.def("lu_factor", [result = Result(module, "LUResult", "LU pivots")](const Array& x) {
+  module.def("lu_factor", [result = ResultClass(module, "LUResult", "LU pivots")](const Array& x) {
     const auto [lu, pivots] = without_gil([&] { return linalg::lu_factor(x); });
     return result(lu, pivots);
   });
@@ -128,18 +97,17 @@ void bind_systems(nb::module_& module) {
 void bind_least_squares(nb::module_& module) {
   module.def(
       "qr",
-      [result = Result(module, "QRResult", "Q R")](const Array& x, const std::string& mode) {
-        if (mode != "reduced" && mode != "complete")
-          throw ValueError("qr: mode is '" + mode + "', not 'reduced' or 'complete'");
-        const auto [q, r] = without_gil([&] {
-          return linalg::qr(x, mode == "reduced" ? linalg::QrMode::Reduced : linalg::QrMode::Complete);
-        });
+      [result = ResultClass(module, "QRResult", "Q R")](const Array& x, nb::handle mode) {
+        using linalg::QrMode;
+        const auto chosen = to_choice<QrMode>(mode, "mode", "qr",
+                                              {{"reduced", QrMode::Reduced}, {"complete", QrMode::Complete}});
+        const auto [q, r] = without_gil([&] { return linalg::qr(x, chosen); });
         return result(q, r);
       },
       nb::arg(), nb::kw_only(), "mode"_a = "reduced");
   module.def(
       "lstsq",
-      [result = Result(module, "LstsqResult", "solution residuals rank singular_values")](
+      [result = ResultClass(module, "LstsqResult", "solution residuals rank singular_values")](
           const Array& a, const Array& b, std::optional<double> rcond) {
         const auto fit = without_gil([&] { return linalg::lstsq(a, b, rcond); });
         return result(fit.solution, fit.residuals, fit.rank, fit.singular_values);
@@ -160,7 +128,7 @@ void bind_least_squares(nb::module_& module) {
 void bind_spectral(nb::module_& module) {
   module.def(
       "svd",
-      [result = Result(module, "SVDResult", "U S Vh")](const Array& x, bool full_matrices) {
+      [result = ResultClass(module, "SVDResult", "U S Vh")](const Array& x, bool full_matrices) {
         const auto [u, s, vh] = without_gil([&] { return linalg::svd(x, full_matrices); });
         return result(u, s, vh);
       },
@@ -168,11 +136,11 @@ void bind_spectral(nb::module_& module) {
   module.def("svdvals", linalg::svdvals, Waits());
   const auto def_eigen = [&](const char* name, const char* result_name,
                              linalg::EigResult (*function)(const Array&)) {
-    module.def(name,
-               [function, result = Result(module, result_name, "eigenvalues eigenvectors")](const Array& x) {
-                 const auto [values, vectors] = without_gil([&] { return function(x); });
-                 return result(values, vectors);
-               });
+    module.def(name, [function,
+                      result = ResultClass(module, result_name, "eigenvalues eigenvectors")](const Array& x) {
+      const auto [values, vectors] = without_gil([&] { return function(x); });
+      return result(values, vectors);
+    });
   };
   def_eigen("eig", "EigResult", linalg::eig);
   def_eigen("eigh", "EighResult", linalg::eigh);
@@ -181,19 +149,6 @@ void bind_spectral(nb::module_& module) {
 }
 
 }  // namespace
-
-void bind_products(nb::module_& module) {
-  module.def("tensordot", contract, nb::arg(), nb::arg(), nb::kw_only(), "axes"_a = 2);
-  module.def("vecdot", vecdot, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1);
-}
-
-void bind_matmul_mode(nb::module_& module) {
-  module.def("matmul_mode", [] { return to_string(matmul_mode()); });
-  module.def(
-      "set_matmul_mode", [](const std::string& mode) { set_matmul_mode(mode); }, "mode"_a,
-      "How all threads multiply float32 matrices from now on: 'plain', 'split' (tensor cores at float32 "
-      "accuracy) or 'tf32'.");
-}
 
 void bind_linalg(nb::module_& module) {
   module.def("_error_class", linalg_error);

@@ -46,11 +46,6 @@ Array roll_of(const Array& x, nb::handle shift, nb::handle axis) {
   return without_gil([&] { return roll(x, shifts, axes); });
 }
 
-Array scatter_add_of(const Array& x, const Array& indices, nb::handle values, int axis) {
-  const Operand operand = to_operand(values, &x, "scatter_add");
-  return without_gil([&] { return scatter_add(x, indices, operand, axis); });
-}
-
 }  // namespace
 
 void bind_manipulation(nb::module_& module) {
@@ -70,12 +65,6 @@ void bind_manipulation(nb::module_& module) {
   module.def("roll", roll_of, nb::arg(), "shift"_a, nb::kw_only(), "axis"_a = nb::none());
   module.def("concat", concat, nb::arg(), nb::kw_only(), "axis"_a.none() = 0, nb::call_guard<ReleaseGil>());
   module.def("stack", stack, nb::arg(), nb::kw_only(), "axis"_a = 0, nb::call_guard<ReleaseGil>());
-  module.def("take", take, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = nb::none(),
-             "A position out of range is an IndexError when the result is read, or at synchronize.");
-  module.def(
-      "scatter_add", scatter_add_of, "x"_a, "indices"_a, "values"_a, "axis"_a = 0,
-      "A copy of x with values added at indices along axis; repeated positions add up. On a GPU, float "
-      "sums may differ in the last bits between runs.");
 }
 
 }  // namespace phalanx::python

@@ -2,16 +2,16 @@
 #include <fmt/format.h>
 #include <nanobind/stl/string.h>
 
-#include <cstdint>
+#include <cmath>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
-
-#include <phalanx/sizes.hpp>
 
 #include "bindings.hpp"
 #include "callback.hpp"
 #include "collector.hpp"
+#include "core/text.hpp"
 #include "text.hpp"
 
 namespace phalanx::python {
@@ -28,11 +28,17 @@ struct Checkpoint {
 };
 
 std::size_t to_size(nb::handle bytes, const char* op, const char* of_zero) {
-  const Scalar count = to_scalar(bytes, std::nullopt, op);
-  if (!count.is_integer()) throw TypeError(fmt::format("{}: expected an int, got {}", op, type_of(bytes)));
-  if (count.as<double>() < 0)
-    throw ValueError(fmt::format("{}: {} is negative; 0 is {}", op, count.as<std::int64_t>(), of_zero));
-  return count.as<std::size_t>();
+  if (nb::isinstance<nb::str>(bytes)) return core::parse_size(printable(bytes), op);
+  const std::optional<Scalar> count = as_scalar(bytes, false, op);
+  const double amount = count && !count->is_complex() ? count->as<double>() : 0;
+  // People write 2e9.
+  const bool is_whole = count && count->is_floating() && amount == std::trunc(amount) && amount < 0x1p64;
+  if (!is_whole && !(count && count->is_integer())) {
+    throw TypeError(fmt::format("{}: expected a whole number of bytes or a text such as '2GiB', got {}", op,
+                                count ? printable(bytes) : type_of(bytes)));
+  }
+  if (amount < 0) throw ValueError(fmt::format("{}: {} is negative; 0 is {}", op, printable(bytes), of_zero));
+  return count->as<std::size_t>();
 }
 
 OomPolicy to_policy(nb::handle value) {

@@ -1,7 +1,6 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "linalg.hpp"
 #include "signatures.hpp"
 
 namespace phalanx::python {
@@ -29,11 +28,13 @@ void bind_core(nb::module_& module) {
   bind_reductions(module);
   bind_products(module);
   bind_matmul_mode(module);
+  bind_indexing(module);
   bind_manipulation(module);
   bind_evaluation(module);
   bind_capture(module);
   bind_ordering(module);
   bind_exchange(module);
+  bind_files(module);
 }
 
 void bind_submodule(nb::module_& core, const std::string& name, void (*bind)(nb::module_&)) {
@@ -49,7 +50,7 @@ NB_MODULE(_core, module) {
   // The dtypes and the error classes are kept for the life of the process on purpose.
   nanobind::set_leak_warnings(false);
   python::cooperate_in_waits();
-  module.attr("__version__") = PHALANX_VERSION;
+  module.attr("__version__") = std::string(phalanx::version()).c_str();
   python::bind_as("phalanx", module, python::bind_core);
   python::bind_submodule(module, "dist", python::bind_dist);
   python::bind_submodule(module, "kernels", python::bind_kernels);

@@ -1,10 +1,10 @@
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
 
 #include <optional>
-#include <string>
 
 #include "bindings.hpp"
+#include "choices.hpp"
+#include "sequences.hpp"
 
 namespace phalanx::python {
 namespace {
@@ -26,28 +26,20 @@ void def_sort(nb::module_& module, const char* name, Array (*function)(const Arr
              "It is always stable, and NaN comes last in either direction.");
 }
 
-/// Binds `function` to give a named tuple, whose class the module keeps as `type` so that pickle finds it.
 template <class Result, class... Members>
 void def_unique(nb::module_& module, const char* name, Result (*function)(const Array&), const char* type,
                 const char* fields, Members... members) {
-  module.attr(type) =
-      nb::module_::import_("collections").attr("namedtuple")(type, fields, "module"_a = "phalanx._core");
-  module.def(
-      name,
-      [=, make = nb::handle(module.attr(type))](const Array& x) {
-        const Result result = without_gil([&] { return function(x); });
-        return make(wrap(result.*members)...);
-      },
-      nb::arg());
+  module.def(name, [=, make = ResultClass(module, type, fields)](const Array& x) {
+    const Result result = without_gil([&] { return function(x); });
+    return make(result.*members...);
+  });
 }
 
-Array searchsorted_of(const Array& x1, nb::handle x2, const std::string& side,
-                      const std::optional<Array>& sorter) {
-  if (side != "left" && side != "right")
-    throw ValueError("searchsorted: side must be 'left' or 'right', got '" + side + "'");
+Array searchsorted_of(const Array& x1, nb::handle x2, nb::handle side, const std::optional<Array>& sorter) {
+  const auto chosen =
+      to_choice<Side>(side, "side", "searchsorted", {{"left", Side::Left}, {"right", Side::Right}});
   const Operand sought = to_operand(x2, &x1, "searchsorted");
-  return without_gil(
-      [&] { return searchsorted(x1, sought, side == "left" ? Side::Left : Side::Right, sorter); });
+  return without_gil([&] { return searchsorted(x1, sought, chosen, sorter); });
 }
 
 Array isin_of(nb::handle x1, nb::handle x2, bool invert) {
@@ -57,14 +49,7 @@ Array isin_of(nb::handle x1, nb::handle x2, bool invert) {
 }
 
 nb::tuple nonzero_of(const Array& x) {
-  nb::list coordinates;
-  for (const Array& axis : without_gil([&] { return nonzero(x); })) coordinates.append(wrap(axis));
-  return nb::tuple(coordinates);
-}
-
-Array repeat_of(const Array& x, nb::handle repeats, std::optional<int> axis) {
-  const Operand counts = to_operand(repeats, nullptr, "repeat");
-  return without_gil([&] { return repeat(x, counts, axis); });
+  return to_tuple(without_gil([&] { return nonzero(x); }));
 }
 
 }  // namespace
@@ -78,19 +63,15 @@ void bind_ordering(nb::module_& module) {
              "sorter"_a = nb::none());
   module.def("isin", isin_of, nb::arg(), nb::arg(), nb::kw_only(), "invert"_a = false);
   module.def("nonzero", nonzero_of, nb::arg(), "It waits for the device, to learn how many there are.");
-  module.def("repeat", repeat_of, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = nb::none(),
-             "An array of repeats waits for the device, to learn their sum.");
-  module.def("take_along_axis", take_along_axis, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1,
-             nb::call_guard<ReleaseGil>());
 
   module.def("unique_values", unique_values, nb::arg(), nb::call_guard<ReleaseGil>(),
              "The distinct elements, sorted. Each NaN is distinct, and the two zeros are not.");
-  def_unique(module, "unique_all", unique_all, "_UniqueAllResult", "values indices inverse_indices counts",
+  def_unique(module, "unique_all", unique_all, "UniqueAllResult", "values indices inverse_indices counts",
              &UniqueAllResult::values, &UniqueAllResult::indices, &UniqueAllResult::inverse_indices,
              &UniqueAllResult::counts);
-  def_unique(module, "unique_counts", unique_counts, "_UniqueCountsResult", "values counts",
+  def_unique(module, "unique_counts", unique_counts, "UniqueCountsResult", "values counts",
              &UniqueCountsResult::values, &UniqueCountsResult::counts);
-  def_unique(module, "unique_inverse", unique_inverse, "_UniqueInverseResult", "values inverse_indices",
+  def_unique(module, "unique_inverse", unique_inverse, "UniqueInverseResult", "values inverse_indices",
              &UniqueInverseResult::values, &UniqueInverseResult::inverse_indices);
 }
 

@@ -13,14 +13,6 @@ namespace {
 using random::Generator;
 using random::State;
 
-nb::int_ to_integer(nb::handle value, const char* what, const char* op) {
-  if (PyIndex_Check(value.ptr()) == 0)
-    throw TypeError(fmt::format("{}: {} must be an integer, got {}", op, what, type_of(value)));
-  PyObject* integer = PyNumber_Index(value.ptr());
-  if (integer == nullptr) throw nb::python_error();
-  return nb::steal<nb::int_>(integer);
-}
-
 std::uint64_t to_uint64(nb::handle value, const char* what) {
   const std::uint64_t number = PyLong_AsUnsignedLongLong(to_integer(value, what, "Generator").ptr());
   if (PyErr_Occurred() == nullptr) return number;

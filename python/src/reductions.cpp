@@ -64,7 +64,6 @@ void bind_reductions(nb::module_& module) {
   def_plain(module, "count_nonzero", count_nonzero);
   module.def("diff", diff_of, nb::arg(), nb::kw_only(), "axis"_a = -1, "n"_a = 1, "prepend"_a = nb::none(),
              "append"_a = nb::none());
-  module.def("matmul", matmul);
 }
 
 }  // namespace phalanx::python

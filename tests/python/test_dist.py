@@ -3,19 +3,16 @@
 launching.py lists the variables that choose how the ranks are started.
 """
 
-import ast
 import json
 import math
 import pickle
 import re
-from pathlib import Path
 
 import pytest
 
 import phalanx as px
 from launching import LAUNCHERS, ULFM, finished, launcher, mpirun, rank_program
 from phalanx.dist import CommunicationOperation
-from test_package import assert_same_parameters, declarations, public
 
 SLOW = pytest.mark.slow
 
@@ -221,17 +218,6 @@ def test_operations_are_ordered_and_spelled_as_text():
         assert pickle.loads(pickle.dumps(operation)) is operation
     with pytest.raises(ValueError, match="all_reduce_sum, all_gather_even"):
         CommunicationOperation("gossip")
-
-
-def test_the_public_names_are_those_of_the_stub():
-    stub = declarations(ast.parse(Path(px.dist.__file__).with_suffix(".pyi").read_text()).body)
-    assert public(vars(px.dist)) == public(stub)
-    for name in ["Group", "Layout", "Manifest", "Route", "Vote"]:
-        cls, members = getattr(px.dist, name), declarations(stub[name].body)
-        assert public(vars(cls)) == public(members)
-        for member, node in members.items():
-            if isinstance(node, ast.FunctionDef) and not node.decorator_list:
-                assert_same_parameters(getattr(cls, member), node)
 
 
 def test_a_phase_is_entered_once_at_a_time_and_may_be_used_again():

@@ -1,9 +1,7 @@
 """Factorizations, by their residuals and against NumPy in double precision."""
 
-import ast
 import pickle
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -410,9 +408,3 @@ def test_the_cpu_without_lapack(run_python):
         "[[2.0, 0.0], [1.0, 2.0]] 16.0",
         "True",
     ]
-
-
-def test_the_names_are_those_of_the_stub():
-    stub = ast.parse(Path(linalg.__file__).with_suffix(".pyi").read_text())
-    listed = {node.name for node in stub.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    assert {name for name in vars(linalg) if not name.startswith("_")} | {"LinAlgError"} == listed

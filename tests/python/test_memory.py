@@ -131,7 +131,7 @@ def test_statistics_and_counters_show_their_fields(device, memory):
 def test_bad_budgets(memory):
     with pytest.raises(px.ValueError, match="negative"):
         memory.set_budget(-1)
-    for budget in (1.5, "1GiB"):
+    for budget in (1.5, True, [1]):
         with pytest.raises(px.TypeError, match="set_budget"):
             memory.set_budget(budget)
 
