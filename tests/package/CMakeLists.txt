@@ -45,7 +45,13 @@ if(NOT before STREQUAL after)
   message(FATAL_ERROR "Phalanx changes the project's settings from\n${before}\nto\n${after}")
 endif()
 
-add_executable(user main.cpp)
+file(CONFIGURE OUTPUT no_internals.cpp CONTENT [[
+#if __has_include("core/dtypes.hpp") || defined(PHALANX_VERSION) || defined(FMT_SHARED) || defined(HWY_SHARED_DEFINE)
+#error "the target passes on its internals"
+#endif
+]])
+
+add_executable(user main.cpp ${CMAKE_CURRENT_BINARY_DIR}/no_internals.cpp)
 target_link_libraries(user PRIVATE phalanx::phalanx)
 target_compile_options(user PRIVATE -Wall -Wextra -Wpedantic -Werror)
 set_target_properties(user PROPERTIES CXX_VISIBILITY_PRESET hidden)

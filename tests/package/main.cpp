@@ -6,11 +6,6 @@
 
 #include <phalanx/phalanx.hpp>
 
-#if __has_include("core/dtypes.hpp") || defined(PHALANX_VERSION) || defined(FMT_SHARED) || \
-                  defined(HWY_SHARED_DEFINE)
-#error "the target passes on its internals"
-#endif
-
 namespace {
 
 namespace px = phalanx;
