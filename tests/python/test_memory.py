@@ -128,10 +128,19 @@ def test_statistics_and_counters_show_their_fields(device, memory):
     assert repr(counters).startswith(f"Counters(kernels_launched={counters.kernels_launched}, ")
 
 
+@pytest.mark.parametrize("budget", [2_000_000_000, np.int64(2_000_000_000), 2e9, "2GB", " 2000 MB"])
+def test_a_budget_is_a_number_or_a_text(memory, budget):
+    memory.set_budget(budget)
+    assert memory.stats().budget_bytes == 2_000_000_000
+
+
 def test_bad_budgets(memory):
-    with pytest.raises(px.ValueError, match="negative"):
-        memory.set_budget(-1)
-    for budget in (1.5, True, [1]):
+    for budget in (-1, -2e9):
+        with pytest.raises(px.ValueError, match="negative"):
+            memory.set_budget(budget)
+    with pytest.raises(px.ValueError, match=r"set_budget.*plenty"):
+        memory.set_budget("plenty")
+    for budget in (1.5, float("inf"), float("nan"), 1j, True, [1]):
         with pytest.raises(px.TypeError, match="set_budget"):
             memory.set_budget(budget)
 
