@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <phalanx/dist.hpp>
+#include <phalanx/manifest.hpp>
 
 namespace phalanx::dist::detail {
 

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include <phalanx/capture.hpp>
+
 #include "exec/context.hpp"
 
 namespace phalanx::detail {

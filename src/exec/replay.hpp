@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <phalanx/capture.hpp>
+
 #include "exec/tape.hpp"
 
 namespace phalanx::detail {
