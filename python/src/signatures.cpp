@@ -126,7 +126,9 @@ void add_signatures(nb::module_& module) {
       make_type("phalanx.method", as_method, Py_TPFLAGS_METHOD_DESCRIPTOR).release();
   wrap_all(module, "nanobind.nb_func", function);
   for (const nb::handle value : module.attr("__dict__").attr("values")()) {
-    if (value.is_type() && nb::type_check(value)) wrap_all(value, "nanobind.nb_method", method);
+    if (!value.is_type() || !nb::type_check(value)) continue;
+    wrap_all(value, "nanobind.nb_method", method);
+    wrap_all(value, "nanobind.nb_func", function);
   }
 }
 

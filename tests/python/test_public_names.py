@@ -44,7 +44,7 @@ PROMISED = {
         send(x,dst,tag) receive(src,tag) send_receive(x,dst,src) broadcast(x,root) barrier() agree(ok,reason)
         phase(name) subgroup(members) shrink() apply""",
     "dist.Vote": "failures",
-    "dist.Manifest": "from_json",
+    "dist.Manifest": "from_json(text)",
     "dist.Layout": "groups routes",
     "dist.Route": "send(x) receive()",
 }
