@@ -303,7 +303,9 @@ def test_bad_arguments(memory):
     for name in ("reserve", "set_spill"):
         with pytest.raises(px.ValueError, match=f"{name}.*negative"):
             getattr(memory, name)(-1)
-        for size in (1.5, "1GiB", True):
+        with pytest.raises(px.ValueError, match=f"{name}.*plenty"):
+            getattr(memory, name)("plenty")
+        for size in (1.5, [1], True):
             with pytest.raises(px.TypeError, match=name):
                 getattr(memory, name)(size)
 
