@@ -58,4 +58,11 @@ void Guardian::signal_groups(int signal) const {
   for (const pid_t leader : leaders_) killpg(leader, signal);
 }
 
+void Guardian::suspend() const {
+  // A group in a session of its own ignores SIGTSTP.
+  signal_groups(SIGSTOP);
+  kill(getpid(), SIGSTOP);
+  signal_groups(SIGCONT);
+}
+
 }  // namespace phalanx::cli

@@ -24,6 +24,9 @@ class Guardian {
 
   void signal_groups(int signal) const;
 
+  /// Stops the groups and this process, as Ctrl-Z does. Returns once this process is continued, and they too.
+  void suspend() const;
+
  private:
   Pipe<pid_t> pipe_;
   pid_t helper_;

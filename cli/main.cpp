@@ -1,16 +1,19 @@
 // The `phalanx` command: its flags and its exit statuses.
 #include <algorithm>
+#include <cstdio>
 #include <exception>
 #include <iostream>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 #include <phalanx/errors.hpp>
 
 #include "bench.hpp"
+#include "build_mpi.hpp"
 #include "core/text.hpp"
 #include "devices.hpp"
 #include "dist/shm/layout.hpp"
@@ -80,22 +83,36 @@ int dispatch(std::span<char*> words) {
   add_job_options(*measure, bench_options)->description("How many ranks the collectives have; by default 2");
   measure->add_flag("--json", bench_options.as_json, "Print JSON");
 
-  // The parser never sees the program's words, since it would take some apart, such as "[a,b]".
+  BuildMpiOptions mpi_options;
+  CLI::App* compile = app.add_subcommand("build-mpi", "Build the MPI plug-in for this machine's MPI");
+  compile->add_option("--compiler", mpi_options.compiler, "The MPI's C++ compiler; by default mpicxx");
+  compile->add_option("-o,--output", mpi_options.output,
+                      "The file to write; by default where Phalanx finds it");
+  compile->footer("Words after -- go to the compiler.");
+
+  // The parser never sees the words after --, since it would take some apart, such as "[a,b]".
   const auto separator = std::ranges::find(words, std::string_view("--"));
-  if (separator != words.end()) options.command.assign(separator + 1, words.end());
+  const std::vector<std::string> rest(separator == words.end() ? separator : separator + 1, words.end());
   try {
     app.parse(static_cast<int>(separator - words.begin()), words.data());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadUsage;
   }
 
+  if (launch->parsed()) {
+    options.command = rest;
+    check(options, launch->remaining());
+    return run(options);
+  }
+  if (compile->parsed()) {
+    mpi_options.flags = rest;
+    return build_mpi(mpi_options);
+  }
+  if (!rest.empty())
+    throw ValueError("only run and build-mpi take words after --, such as '" + rest.front() + "'");
   if (devices->parsed()) {
     print_devices(as_json);
     return 0;
-  }
-  if (launch->parsed()) {
-    check(options, launch->remaining());
-    return run(options);
   }
   if (measure->parsed()) {
     check_settings(bench_options.device, bench_options.budget);
@@ -112,7 +129,9 @@ int main(int argc, char** argv) {
   namespace cli = phalanx::cli;
   try {
     cli::open_standard_streams();
-    return cli::dispatch({argv, static_cast<std::size_t>(argc)});
+    const int status = cli::dispatch({argv, static_cast<std::size_t>(argc)});
+    cli::checked(std::fflush(stdout), "cannot write the output");
+    return status;
   } catch (const cli::CannotExecute& error) {
     return cli::fail(
         error, error.code() == std::errc::no_such_file_or_directory ? cli::kNotFound : cli::kCannotExecute);

@@ -1,12 +1,8 @@
 #include "run.hpp"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <cstring>
 #include <iostream>
 #include <memory>
 #include <set>
@@ -87,21 +83,16 @@ class Launcher {
     std::vector<int> ranks(running_.begin(), running_.end());
     std::ranges::stable_partition(ranks, [&](int rank) { return pids_[rank] == first; });
     for (const int rank : ranks) {
-      // The rank stays a zombie, so that no other process gets the number by which its group is signalled.
-      siginfo_t end{};
-      waitid(P_PID, pids_[rank], &end, WEXITED | WNOHANG | WNOWAIT);
-      // macOS reports a stopped child too.
-      const bool ended = end.si_code == CLD_EXITED || end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED;
-      if (end.si_pid != 0 && ended) record_end(rank, end.si_code == CLD_EXITED, end.si_status);
+      if (const auto end = peek_end(pids_[rank])) record_end(rank, *end);
     }
   }
 
-  void record_end(int rank, bool exited, int code) {
+  void record_end(int rank, const ChildEnd& end) {
+    const auto [exited, code] = end;
     running_.erase(rank);
     const auto place = job_->mark_ended(rank);
     const auto now = std::chrono::steady_clock::now();
-    const std::string how = exited ? fmt::format("exited with status {}", code)
-                                   : fmt::format("was ended by signal {} ({})", code, strsignal(code));
+    const std::string how = describe(end);
     if (job_->is_evicted(rank)) {
       report(fmt::format("evicted rank {} {}", rank, how));
     } else if (exited && code == 0) {
@@ -110,7 +101,7 @@ class Launcher {
       const bool killed = !exited && (code == SIGKILL || code == SIGTERM) && stop_signal_ == 0;
       verdict_.add_failure(
           place,
-          {.rank = rank, .status = exited ? code : signal_status(code), .killed = killed, .time = now});
+          {.rank = rank, .status = exited ? code : signal_status(code), .was_killed = killed, .time = now});
       const bool explained = quiet_ && exited;
       if (!explained && (elastic_ || verdict_.is_first_failure(rank)))
         report(fmt::format("rank {} {}", rank, how));
@@ -119,13 +110,7 @@ class Launcher {
   }
 
   void forward(int signal) {
-    if (signal == SIGTSTP) {
-      // A group in a session of its own ignores SIGTSTP.
-      guardian_.signal_groups(SIGSTOP);
-      kill(getpid(), SIGSTOP);
-      guardian_.signal_groups(SIGCONT);
-      return;
-    }
+    if (signal == SIGTSTP) return guardian_.suspend();
     guardian_.signal_groups(signal);
     if (signal == SIGUSR1 || signal == SIGUSR2) return;
     stop_signal_ = signal;

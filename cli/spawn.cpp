@@ -1,10 +1,14 @@
 #include "spawn.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+
+#include <fmt/format.h>
 
 #include "posix.hpp"
 
@@ -16,7 +20,7 @@ void execute(SpawnRequest request) {
   for (const auto& [name, value] : request.environment) {
     if (setenv(name.c_str(), value.c_str(), 1) != 0) return;
   }
-  if (fcntl(request.inherited_descriptor, F_SETFD, 0) != 0) return;
+  if (request.inherited_descriptor && fcntl(*request.inherited_descriptor, F_SETFD, 0) != 0) return;
   if (!request.reads_input && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) return;
 
   std::vector<char*> words;
@@ -42,6 +46,20 @@ pid_t spawn(const SpawnRequest& request, const Signals& signals, Guardian& guard
     throw CannotExecute(*error, std::generic_category(), "cannot run '" + request.command.front() + "'");
   }
   return child;
+}
+
+std::string describe(const ChildEnd& end) {
+  return end.exited ? fmt::format("exited with status {}", end.code)
+                    : fmt::format("was ended by signal {} ({})", end.code, strsignal(end.code));
+}
+
+std::optional<ChildEnd> peek_end(pid_t child) {
+  siginfo_t end{};
+  waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT);
+  // macOS reports a stopped child too.
+  const bool ended = end.si_code == CLD_EXITED || end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED;
+  if (end.si_pid == 0 || !ended) return std::nullopt;
+  return ChildEnd{.exited = end.si_code == CLD_EXITED, .code = end.si_status};
 }
 
 }  // namespace phalanx::cli

@@ -12,34 +12,37 @@ namespace phalanx::cli {
 /// How long ranks get to end after a failure or a signal.
 inline constexpr std::chrono::seconds kGrace{5};
 
-/// As in a shell.
+/// The exit status that a shell gives a process which this signal has ended.
 [[nodiscard]] constexpr int signal_status(int signal) { return 128 + signal; }
 
+/// A rank that ended with a status other than 0.
 struct Failure {
   int rank;
   int status;
-  bool killed;  ///< From outside, and not through the launcher.
+  bool was_killed;  ///< By SIGKILL or SIGTERM, while the launcher itself was not told to stop.
   std::chrono::steady_clock::time_point time;
 };
 
+/// Collects the ends of the ranks, and picks the failure whose status becomes the job's.
 class Verdict {
  public:
   void add_success(std::chrono::steady_clock::time_point time) { last_success_ = time; }
 
-  /// `place` orders the ranks by when anyone first saw them end. A rank with much memory to give back can
-  /// take longer to finish dying than the peers that fail because of it.
+  /// Failures are ordered by `place`, from `Job::mark_ended`, and not by `time`: a rank that has much memory
+  /// to free can be reported after the peers that failed because it died.
   void add_failure(std::uint32_t place, const Failure& failure) { failures_.emplace(place, failure); }
 
   [[nodiscard]] bool has_success() const { return last_success_.has_value(); }
 
+  /// What decides a job that is not elastic.
   [[nodiscard]] std::optional<Failure> first_failure() const;
   [[nodiscard]] bool is_first_failure(int rank) const {
     return !failures_.empty() && failures_.begin()->second.rank == rank;
   }
 
-  /// The first failure of a survivor, which is a rank that was not killed, not left out of a shrink, and not
-  /// outlived by a successful rank for longer than the grace. If no rank succeeded and none of the failed
-  /// survived, it is the first of all.
+  /// What decides an elastic job: the first failure that the job did not get over. It got over a rank that
+  /// was killed, that a shrink left out, or after which another ran for more than the grace and succeeded. A
+  /// job in which no rank succeeded still fails, with its first failure.
   [[nodiscard]] std::optional<Failure> first_failure_of_survivors(
       const std::function<bool(int)>& is_left_out) const;
 

@@ -1,5 +1,6 @@
-// Nonblocking messages on a private duplicate of MPI_COMM_WORLD. It needs MPI 3, and builds by itself:
-//   mpicxx -O2 -shared -fPIC plugins/mpi/plugin.cpp -o libphalanx_mpi.so
+// Nonblocking messages on a private duplicate of MPI_COMM_WORLD. It needs MPI 3.
+// `phalanx build-mpi` compiles it on the user's machine, so it keeps to C++11 and includes no other header of
+// ours.
 #include "../../src/dist/mpi/plugin.hpp"
 
 #ifndef OMPI_SKIP_MPICXX

@@ -1,6 +1,10 @@
+#include <filesystem>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "bindings.hpp"
+#include "core/package_folders.hpp"
 #include "signatures.hpp"
 
 namespace phalanx::python {
@@ -42,6 +46,16 @@ void bind_submodule(nb::module_& core, const std::string& name, void (*bind)(nb:
   bind_as(("phalanx." + name).c_str(), module, bind);
 }
 
+// pip takes a package in any of these folders for installed, so the libraries may be in any.
+void pass_on_import_folders() {
+  const nb::object encode = nb::module_::import_("os").attr("fsencode");
+  std::vector<std::filesystem::path> folders;
+  for (const nb::handle folder : nb::module_::import_("sys").attr("path")) {
+    if (nb::isinstance<nb::str>(folder)) folders.emplace_back(nb::bytes(encode(folder)).c_str());
+  }
+  core::set_import_folders(std::move(folders));
+}
+
 }  // namespace
 }  // namespace phalanx::python
 
@@ -50,6 +64,7 @@ NB_MODULE(_core, module) {
   // The dtypes and the error classes are kept for the life of the process on purpose.
   nanobind::set_leak_warnings(false);
   python::cooperate_in_waits();
+  python::pass_on_import_folders();
   module.attr("__version__") = std::string(phalanx::version()).c_str();
   python::bind_as("phalanx", module, python::bind_core);
   python::bind_submodule(module, "dist", python::bind_dist);

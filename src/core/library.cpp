@@ -2,13 +2,12 @@
 
 #include <dlfcn.h>
 
-#include <set>
 #include <system_error>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "core/program_file.hpp"
+#include "core/package_folders.hpp"
 #include "core/settings.hpp"
 
 namespace phalanx::core {
@@ -18,36 +17,17 @@ namespace fs = std::filesystem;
 
 constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
 
-/// The folders of packages of the Python installation or environment at `prefix`.
-void add_package_folders(const fs::path& prefix, std::vector<fs::path>& folders) {
-  std::set<fs::path> versions;
-  std::error_code error;
-  for (fs::directory_iterator entry(prefix / "lib", error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (entry->path().filename().native().starts_with("python3")) versions.insert(entry->path());
+/// Best first. The empty one stands for the system's own search.
+std::vector<fs::path> folders_to_search(const LibrarySearch& search) {
+  std::vector<fs::path> folders;
+  if (!search.pip_folders.empty()) {
+    for (const fs::path& root : package_folders()) {
+      for (const std::string& folder : search.pip_folders) folders.push_back(root / folder);
+    }
   }
-  for (const fs::path& version : versions) {
-    for (const char* name : {"site-packages", "dist-packages"}) folders.push_back(version / name);
-  }
-}
-
-/// Where pip's packages are: beside this code if it runs as site-packages/phalanx/_core.so, under the prefix
-/// of a program in a folder `bin`, and in the active environment.
-std::vector<std::string> pip_paths(const LibrarySearch& search) {
-  if (search.pip_folders.empty()) return {};
-  std::vector<fs::path> roots;
-  const auto self = Library::file_of(&kFlags);
-  if (self && self->parent_path().filename() == "phalanx" && self->extension() == ".so")
-    roots.push_back(self->parent_path().parent_path());
-  if (const fs::path folder = program_file().parent_path(); folder.filename() == "bin")
-    add_package_folders(folder.parent_path(), roots);
-  if (const auto active = environment("VIRTUAL_ENV")) add_package_folders(*active, roots);
-
-  std::vector<std::string> paths;
-  for (const fs::path& root : roots) {
-    for (const std::string& folder : search.pip_folders) paths.push_back(root / folder);
-  }
-  return paths;
+  folders.emplace_back();
+  folders.insert(folders.end(), search.extra_folders.begin(), search.extra_folders.end());
+  return folders;
 }
 
 }  // namespace
@@ -65,13 +45,10 @@ Library::Library(const LibrarySearch& search) {
   for (const std::string& name : search.names) {
     if (open(name, kFlags | RTLD_NOLOAD)) return;
   }
-  std::vector<std::string> folders = pip_paths(search);
-  folders.emplace_back();
-  folders.insert(folders.end(), search.extra_folders.begin(), search.extra_folders.end());
   std::string refusal;
-  for (const std::string& folder : folders) {
+  for (const fs::path& folder : folders_to_search(search)) {
     for (const std::string& name : search.names) {
-      const fs::path path = fs::path(folder) / name;
+      const fs::path path = folder / name;
       if (open(path, kFlags)) return;
       std::error_code ignored;
       if (refusal.empty() && path.is_absolute() && fs::exists(path, ignored))
@@ -81,6 +58,14 @@ Library::Library(const LibrarySearch& search) {
   if (!refusal.empty()) throw LibraryError(refusal);
   throw LibraryError(fmt::format("{} was not found ({} can name the file)", fmt::join(search.names, " or "),
                                  search.variable));
+}
+
+Library Library::at(const fs::path& file) {
+  Library library;
+  library.name_ = file;
+  library.handle_ = dlopen(file.c_str(), kFlags);
+  if (library.handle_ == nullptr) throw LibraryError(dlerror());
+  return library;
 }
 
 bool Library::has(const char* function) const { return dlsym(handle_, function) != nullptr; }

@@ -17,7 +17,7 @@ struct LibraryError : std::runtime_error {
 struct LibrarySearch {
   const char* variable;                    ///< If set, it holds the only path that is tried.
   std::vector<std::string> names;          ///< File names, best first.
-  std::vector<std::string> pip_folders;    ///< Relative to the folder of installed Python packages.
+  std::vector<std::string> pip_folders;    ///< Relative to each of `package_folders()`.
   std::vector<std::string> extra_folders;  ///< Tried after the system's own search.
 };
 
@@ -26,6 +26,9 @@ class Library {
  public:
   /// Tries the variable, a copy that is in the process, pip's packages, then the system. Throws LibraryError.
   explicit Library(const LibrarySearch& search);
+
+  /// Loads just this file. Throws LibraryError.
+  [[nodiscard]] static Library at(const std::filesystem::path& file);
 
   /// Throws LibraryError if there is no such function.
   template <class Function>
@@ -39,6 +42,8 @@ class Library {
   [[nodiscard]] static std::optional<std::filesystem::path> file_of(const void* address);
 
  private:
+  Library() = default;
+
   [[nodiscard]] void* symbol(const char* name) const;
 
   void* handle_ = nullptr;

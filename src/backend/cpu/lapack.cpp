@@ -41,7 +41,7 @@ constexpr std::int64_t kMostCallers = 16;
 class Procedure {
  public:
   Procedure(const core::Library& library, const std::string& symbol) {
-    library.bind(address_, symbol.c_str());
+    library.bind(address_, blas_symbol(library, symbol).c_str());
   }
 
   template <class... Arguments>

@@ -27,17 +27,21 @@ core::LibrarySearch openblas_search() {
   // Every Mac has Accelerate, which follows CBLAS too.
   if (core::kMacOs)
     return {kVariable, {"/System/Library/Frameworks/Accelerate.framework/Accelerate"}, {}, {}};
-  return {kVariable, {"libopenblas.so.0", "libopenblas.so"}, {}, {}};
+  // Not NumPy's copy: it counts in 64 bits, and setting its threads would set NumPy's too.
+  return {kVariable,
+          {"libscipy_openblas.so", "libopenblas.so.0", "libopenblas.so"},
+          {"scipy_openblas32/lib"},
+          {}};
 }
 
 class OpenBlas final : public Blas {
  public:
   OpenBlas(const core::Library& library, Blas& thin)
-      : thin_(thin), is_accelerate_(core::kMacOs && !library.has(kSetThreads)) {
-    library.bind(sgemm_, "cblas_sgemm");
-    library.bind(dgemm_, "cblas_dgemm");
-    library.bind(cgemm_, "cblas_cgemm");
-    library.bind(zgemm_, "cblas_zgemm");
+      : thin_(thin), is_accelerate_(core::kMacOs && !library.has(blas_symbol(library, kSetThreads).c_str())) {
+    library.bind(sgemm_, blas_symbol(library, "cblas_sgemm").c_str());
+    library.bind(dgemm_, blas_symbol(library, "cblas_dgemm").c_str());
+    library.bind(cgemm_, blas_symbol(library, "cblas_cgemm").c_str());
+    library.bind(zgemm_, blas_symbol(library, "cblas_zgemm").c_str());
   }
 
   [[nodiscard]] const char* name() const override { return is_accelerate_ ? "Accelerate" : "OpenBLAS"; }
@@ -99,8 +103,14 @@ core::Library open_openblas(int threads) {
   return library;
 }
 
+std::string blas_symbol(const core::Library& library, const std::string& name) {
+  std::string prefixed = "scipy_" + name;
+  return library.has(prefixed.c_str()) ? prefixed : name;
+}
+
 void set_blas_threads(const core::Library& library, int threads) {
-  if (!library.has(kSetThreads)) return;
+  static const std::string kSetter = blas_symbol(library, kSetThreads);
+  if (!library.has(kSetter.c_str())) return;
   // A build on OpenMP waits for ever if it counts on more threads than OpenMP gives it.
   static const int kMost = [&] {
     constexpr const char* kTeam = "omp_get_max_threads";
@@ -109,7 +119,7 @@ void set_blas_threads(const core::Library& library, int threads) {
     return team != nullptr ? team() : std::numeric_limits<int>::max();
   }();
   void (*set_threads)(int) = nullptr;
-  library.bind(set_threads, kSetThreads);
+  library.bind(set_threads, kSetter.c_str());
   set_threads(std::min(threads, kMost));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "backend/backend.hpp"
 #include "core/library.hpp"
@@ -10,6 +11,9 @@ namespace phalanx::backend::cpu {
 
 /// The library of BLAS and LAPACK, set to use so many threads. Throws core::LibraryError.
 [[nodiscard]] core::Library open_openblas(int threads);
+
+/// What `library` calls the standard function `name`. The build that pip installs has a prefix.
+[[nodiscard]] std::string blas_symbol(const core::Library& library, const std::string& name);
 
 /// Does nothing to Accelerate, which chooses for itself.
 void set_blas_threads(const core::Library& library, int threads);

@@ -54,7 +54,8 @@ core::LibrarySearch nccl_search(int release) {
 constinit const Vendor kNvidia{
     .name = "CUDA",
     .driver_remedy = "install or update the NVIDIA driver",
-    .compiler_remedy = "install the CUDA toolkit, or NVIDIA's NVRTC package from pip",
+    .compiler_remedy =
+        "install phalanx[cuda] with pip (phalanx[cuda12] for a driver before 580), or the CUDA toolkit",
     .dialect = kernel::Dialect::Cuda,
     .language = Language::CudaCpp,
     .attributes = kAttributes,

@@ -165,7 +165,7 @@ Probe probe(Accelerator accelerator) {
     return result;
   } catch (const core::LibraryError& error) {
     return {{},
-            fmt::format("{}; install wgpu-native {}, which pip's package wgpu 0.33 holds", error.what(),
+            fmt::format("{}; install wgpu-native {}, which pip brings with phalanx[wgpu]", error.what(),
                         kMajorVersion)};
   }
 }

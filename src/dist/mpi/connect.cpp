@@ -12,10 +12,10 @@
 #include "core/exit.hpp"
 #include "core/interrupt.hpp"
 #include "core/library.hpp"
-#include "core/program_file.hpp"
 #include "core/settings.hpp"
 #include "core/system.hpp"
 #include "dist/mpi/lifetime.hpp"
+#include "dist/mpi/plugin_file.hpp"
 #include "dist/mpi/plugin_network.hpp"
 #include "dist/mpi/transport.hpp"
 
@@ -25,10 +25,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr const char* kLibraryVariable = "PHALANX_MPI_LIBRARY";
-constexpr const char* kWayOut =
-    "Build it against the launcher's MPI with `mpicxx -O2 -shared -fPIC plugins/mpi/plugin.cpp -o "
-    "libphalanx_mpi.so`, and name that file in PHALANX_MPI_LIBRARY";
+constexpr const char* kWayOut = "Build it for the launcher's MPI with `phalanx build-mpi`, which runs mpicxx";
 
 /// How far this process has come. A `connect` that has timed out can be repeated, and goes on from there.
 struct Session {
@@ -55,13 +52,8 @@ std::string describe(const std::optional<core::MpiLaunch>& launch) {
 }
 
 const PhalanxMpiPlugin& load(const std::optional<core::MpiLaunch>& launch) {
-  const std::filesystem::path beside = core::program_file().parent_path();
   try {
-    const core::Library library(
-        {kLibraryVariable, {"libphalanx_mpi.so"}, {"phalanx"}, {beside, beside.parent_path() / "lib"}});
-    decltype(&phalanx_mpi_plugin_1) entry = nullptr;
-    library.bind(entry, "phalanx_mpi_plugin_1");
-    return *entry();
+    return find_plugin();
   } catch (const core::LibraryError& error) {
     throw InvalidState(fmt::format("init: {}, but the MPI plug-in cannot be used: {}. {}", describe(launch),
                                    error.what(), kWayOut));
