@@ -4,12 +4,20 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE own_nanobind OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 file(GLOB venv_nanobind ${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/nanobind/cmake)
-find_package(nanobind 3.1 CONFIG REQUIRED HINTS ${own_nanobind} ${venv_nanobind})
+find_path(nanobind_folder nanobind-config.cmake PATHS ${own_nanobind} ${venv_nanobind} NO_DEFAULT_PATH NO_CACHE
+          NO_CMAKE_FIND_ROOT_PATH)
+if(NOT nanobind_folder)
+  message(FATAL_ERROR "The Python extension needs nanobind: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+# pip unpacks it in a new place for each build. With a copy in a fixed place, earlier objects can be used again.
+file(COPY ${nanobind_folder}/../ DESTINATION ${PROJECT_BINARY_DIR}/_deps/nanobind NO_SOURCE_PERMISSIONS)
+set(nanobind_DIR ${PROJECT_BINARY_DIR}/_deps/nanobind/cmake)
+find_package(nanobind 3.1 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 phalanx_compile_in_batches(_core)
-target_link_libraries(_core PRIVATE phalanx::phalanx phalanx_internals)
+target_link_libraries(_core PRIVATE phalanx phalanx_internals)
 
 # With PYTHONPATH set to this build folder, `import phalanx` needs no installation.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/phalanx)
@@ -28,5 +36,5 @@ if(TARGET phalanx_mpi)
 endif()
 
 if(SKBUILD)
-  install(TARGETS _core LIBRARY DESTINATION phalanx)
+  include(${CMAKE_CURRENT_SOURCE_DIR}/Wheel.cmake)
 endif()
