@@ -31,7 +31,8 @@ class Phase {
     bool is_remote = false;  ///< It was a RemoteFailure, so the cause lies with another rank.
   };
 
-  /// Waits until all ranks have begun it.
+  /// Waits until all ranks have begun it. Until it ends, other threads that use the group or one below it get
+  /// InvalidState.
   Phase(const Group& group, std::string_view name);
   ~Phase();
   Phase(const Phase&) = delete;

@@ -26,10 +26,14 @@ namespace {
 class Turn {
  public:
   explicit Turn(std::atomic_flag& busy) : busy_(busy) {
-    if (busy_.test_and_set(std::memory_order_acquire)) {
+    if (busy_.test_and_set()) {
       throw InvalidState(
           "this group is in the middle of another call; use a group from one thread at a time");
     }
+  }
+  /// For a `call` that has been admitted. Another thread's phase may have begun since then.
+  Turn(std::atomic_flag& busy, const Family& family, const char* call) : Turn(busy) {
+    family.check_unclaimed(call);
   }
   Turn(std::atomic_flag& busy, std::adopt_lock_t /*taken*/) : busy_(busy) {}
   Turn(const Turn&) = delete;
@@ -55,6 +59,8 @@ void Communicator::admit(const char* name) const {
   if (is_forked())
     throw InvalidState(
         fmt::format("{}: a group belongs to the process that joined it, not to a fork of it", name));
+  // A call that took its turn only to be refused would disturb those of the phase.
+  family_.check_unclaimed(name);
 }
 
 void Communicator::guarded(core::FunctionRef<std::string()> where, const Attempts& attempts,
@@ -111,7 +117,7 @@ void Communicator::run(Verb verb, core::FunctionRef<void(Call&)> body) {
   admit(name_of(verb));
   rules_.check(verb, rank_);
   const core::trace::Span span(core::trace::Kind::Collective, name_of(verb));
-  const Turn turn(busy_);
+  const Turn turn(busy_, family_, name_of(verb));
   collective(verb, body);
 }
 
@@ -120,7 +126,7 @@ void Communicator::run_between(Verb verb, const Attempts& attempts,
   admit(name_of(verb));
   rules_.check(verb, rank_);
   const core::trace::Span span(core::trace::Kind::Collective, name_of(verb));
-  const Turn turn(busy_);
+  const Turn turn(busy_, family_, name_of(verb));
   bool joined = false;
   guarded([&] { return name_of(verb); }, attempts,
           [&] {
@@ -169,7 +175,7 @@ void Communicator::leave() noexcept {
 std::shared_ptr<Communicator> Communicator::shrink(Seconds timeout) {
   admit("shrink");
   const core::trace::Span span(core::trace::Kind::Collective, "shrink");
-  const Turn turn(busy_);
+  const Turn turn(busy_, family_, "shrink");
   if (successor_) return successor_->shrink(timeout);
   try {
     successor_ = std::make_shared<Communicator>(transport_->shrink(timeout), timeout, rules_);

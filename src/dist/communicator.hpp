@@ -33,6 +33,8 @@ class Communicator final : public Patience {
   [[nodiscard]] Transport& transport() const { return *transport_; }
   [[nodiscard]] const Rules& rules() const { return rules_; }
   [[nodiscard]] bool is_forked() const { return fork_generation_ != core::fork_generation(); }
+  /// Whether some thread is in a call.
+  [[nodiscard]] bool is_busy() const { return busy_.test(); }
   [[nodiscard]] Family& family() { return family_; }
 
   [[nodiscard]] Seconds timeout() const override { return timeout_.load(); }
@@ -55,7 +57,7 @@ class Communicator final : public Patience {
   /// Of the last result whose length came from the peers.
   [[nodiscard]] std::int64_t& last_length() { return last_length_; }
 
-  /// Forgets what `phase` has left unfinished. It waits for a call of another thread, which the alarm ends.
+  /// Forgets what `phase` has left unfinished. The caller has a claim that reaches this group.
   void restart(std::uint64_t phase);
   /// Tells the others that this rank will make no further call, unless one is running.
   void try_leave() noexcept;

@@ -1,5 +1,7 @@
 #include "dist/family.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -12,6 +14,8 @@ namespace {
 
 /// Guards every Family. No group is dropped, and no transport waits, while it is held.
 std::mutex families;
+/// In all families. It spares calls outside phases the lock.
+std::atomic<int> open_claims{0};
 
 bool contains_all(const Transport& whole, const Transport& part) {
   return std::ranges::all_of(part.members(), [&](int rank) {
@@ -20,6 +24,49 @@ bool contains_all(const Transport& whole, const Transport& part) {
 }
 
 }  // namespace
+
+Family::Claim::Claim(Family& family, std::string_view phase, std::thread::id thread)
+    : family_(family), phase_(phase), thread_(thread) {
+  const std::scoped_lock lock(families);
+  family_.claims_.push_back(this);
+  ++open_claims;
+}
+
+// A call marks its group as busy and then looks for claims. This does the reverse, so one sees the other.
+Family::Claim::Claim(Family& family, std::string_view phase)
+    : Claim(family, phase, std::this_thread::get_id()) {
+  for (const Member& group : family.descendants()) {
+    if (group->is_busy()) {
+      throw InvalidState(
+          fmt::format("phase '{}': a subgroup or route of this group is in the middle of a call; let the "
+                      "other thread finish "
+                      "before the phase begins",
+                      phase));
+    }
+    group->family().check_unclaimed("phase");
+  }
+}
+
+Family::Claim::~Claim() {
+  const std::scoped_lock lock(families);
+  std::erase(family_.claims_, this);
+  --open_claims;
+}
+
+void Family::check_unclaimed(const char* call) const {
+  if (open_claims == 0) return;
+  const std::scoped_lock lock(families);
+  for (const Family* family = this; family != nullptr; family = family->above()) {
+    for (const Claim* claim : family->claims_) {
+      if (claim->thread_ == std::this_thread::get_id()) continue;
+      throw InvalidState(
+          fmt::format("{}: another thread is in the phase '{}', and until it ends, only that thread may use "
+                      "its group, and "
+                      "that group's subgroups and routes",
+                      call, claim->phase_));
+    }
+  }
+}
 
 Family* Family::above() const { return parent_ ? &parent_->family() : nullptr; }
 

@@ -6,6 +6,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <thread>
 #include <vector>
 
 #include <phalanx/dist.hpp>
@@ -17,6 +19,26 @@ class Family {
  public:
   using Member = std::shared_ptr<detail::Communicator>;
 
+  /// Keeps a group and all below it for the thread that runs a phase. A failed phase drops their unfinished
+  /// calls, so each rank might drop a different one of another thread's. Any thread may drop a claim.
+  class Claim {
+   public:
+    /// The caller is in a call of that group. Throws InvalidState if another thread is in a call or a phase
+    /// of one below it.
+    Claim(Family& family, std::string_view phase);
+    ~Claim();
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+
+   private:
+    friend class Family;
+    Claim(Family& family, std::string_view phase, std::thread::id thread);
+
+    Family& family_;
+    std::string phase_;
+    std::thread::id thread_;
+  };
+
   explicit Family(detail::Communicator& group) : group_(group) {}
 
   /// The child keeps its parent alive. An open phase keeps the child alive: if an exception dropped it, the
@@ -25,6 +47,9 @@ class Family {
   /// `successor` becomes a sibling, and takes over the descendants that have none but its members.
   void hand_over(const Member& successor);
   [[nodiscard]] std::vector<Member> descendants() const;
+
+  /// Throws an InvalidState that starts with `call` if another thread's claim reaches this group.
+  void check_unclaimed(const char* call) const;
 
   void open_phase(std::uint64_t number, std::string name);
   /// Gives the groups that the phase has kept alive.
@@ -49,6 +74,7 @@ class Family {
   std::weak_ptr<detail::Communicator> successor_;
   std::vector<std::weak_ptr<detail::Communicator>> children_;
   std::vector<OpenPhase> phases_;
+  std::vector<const Claim*> claims_;
   std::atomic<std::uint64_t> restarted_for_{0};
 };
 

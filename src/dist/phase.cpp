@@ -21,10 +21,11 @@ constexpr auto kUniform = Transport::Outcome::Uniform;
 /// The highest number of any phase that this process has begun.
 std::atomic<std::uint64_t> last_phase{0};
 
-/// Gives a number that none of the members has used.
-std::uint64_t begin(detail::Communicator& group, std::string_view name) {
+/// Gives a number that none of the members has used, and sets `claim`.
+std::uint64_t begin(detail::Communicator& group, std::string_view name, std::optional<Family::Claim>& claim) {
   std::uint64_t number = 0;
   group.run(Verb::BeginPhase, [&](Call& call) {
+    call.attempt([&] { claim.emplace(group.family(), name); });
     const std::uint64_t proposal = ++last_phase;
     const auto text = text_payload(name);
     const auto payload = call.declare({}, sizeof proposal + text.size());
@@ -68,11 +69,15 @@ enum class Blame : std::uint8_t { None, PassedOn, Own };
 
 struct Phase::State {
   State(const Group& handle, std::string_view name)
-      : handle(handle), group(detail::Access::communicator(handle)), name(name), number(begin(group, name)) {}
+      : handle(handle),
+        group(detail::Access::communicator(handle)),
+        name(name),
+        number(begin(group, name, claim)) {}
 
   Group handle;
   detail::Communicator& group;
   std::string name;
+  std::optional<Family::Claim> claim;  ///< It lasts through the vote.
   std::uint64_t number;
   std::optional<exec::NewArrays> arrays{std::in_place};
   std::vector<Family::Member> made;  ///< The groups of a failed block, until the vote is over.

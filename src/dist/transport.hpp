@@ -82,8 +82,7 @@ class Pipe {
 
 /// Every function that takes a Patience may wait, with hardly any CPU once the wait is long. It throws
 ///  - Breakdown if a member that it needs is gone or late, if another member has found the group broken, or
-///  if
-///    this process was evicted. The member that finds a breakdown tells the others, so that they name the
+///    if this process was evicted. The member that finds a breakdown tells the others, so that they name the
 ///    same ranks. Only `shrink`, `leave` and the thread-safe functions may be called afterwards;
 ///  - Abandoned, but not while the wait is sure to succeed because whoever raised the alarm has passed it;
 ///  - what `core::poll_interrupt` or a Stage throws, after which the protocol calls `leave`.

@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 import time
+from concurrent import futures
 from pathlib import Path
 
 import numpy as np
@@ -151,6 +152,71 @@ def a_phase_of_a_subgroup_stays_in_it(world):
             fail_if(pair.rank == 0)
             pair.barrier()
     assert_usable(world)
+
+
+@scenario(least=2)
+def another_thread_is_refused(world):
+    inner, sibling = world.subgroup(world.members), world.subgroup(world.members)
+    innermost = inner.subgroup(inner.members)
+
+    def begin_a_phase():
+        with innermost.phase("other"):
+            raise AssertionError("it began")
+
+    calls = [
+        inner.barrier,
+        lambda: innermost.all_reduce_sum(px.asarray([100])),
+        lambda: innermost.send(px.ones(1), 1),
+        lambda: innermost.receive(1),
+        innermost.shrink,
+        begin_a_phase,
+    ]
+    with futures.ThreadPoolExecutor(1) as other:
+        with fails_in_phase(inner, 1):
+            # Only one rank tries, so anything that it sent would put the ranks out of step.
+            for call in calls if world.rank == 0 else []:
+                with raises(px.InvalidState, "another thread is in the phase 'load'"):
+                    other.submit(call).result()
+            for group in [world, sibling]:
+                other.submit(assert_usable, group).result()
+            assert_usable(innermost)
+            inner.barrier()
+            fail_if(world.rank == 1)
+        for group in [inner, innermost]:
+            other.submit(assert_usable, group).result()
+
+
+@scenario(least=2)
+def no_phase_begins_over_the_call_of_another_thread(world):
+    inner = world.subgroup(world.members)
+
+    # Of these two calls on rank 1, one is refused, and the other waits until the phase has been tried.
+    def add():
+        with contextlib.suppress(px.InvalidState):
+            return inner.all_reduce_sum(px.asarray([world.rank + 1])).tolist()
+
+    with futures.ThreadPoolExecutor(2) as others:
+        calls = [others.submit(add) for _ in range(2 if world.rank == 1 else 0)]
+        futures.wait(calls, return_when=futures.FIRST_COMPLETED)
+        with fails_on(world, 1, px.InvalidState, "in the middle of a call"), world.phase("load"):
+            raise AssertionError("it began")
+        totals = [call.result() for call in calls] or [None, add()]
+    assert sorted(totals, key=bool) == [None, [world.size * (world.size + 1) // 2]]
+    with world.phase("load"):
+        assert_usable(inner)
+
+
+@scenario(least=2)
+def no_phase_begins_over_the_phase_of_another_thread(world):
+    inner = world.subgroup(world.members)
+    phase = inner.phase("other")
+    with futures.ThreadPoolExecutor(1) as other:
+        other.submit(phase.__enter__).result()
+        with raises(px.InvalidState, "another thread is in the phase 'other'"), world.phase("load"):
+            raise AssertionError("it began")
+        other.submit(phase.__exit__, None, None, None).result()
+    with world.phase("load"):
+        assert_usable(inner)
 
 
 @scenario(least=2)
