@@ -2,28 +2,17 @@
 
 #include <cstdlib>
 
-#include "core/system.hpp"
+#include "backend/host_room.hpp"
 
 namespace phalanx::backend {
 namespace {
-
-/// The system promises memory that it does not have, and kills the process later. Asking what is free costs
-/// as much as a small copy, so one answer covers this much more.
-constexpr std::size_t kAheadBytes = 16 << 20;
 
 class PlainHostLink final : public HostLink {
  public:
   explicit PlainHostLink(Backend& backend) : backend_(backend) {}
 
   std::byte* allocate_host(std::size_t bytes) override {
-    if (bytes <= known_free_) {
-      known_free_ -= bytes;
-    } else {
-      const std::size_t free = core::host_memory().free_bytes;
-      if (free < kAheadBytes || bytes > free - kAheadBytes) return nullptr;
-      known_free_ = kAheadBytes;
-    }
-    return static_cast<std::byte*>(std::malloc(bytes));
+    return room_.take(bytes) ? static_cast<std::byte*>(std::malloc(bytes)) : nullptr;
   }
 
   void free_host(std::byte* memory) noexcept override { std::free(memory); }
@@ -44,7 +33,7 @@ class PlainHostLink final : public HostLink {
 
  private:
   Backend& backend_;
-  std::size_t known_free_ = 0;
+  HostRoom room_;
 };
 
 }  // namespace

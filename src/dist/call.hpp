@@ -36,9 +36,6 @@ class Call : public Attempts {
   /// Sets what `open` sends, and returns the place for a payload: data that rides along, counts and text.
   std::span<std::byte> declare(const Arguments& arguments, std::size_t payload_bytes = 0);
 
-  /// Sets `has_room` in what was declared.
-  void declare_room() { header_.arguments.has_room = true; }
-
   /// Starts the first round early. A failure from here on cannot be told, so this rank then leaves the group.
   void post();
 

@@ -32,15 +32,21 @@ inline std::span<std::byte> offer(Call& call, Staging& staging, const Arguments&
   const bool rides = call.rides_along(bytes);
   const auto payload = call.declare(arguments, lead + (rides ? bytes : 0));
   rides ? staging.copy_input(payload.subspan(lead)) : staging.hold_input();
-  if (staging.has_room()) call.declare_room();
   return payload.first(lead);
+}
+
+/// Whether the input that was offered rides along, and a small result is sure to fit. Then the first round
+/// may start before that result is reserved.
+inline bool may_post(const Call& call) {
+  const Arguments& offered = call.header().arguments;
+  return offered.has_room && call.rides_along(offered.bytes());
 }
 
 /// For a small result that is like the input but for its length along `axis`, which only the first round
 /// tells. Loops repeat their lengths, so this reserves one of the `last` length while that round is under
 /// way.
 inline void guess_result(Call& call, Staging& staging, const Array& x, int axis, std::int64_t last) {
-  if (!staging.has_room() || x.size() == 0) return;
+  if (!may_post(call) || x.size() == 0) return;
   const std::size_t step = x.nbytes() / static_cast<std::size_t>(x.shape()[axis]);
   if (std::cmp_greater(last, call.transport().eager_bytes() / step)) return;
   call.post();

@@ -6,6 +6,7 @@
 
 #include "core/shapes.hpp"
 #include "dist/collective.hpp"
+#include "ops/slicing.hpp"
 
 namespace phalanx::dist {
 namespace {
@@ -43,9 +44,8 @@ class Places {
       const Arguments& sent = messages[member].header.arguments;
       const std::size_t bytes = sent.bytes();
       const auto view = [&] {
-        std::vector<Index> subscript(axis + 1, Slice{});
-        subscript.back() = Slice{start, start + sent.shape[axis]};
-        return staging_.result()[subscript];
+        return ops::slice_along(staging_.result(), static_cast<std::size_t>(axis),
+                                {start, start + sent.shape[axis]});
       };
       if (bytes > 0)
         visit(member, is_dense ? staging_.output().part(offset, bytes) : staging_.output_at(view()), view);
@@ -138,8 +138,6 @@ Array Group::broadcast(const std::optional<Array>& x, int root) const {
       Arguments arguments = staging.arguments();
       arguments.root = root;
       if (rank() == root) return void(offer(call, staging, arguments));
-      staging.look_for_room();
-      arguments.has_room = staging.has_room();
       call.declare(arguments);
     });
     const auto messages = call.open();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/interrupt.hpp"
+#include "core/rounding.hpp"
 
 namespace phalanx::dist {
 
@@ -39,6 +40,22 @@ void copy(const Piece& from, const Piece& to) {
     from.read(offset, part);
     to.write(offset, part);
   }
+}
+
+std::vector<std::size_t> even_bounds(std::size_t bytes, std::size_t shares, std::size_t unit) {
+  const std::size_t share = core::whole_units(bytes, shares * unit) / shares;
+  std::vector<std::size_t> bounds;
+  bounds.reserve(shares + 1);
+  for (std::size_t i = 0; i <= shares; ++i) bounds.push_back(std::min(bytes, i * share));
+  return bounds;
+}
+
+std::vector<Piece> cut(const Piece& whole, std::span<const std::size_t> bounds) {
+  std::vector<Piece> parts;
+  parts.reserve(bounds.size());
+  for (std::size_t i = 1; i < bounds.size(); ++i)
+    parts.push_back(whole.part(bounds[i - 1], bounds[i] - bounds[i - 1]));
+  return parts;
 }
 
 }  // namespace phalanx::dist

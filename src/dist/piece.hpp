@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <span>
+#include <vector>
 
 namespace phalanx::dist {
 
@@ -33,5 +34,11 @@ struct Piece {
 
 /// They have one length, and do not overlap.
 void copy(const Piece& from, const Piece& to);
+
+/// Where each of about equal shares of `bytes` starts, at a multiple of `unit` unless it is empty, and where
+/// the last ends.
+[[nodiscard]] std::vector<std::size_t> even_bounds(std::size_t bytes, std::size_t shares, std::size_t unit);
+/// The parts from each bound to the next.
+[[nodiscard]] std::vector<Piece> cut(const Piece& whole, std::span<const std::size_t> bounds);
 
 }  // namespace phalanx::dist

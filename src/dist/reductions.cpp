@@ -47,7 +47,7 @@ Array reduce(detail::Communicator& group, Verb verb, const Array& x, Reduction r
       Arguments arguments = staging.arguments();
       arguments.reduction = reduction;
       offer(call, staging, arguments);
-      if (staging.has_room()) call.post();
+      if (may_post(call)) call.post();
       if (verb != Verb::ReduceScatterSum) return staging.reserve(x.dtype(), x.shape());
       const auto start = [&](int member) { return first_row(x.shape()[0], call.size(), member); };
       for (int member = 0; member <= call.size(); ++member)

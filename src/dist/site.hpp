@@ -9,13 +9,22 @@
 
 namespace phalanx::dist {
 
+/// The link that a rank insists on, if any.
+enum class Wish : std::uint32_t {
+  Auto,
+  Channel,
+  Ipc,
+  Host
+};  // NOLINT(performance-enum-size): it fills a Site
+
 /// It travels in headers as its bytes.
 struct Site {
-  std::uint64_t host = 0;   ///< Equal for processes that can share a GPU's memory.
-  std::uint64_t card = 0;   ///< Equal for processes on one GPU.
-  std::uint64_t links = 0;  ///< The vendor, and the links that this rank is willing to use.
+  std::uint64_t host = 0;    ///< Equal for processes that can share a GPU's memory.
+  std::uint64_t card = 0;    ///< Equal for processes on one GPU.
+  std::uint32_t vendor = 0;  ///< Equal for GPUs that one library can link.
+  Wish wish = Wish::Auto;
 };
-static_assert(std::is_trivially_copyable_v<Site> && sizeof(Site) % 8 == 0);
+static_assert(std::has_unique_object_representations_v<Site> && sizeof(Site) % 8 == 0);
 
 /// Nothing for a device whose data always goes through the host. It is cheap after the first call for a
 /// device, and loads no library. Throws ValueError for a bad setting. Thread-safe.

@@ -19,11 +19,12 @@ void Staging::use(Device device) { use(exec::context(device)); }
 void Staging::use(exec::Context& context) {
   holds_.use(context);
   holds_.set_path("host memory");
+  has_room_ = context.traits.host_memory && context.pool.budget() == 0;
   if (!context.traits.host_memory) site_ = site_of(context.device);
 }
 
 Arguments Staging::arguments() const {
-  Arguments arguments{.site = site_ ? &*site_ : nullptr};
+  Arguments arguments{.has_room = has_room_, .site = site_ ? &*site_ : nullptr};
   if (x_ == nullptr) return arguments;
   arguments.dtype = x_->dtype();
   arguments.shape = {x_->shape().begin(), x_->shape().end()};

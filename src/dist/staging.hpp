@@ -26,14 +26,11 @@ class Staging {
   void use(const Array& x);
   void use(Device device);
 
-  /// Those of the input, if there is one, and this rank's site.
+  /// Those of the input, if there is one, and this rank's site and room.
   [[nodiscard]] Arguments arguments() const;
 
   /// Copies out all of a small input.
   void copy_input(std::span<std::byte> out) { holds_.copy_input(*x_, out); }
-  /// Whether a small result is sure to fit. It is false until `copy_input` or `look_for_room` has found out.
-  [[nodiscard]] bool has_room() const { return holds_.has_room(); }
-  void look_for_room() { holds_.look_for_room(); }
   /// Evaluates a large one.
   void hold_input();
   [[nodiscard]] const Piece& input() const { return input_; }
@@ -69,6 +66,7 @@ class Staging {
 
   Attempts& attempts_;
   const Array* x_ = nullptr;
+  bool has_room_ = false;
   std::optional<Site> site_;
   std::optional<Array> result_;
   exec::Holds holds_;

@@ -21,11 +21,6 @@ Array view_as(const Array& x, DType dtype, const Layout& layout) {
   return make_array(view_of(x), dtype, layout);
 }
 
-Array cast(const Array& x, DType dtype) {
-  const Input input{dtype, &x};
-  return apply(Op::Cast, dtype, x.shape(), std::span(&input, 1));
-}
-
 /// A real array with a last axis of 1, so that it broadcasts over both parts.
 Array for_both_parts(const Array& x) {
   Layout layout = layout_of(x);
@@ -55,13 +50,7 @@ Array product(const Array& a, const Array& b) {
 
 /// A plan's reductions join single numbers, so this multiplies one half by the other until one is left.
 Array product_over(const Array& x, DType dtype, const std::vector<bool>& axes) {
-  std::vector<std::size_t> order;
-  for (const bool reduced : {false, true}) {
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      if (axes[axis] == reduced) order.push_back(axis);
-    }
-  }
-  const Array moved = cast(with_layout(x, layout_of(x).select(order)), dtype);
+  const Array moved = cast(with_layout(x, layout_of(x).select(marked_last(axes))), dtype);
   const auto kept = static_cast<std::size_t>(std::ranges::count(axes, false));
   const Shape result = core::part(moved.shape(), 0, kept);
   std::int64_t count = core::element_count(core::part(moved.shape(), kept, axes.size()));

@@ -24,7 +24,7 @@ bool any_reduction(const Fusion& fusion, const std::vector<Recipe::Place>& place
 bool serves_only(const NodePtr& node, const NodePtr& user) {
   if (node->handles > 0) return false;
   std::vector<Edge*> edges;
-  for (Edge* edge = node->readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
+  add_readers(edges, *node);
   const auto users = visible_readers(edges, user.get());
   return users.size() == 1 && users[0] == user;
 }

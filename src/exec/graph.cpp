@@ -129,10 +129,7 @@ Array make_outside_capture(const std::function<Array()>& make) {
     const Recording::Pause pause;
     return make();
   }();
-  const Input input{made.dtype(), &made};
-  return Recording::current() == nullptr
-             ? made
-             : apply(core::Op::Cast, made.dtype(), made.shape(), std::span(&input, 1));
+  return Recording::current() == nullptr ? made : cast(made, made.dtype());
 }
 
 Array deferred(Device device, DType dtype, const Shape& shape, ReadFunction read, std::string origin) {
@@ -160,6 +157,11 @@ Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input
   return record(on, Kind::Apply, op, result, shape, inputs);
 }
 
+Array cast(const Array& x, DType dtype) {
+  const Input input{x.dtype(), &x};
+  return apply(core::Op::Cast, dtype, x.shape(), std::span(&input, 1));
+}
+
 Array interleave(Device device, const Shape& shape, std::span<const Input, 2> inputs) {
   return record(context(device), Kind::Pair, core::Op::Cast, inputs[0].dtype, shape, inputs);
 }
@@ -168,16 +170,22 @@ Array apply_to_pairs(core::Op op, const Shape& shape, std::span<const Input> inp
   return record(view_of(*inputs[0].array).context(), Kind::Complex, op, inputs[0].dtype, shape, inputs);
 }
 
-Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::vector<bool>& axes) {
+std::vector<std::size_t> marked_last(const std::vector<bool>& axes) {
   std::vector<std::size_t> order;
   order.reserve(axes.size());
-  Shape kept;
-  for (const bool reduced : {false, true}) {
+  for (const bool marked : {false, true}) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      if (axes[axis] != reduced) continue;
-      order.push_back(axis);
-      if (!reduced) kept.push_back(x.shape()[axis]);
+      if (axes[axis] == marked) order.push_back(axis);
     }
+  }
+  return order;
+}
+
+Array reduce(core::Reduction reduction, const Array& x, DType dtype, const std::vector<bool>& axes) {
+  const std::vector<std::size_t> order = marked_last(axes);
+  Shape kept;
+  for (const std::size_t axis : order) {
+    if (!axes[axis]) kept.push_back(x.shape()[axis]);
   }
   Context& on = view_of(x).context();
   require(on, core::name(reduction), dtype);

@@ -50,12 +50,16 @@ struct Input {
 /// At least one input is an array.
 [[nodiscard]] Array apply(core::Op op, DType result, const Shape& shape, std::span<const Input> inputs);
 
+/// A new array with the values of `x`.
+[[nodiscard]] Array cast(const Array& x, DType dtype);
 /// In these two, all dtypes are the same real float, and `shape` ends in 2, for the two parts of a complex
 /// number. This one takes the first part from the first input, and the second from the second.
 [[nodiscard]] Array interleave(Device device, const Shape& shape, std::span<const Input, 2> inputs);
 /// The parts of a complex `op`.
 [[nodiscard]] Array apply_to_pairs(core::Op op, const Shape& shape, std::span<const Input> inputs);
 
+/// The axes that are not marked, and then those that are.
+[[nodiscard]] std::vector<std::size_t> marked_last(const std::vector<bool>& axes);
 /// Reduces `x`, cast to `dtype`, which is not narrow, over the marked axes. They hold at least two elements.
 [[nodiscard]] Array reduce(core::Reduction reduction, const Array& x, DType dtype,
                            const std::vector<bool>& axes);

@@ -21,8 +21,6 @@ std::byte* host_address(const Context& on, const Node& node, const core::Layout&
          (static_cast<std::size_t>(layout.offset) * itemsize(node.dtype));
 }
 
-bool is_unbounded(const Context& on) { return on.traits.host_memory && on.pool.budget() == 0; }
-
 }  // namespace
 
 Holds::~Holds() {
@@ -69,17 +67,11 @@ std::byte* Holds::hold_result(std::optional<Array>& result, DType dtype, const S
   return host;
 }
 
-void Holds::look_for_room() {
-  const Lock lock(context_->mutex);
-  has_room_ = is_unbounded(*context_);
-}
-
 void Holds::copy_input(const Array& x, std::span<std::byte> out) {
+  if (out.empty()) return;
   const View& view = view_of(x);
   {
     const Lock lock(context_->mutex);
-    has_room_ = is_unbounded(*context_);
-    if (out.empty()) return;
     const Node* node = core::is_complex(view.dtype()) ? nullptr : view.own_node();
     const std::byte* host = node != nullptr ? host_address(*context_, *node, view.layout()) : nullptr;
     if (host != nullptr && node->checks.empty() && node->capture == 0) {

@@ -27,9 +27,6 @@ class Holds {
 
   /// As `Array::copy_to`, and quicker for few elements that lie ready in host memory.
   void copy_input(const Array& x, std::span<std::byte> out);
-  /// Whether `copy_input` or `look_for_room` found the device to be the host, with no budget.
-  [[nodiscard]] bool has_room() const { return has_room_; }
-  void look_for_room();
 
   /// Evaluates `x`, and throws if it stems from a bad index.
   [[nodiscard]] std::byte* hold_input(const Array& x);
@@ -46,7 +43,6 @@ class Holds {
   NodePtr result_;
   memory::Pins pins_;
   const char* path_ = nullptr;
-  bool has_room_ = false;
 };
 
 }  // namespace phalanx::exec

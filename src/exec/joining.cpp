@@ -39,7 +39,9 @@ void fill_parts(std::span<const Array> parts, std::span<const Array> values) {
     std::size_t done = 0;
     if (parts.size() > 1 && parts[0].size() > 0 && !core::is_complex(parts[0].dtype())) {
       Context& context = view_of(parts[0]).context();
-      locked(context, [&] { context.orphans.retrying([&] { done = fill_some(context, parts, values); }); });
+      done = locked(context, [&] {
+        return context.orphans.retrying([&] { return fill_some(context, parts, values); });
+      });
     }
     if (done == 0) {
       parts[0].assign(values[0]);

@@ -110,8 +110,8 @@ void launch(Context& context, std::string_view name, std::span<const LaunchOpera
     if (started)
       throw InvalidState(fmt::format("kernel {} was interrupted, and has written part of its results", name));
     SharedAccess access(context);
-    std::vector<Bound> all;
-    context.orphans.retrying([&] { all = bind(context, name, operands, rules, access); });
+    const std::vector<Bound> all =
+        context.orphans.retrying([&] { return bind(context, name, operands, rules, access); });
     memory::Pins pins;
     for (const Bound& bound : all) {
       pins.add(bound.passed.node->buffer, bound.written);

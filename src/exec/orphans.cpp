@@ -51,9 +51,7 @@ bool Orphans::release() {
   const Recording::Pause pause;
   std::vector<Edge*> edges;
   for (const std::weak_ptr<Node>& entry : nodes_) {
-    const Node* node = entry.lock().get();
-    for (Edge* edge = node != nullptr ? node->readers() : nullptr; edge != nullptr; edge = edge->next)
-      edges.push_back(edge);
+    if (const Node* node = entry.lock().get()) add_readers(edges, *node);
   }
   const std::size_t before = context_.pool.live();
   for (NodePtr& reader : visible_readers(std::move(edges))) {

@@ -27,9 +27,10 @@ class Orphans {
   /// Frees what it can, and says whether that was anything.
   bool release();
 
-  /// Runs `work`. If memory runs short and some can be freed, runs it once more.
+  /// Runs `work`. If memory runs short and some can be freed, runs it once more. It goes around single steps,
+  /// since some work under a lock must not be repeated, and some should leave orphans alone.
   template <class Work>
-  void retrying(const Work& work) {
+  auto retrying(const Work& work) {
     try {
       return work();
     } catch (const BudgetExceeded&) {
@@ -37,7 +38,7 @@ class Orphans {
     } catch (const OutOfMemory&) {
       if (!release()) throw;
     }
-    work();
+    return work();
   }
 
  private:

@@ -2,6 +2,10 @@
 
 namespace phalanx::exec {
 
+void add_readers(std::vector<Edge*>& edges, const Node& node) {
+  for (Edge* edge = node.readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
+}
+
 std::vector<NodePtr> visible_readers(std::vector<Edge*> edges, const Node* stop) {
   std::vector<NodePtr> visible;
   core::SmallVector<const Node*, 16> seen;
@@ -12,7 +16,7 @@ std::vector<NodePtr> visible_readers(std::vector<Edge*> edges, const Node* stop)
     if (node == stop || node->handles > 0) {
       visible.emplace_back(node);
     } else {
-      for (Edge* edge = node->readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
+      add_readers(edges, *node);
     }
   }
   return visible;

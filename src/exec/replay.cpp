@@ -9,6 +9,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/traced_work.hpp"
+#include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
 #include "exec/locked.hpp"
@@ -87,8 +88,7 @@ class Pass {
     for (std::size_t i = 0; i < buffers_.size(); ++i) {
       const Node& result = *state_.results[i].node;
       if (result.size > 0)
-        backend.copy({buffers_[i].get()}, {result.buffer.get()},
-                     (result.bytes() + kUnit - 1) / kUnit * kUnit);
+        backend.copy({buffers_[i].get()}, {result.buffer.get()}, core::whole_units(result.bytes(), kUnit));
     }
     open_checks();
     for (std::size_t i = 0; i < arguments_.size(); ++i) {

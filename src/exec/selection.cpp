@@ -10,7 +10,6 @@
 #include "core/access.hpp"
 #include "core/names.hpp"
 #include "exec/context.hpp"
-#include "exec/discovery.hpp"
 #include "exec/graph.hpp"
 #include "exec/recording.hpp"
 #include "exec/transfer.hpp"
@@ -102,21 +101,6 @@ Device select_best_device(int turn) {
   std::vector<core::DeviceRequest> requests;
   for (const Accelerator accelerator : accelerators()) requests.push_back({accelerator, {}, {}});
   return first_that_works(requests, turn, true);
-}
-
-void check_device_syntax(const std::string& text) { (void)core::parse_device_list(text); }
-
-std::vector<AcceleratorReport> survey() {
-  std::vector<AcceleratorReport> reports;
-  for (const Accelerator accelerator : core::kAccelerators) {
-    const backend::Probe& probe = backend::probe(accelerator);
-    AcceleratorReport& report = reports.emplace_back(AcceleratorReport{accelerator, {}, probe.reason});
-    for (const backend::DeviceInfo& info : probe.devices) {
-      const Device device = detail::Access::device(accelerator, static_cast<int>(report.devices.size()));
-      report.devices.push_back({device, info.kind, info.name, info.total_bytes});
-    }
-  }
-  return reports;
 }
 
 }  // namespace phalanx::exec

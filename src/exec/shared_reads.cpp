@@ -5,6 +5,7 @@
 
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
 #include "backend/interop.hpp"
 #include "exec/runner.hpp"
 #include "exec/write.hpp"
@@ -58,11 +59,9 @@ void SharedAccess::cover(const Node& node) {
 }
 
 SharedAccess::~SharedAccess() {
-  try {
+  backend::ignoring_loss([&] {
     if (interop_ != nullptr) interop_->order(interop_->stream(), nullptr);
-  } catch (const GpuError&) {
-    // The process has forked or the device is lost, which its next use reports.
-  }
+  });
 }
 
 void read_shared_now(Context& context, const NodePtr& node) {

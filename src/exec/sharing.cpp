@@ -4,6 +4,7 @@
 
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
 #include "exec/locked.hpp"
@@ -23,8 +24,7 @@ class Export {
 
   void open() {
     locked_cancellably(on_, [&] {
-      Window window;
-      on_.orphans.retrying([&] { window = store_for_good(); });
+      const Window window = on_.orphans.retrying([&] { return store_for_good(); });
       on_.faults.verify(window.node->checks);
       // The stream's point is noted after the copy that brings a spilled array back.
       memory::Pins pin;
@@ -44,11 +44,9 @@ class Export {
   // The consumer may let go while its kernels still run, and the pool may hand the block out at once.
   ~Export() {
     if (node_ == nullptr) return;
-    try {
+    backend::ignoring_loss([&] {
       if (interop_ != nullptr) await_consumer();
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
     const Lock lock(on_.mutex);
     --node_->exports;
     pin_.clear();

@@ -52,8 +52,7 @@ bool copy_out(const Array& x, std::span<std::byte> out) {
 
 void download_whole(const Array& x, std::span<std::byte> out) {
   if (settle(x) && copy_out(x, out)) return;
-  const Input input{x.dtype(), &x};
-  const Array dense = apply(core::Op::Cast, x.dtype(), x.shape(), std::span(&input, 1));
+  const Array dense = cast(x, x.dtype());
   eval(dense);
   copy_out(dense, out);
 }

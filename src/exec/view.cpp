@@ -5,6 +5,7 @@
 
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
 #include "backend/interop.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
@@ -67,12 +68,10 @@ View::~View() {
     source_.reset();
   }
   const backend::Interop* interop = ends_import ? context_.backend->interop() : nullptr;
-  try {
+  backend::ignoring_loss([&] {
     // The owner may reuse the memory in a stream that we know nothing of.
     if (interop != nullptr) interop->finish();
-  } catch (const GpuError&) {
-    // The process has forked or the device is lost, which its next use reports.
-  }
+  });
 }
 
 exec::Window View::resolve(bool to_write) const {

@@ -19,7 +19,7 @@ constexpr std::size_t kMostReaders = 64;
 /// The edges that may lead to the positions of `target`.
 std::vector<Edge*> affected_edges(const Window& target) {
   std::vector<Edge*> edges;
-  for (Edge* edge = target.node->readers(); edge != nullptr; edge = edge->next) edges.push_back(edge);
+  add_readers(edges, *target.node);
   if (edges.size() > kMostReaders) return edges;
   const core::Range written = target.layout.range();
   std::erase_if(edges, [&](const Edge* edge) {

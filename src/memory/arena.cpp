@@ -58,7 +58,7 @@ std::optional<Run> Arena::find_any(std::size_t bytes) const {
   cold_.search(0, [&](Run cold) {
     const std::optional<Run> before = cold.begin > 0 ? warm_.run_at(cold.begin - 1) : std::nullopt;
     const std::size_t fresh =
-        bytes >= 2 * core::kHugePage ? round_up(cold.begin, core::kHugePage) : cold.begin;
+        bytes >= 2 * core::kHugePage ? core::whole_units(cold.begin, core::kHugePage) : cold.begin;
     const Run block = block_from(before ? before->begin : fresh, bytes);
     if (!is_free(block)) return false;
     if (const std::size_t lacking = missing(block); !best || lacking < fewest) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backend/paging.hpp"
+#include "core/rounding.hpp"
 #include "memory/ledger.hpp"
 #include "memory/range_set.hpp"
 
@@ -19,7 +20,7 @@ class Arena {
   [[nodiscard]] std::size_t page_bytes() const { return page_; }
   /// A large block has whole pages of its own, which wastes a thirty-second at most.
   [[nodiscard]] bool is_large(std::size_t bytes) const { return bytes >= 32 * page_; }
-  [[nodiscard]] std::size_t whole_pages(std::size_t bytes) const { return round_up(bytes, page_); }
+  [[nodiscard]] std::size_t whole_pages(std::size_t bytes) const { return core::whole_units(bytes, page_); }
 
   [[nodiscard]] backend::Handle address(Run block) const { return paging_.start() + block.begin; }
   [[nodiscard]] Run block_at(backend::Handle address, std::size_t bytes) const;
@@ -46,9 +47,6 @@ class Arena {
   [[nodiscard]] bool grow(std::size_t bytes);
 
  private:
-  [[nodiscard]] static std::size_t round_up(std::size_t bytes, std::size_t unit) {
-    return (bytes + unit - 1) / unit * unit;
-  }
   [[nodiscard]] Run pages_around(Run run) const { return {run.begin / page_ * page_, whole_pages(run.end)}; }
   [[nodiscard]] Run pages_inside(Run run) const;
   [[nodiscard]] Run block_from(std::size_t offset, std::size_t bytes) const;

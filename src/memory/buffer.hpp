@@ -37,6 +37,9 @@ struct Block {
   [[nodiscard]] bool is_away() const { return device.memory == nullptr; }
 };
 
+/// Blocks are not moved to win back a waste that is so many times smaller than they are.
+inline constexpr std::size_t kNegligible = 64;
+
 /// Owns one block, or stands for memory that something else owns. It may be dropped while work still uses it,
 /// since the next user's work comes later. Its device's lock guards it, and its dropping.
 class Buffer {

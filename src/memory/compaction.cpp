@@ -9,9 +9,6 @@
 namespace phalanx::memory {
 namespace {
 
-/// A block does not move to close a hole that is so many times smaller.
-constexpr std::size_t kNegligible = 64;
-
 class Mover {
  public:
   Mover(Arena& arena, backend::Backend& backend, SpillArea& spill)

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "core/rounding.hpp"
+
 namespace phalanx::memory {
 namespace {
 
@@ -28,7 +30,7 @@ Heap::Heap(backend::Backend& backend, std::size_t budget)
 // The budget counts what the driver really sets aside.
 std::size_t Heap::own_size(std::size_t bytes) const {
   const std::size_t page = traits_.page_bytes;
-  return page != 0 && bytes > page / 2 ? (bytes + page - 1) / page * page : bytes;
+  return page != 0 && bytes > page / 2 ? core::whole_units(bytes, page) : bytes;
 }
 
 std::size_t Heap::paged_size(std::size_t bytes) const {

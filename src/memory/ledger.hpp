@@ -1,6 +1,7 @@
 // The account of the memory that one device holds from its driver.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 
 #include "backend/backend.hpp"
@@ -15,7 +16,8 @@ class Ledger {
 
   /// Whether the budget allows `bytes` more, once `released` bytes have been given back.
   [[nodiscard]] bool allows(std::size_t bytes, std::size_t released = 0) const {
-    return budget_ == 0 || (bytes <= budget_ && reserved_ - released <= budget_ - bytes);
+    const std::size_t limit = budget();
+    return limit == 0 || (bytes <= limit && reserved_ - released <= limit - bytes);
   }
 
   /// Null if the budget or the driver refuses.
@@ -27,7 +29,8 @@ class Ledger {
   void unmap(std::size_t offset, std::size_t bytes) noexcept;
   [[nodiscard]] bool move(std::size_t to, std::size_t from, std::size_t bytes);
 
-  [[nodiscard]] std::size_t budget() const { return budget_; }
+  /// This alone needs no lock.
+  [[nodiscard]] std::size_t budget() const { return budget_.load(std::memory_order_relaxed); }
   void set_budget(std::size_t bytes) { budget_ = bytes; }
   [[nodiscard]] std::size_t reserved() const { return reserved_; }
   [[nodiscard]] std::size_t peak() const { return peak_; }
@@ -37,7 +40,7 @@ class Ledger {
   void add(std::size_t bytes);
 
   backend::Backend& backend_;
-  std::size_t budget_;
+  std::atomic<std::size_t> budget_;
   std::size_t reserved_ = 0;
   std::size_t peak_ = 0;
 };

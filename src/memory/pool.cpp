@@ -10,6 +10,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/traced_work.hpp"
+#include "core/rounding.hpp"
 #include "core/text.hpp"
 #include "memory/census.hpp"
 #include "memory/compaction.hpp"
@@ -42,7 +43,7 @@ Pool::Pool(Device device, backend::Backend& backend, std::size_t budget)
       heap_(backend, budget) {}
 
 std::size_t Pool::rounded(std::size_t bytes) {
-  return (std::min(bytes, kAbsurd) + Heap::kGranule - 1) / Heap::kGranule * Heap::kGranule;
+  return core::whole_units(std::min(bytes, kAbsurd), Heap::kGranule);
 }
 
 Buffer Pool::allocate(std::size_t bytes, Placement placement) {

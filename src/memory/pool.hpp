@@ -51,6 +51,7 @@ class Pool {
 
   /// The budget, or without one, the device's size.
   [[nodiscard]] std::size_t capacity() const { return budget() != 0 ? budget() : total_bytes_; }
+  /// It needs no lock.
   [[nodiscard]] std::size_t budget() const { return heap_.ledger().budget(); }
   [[nodiscard]] std::size_t used() const { return heap_.used(); }
   [[nodiscard]] std::size_t cached() const { return heap_.ledger().reserved() - used(); }

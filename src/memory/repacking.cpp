@@ -7,8 +7,6 @@
 namespace phalanx::memory {
 namespace {
 
-/// An allocation stays as it is if its waste is so many times smaller.
-constexpr std::size_t kNegligibleShare = 64;
 /// In one new allocation, and so on the host at once.
 constexpr std::size_t kMostBytes = 128 << 20;
 
@@ -34,8 +32,7 @@ std::vector<Group> plan_batches(const Heap& heap, const std::vector<Block*>& blo
   for (const auto& [start, group] : allocations) {
     const bool is_loose =
         std::ranges::all_of(group.blocks, [](const Block* block) { return block->pins == 0; });
-    if (!is_loose || group.needed > kMostBytes ||
-        (group.held - group.needed) * kNegligibleShare <= group.held)
+    if (!is_loose || group.needed > kMostBytes || (group.held - group.needed) * kNegligible <= group.held)
       continue;
     if (batches.empty() || batches.back().needed + group.needed > kMostBytes) batches.emplace_back();
     Group& batch = batches.back();

@@ -28,10 +28,7 @@ Array Array::as(DType dtype) const {
 }
 
 void Array::assign(const Operand& value) const {
-  if (size() > 0 && view_->layout().repeats()) {
-    throw ValueError(
-        "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
-  }
+  ops::check_assignable(*this);
   if (value.array() == nullptr) return exec::assign(*this, ops::as_input(value, dtype()));
   const Array& source = *value.array();
   ops::check_same_device("assign", *this, source);

@@ -1,5 +1,7 @@
 #include "ops/complex.hpp"
 
+#include <phalanx/elementwise.hpp>
+
 #include "core/shapes.hpp"
 #include "ops/operands.hpp"
 
@@ -12,6 +14,10 @@ Array make_complex(const Operand& real, const Operand& imaginary) {
   const DType part = core::real_dtype(result_type(core::complex_dtype(first.dtype()), second.dtype()));
   return exec::join_parts(first.device(), core::broadcast("complex", first.shape(), second.shape()),
                           as_input(real, part), as_input(imaginary, part));
+}
+
+Array squared_magnitude(const Array& x) {
+  return core::is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
 }
 
 }  // namespace phalanx::ops

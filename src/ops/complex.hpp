@@ -14,4 +14,7 @@ using exec::as_real;
 /// an array among them is float64, and else complex64.
 [[nodiscard]] Array make_complex(const Operand& real, const Operand& imaginary);
 
+/// `x` may be real.
+[[nodiscard]] Array squared_magnitude(const Array& x);
+
 }  // namespace phalanx::ops

@@ -31,10 +31,7 @@ Shape selected_shape(std::string_view op, const Array& x, const Array& indices, 
     throw IndexError(
         fmt::format("{}: no index is in range for axis {} of shape {}", op, axis, to_string(x.shape())));
   }
-  Shape shape = core::joined(core::joined(core::part(x.shape(), 0, axis), indices.shape()),
-                             core::part(x.shape(), axis + 1, x.shape().size()));
-  core::check_shape(op, shape);
-  return shape;
+  return ops::taken_shape(op, x.shape(), axis, indices);
 }
 
 /// Kernels take int32 and int64. A uint64 past their range must stay out of range, and not turn negative.

@@ -20,16 +20,6 @@ constexpr auto kKindNames =
 
 int bits_of(DType dtype) { return static_cast<int>(itemsize(dtype)) * 8; }
 
-/// The binary digits of a float's significand, with the hidden one.
-int precision(DType dtype) {
-  switch (dtype) {
-    case DType::Float16: return 11;
-    case DType::BFloat16: return 8;
-    case DType::Float32: return std::numeric_limits<float>::digits;
-    default: return std::numeric_limits<double>::digits;
-  }
-}
-
 }  // namespace
 
 DTypeKind parse_dtype_kind(std::string_view text) {
@@ -68,7 +58,7 @@ bool can_cast(DType from, DType to) {
   if (!core::is_integer(from) || core::is_integer(to)) return true;
   // NumPy, too, lets float64 stand for the integers of 64 bits.
   const DType part = core::real_dtype(to);
-  return part == DType::Float64 || bits_of(from) <= precision(part);
+  return part == DType::Float64 || bits_of(from) <= ops::significant_bits(part);
 }
 
 bool can_cast(const Array& from, DType to) {
@@ -80,8 +70,8 @@ FloatInfo finfo(DType dtype) {
     throw TypeError(fmt::format("finfo: {} is not a floating dtype", to_string(dtype)));
   dtype = core::real_dtype(dtype);
   const int bits = bits_of(dtype);
-  const int bias = (1 << (bits - precision(dtype) - 1)) - 1;
-  const double eps = std::ldexp(1.0, 1 - precision(dtype));
+  const int bias = (1 << (bits - ops::significant_bits(dtype) - 1)) - 1;
+  const double eps = std::ldexp(1.0, 1 - ops::significant_bits(dtype));
   const double max = std::ldexp(2 - eps, bias);
   return {bits, eps, max, -max, std::ldexp(1.0, 1 - bias), dtype};
 }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include <phalanx/errors.hpp>
+#include <phalanx/eval.hpp>
 
 #include "exec/view.hpp"
 
@@ -41,9 +42,28 @@ exec::Input as_input(const Operand& operand, DType dtype) {
   return {dtype, nullptr, core::encode(value.real(), dtype), core::encode(value.imag(), dtype)};
 }
 
-Array cast(const Array& x, DType dtype) {
-  const exec::Input input{x.dtype(), &x};
-  return exec::apply(core::Op::Cast, dtype, x.shape(), std::span(&input, 1));
+DType total_dtype(DType dtype) {
+  if (core::is_inexact(dtype)) return dtype;
+  return core::is_unsigned(dtype) ? DType::UInt64 : DType::Int64;
+}
+
+DType inexact(DType dtype) { return core::is_inexact(dtype) ? dtype : DType::Float32; }
+
+int significant_bits(DType dtype) {
+  if (dtype == DType::Float16) return 11;
+  if (dtype == DType::BFloat16) return 8;
+  return dtype == DType::Float32 ? 24 : 53;
+}
+
+void check_assignable(const Array& x) {
+  if (x.size() == 0 || !exec::layout_of(x).repeats()) return;
+  throw ValueError(
+      "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
+}
+
+Array evaluated(const Array& x) {
+  eval(x);
+  return x;
 }
 
 }  // namespace phalanx::ops

@@ -24,7 +24,18 @@ void check_same_device(std::string_view op, const Array& a, const Array& b);
 /// Throws OverflowError if a plain number does not fit `dtype`. The result points into `operand`.
 [[nodiscard]] exec::Input as_input(const Operand& operand, DType dtype);
 
-/// A new array with the values of `x`.
-[[nodiscard]] Array cast(const Array& x, DType dtype);
+using exec::cast;
+
+/// The dtype of sums and products: 64 bits for bool and integers.
+[[nodiscard]] DType total_dtype(DType dtype);
+/// The dtype of results that have fractions: float32 for bool and integers.
+[[nodiscard]] DType inexact(DType dtype);
+/// Of a real float, with the hidden one.
+[[nodiscard]] int significant_bits(DType dtype);
+
+/// Throws ValueError if `x` is a broadcast view.
+void check_assignable(const Array& x);
+/// Starts the work of `x`, and gives it.
+[[nodiscard]] Array evaluated(const Array& x);
 
 }  // namespace phalanx::ops

@@ -46,12 +46,15 @@ bool needs_no_copy(const Array& target, const Array& values) {
 
 }  // namespace
 
-Shape Located::shape(std::string_view op) const {
-  const Shape& all = table.shape();
-  Shape result = core::joined(core::joined(core::part(all, 0, axis), along.positions.shape()),
-                              core::part(all, axis + 1, all.size()));
+Shape taken_shape(std::string_view op, const Shape& shape, std::size_t axis, const Array& positions) {
+  Shape result = core::joined(core::joined(core::part(shape, 0, axis), positions.shape()),
+                              core::part(shape, axis + 1, shape.size()));
   core::check_shape(op, result);
   return result;
+}
+
+Shape Located::shape(std::string_view op) const {
+  return taken_shape(op, table.shape(), axis, along.positions);
 }
 
 Array Located::read(std::string_view op) const {

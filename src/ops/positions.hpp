@@ -34,6 +34,10 @@ struct Located {
   void write(const Array& values, bool distinct) const;
 };
 
+/// `shape`, with that of `positions` in the place of `axis`. Throws as `check_shape` does.
+[[nodiscard]] Shape taken_shape(std::string_view op, const Shape& shape, std::size_t axis,
+                                const Array& positions);
+
 /// Puts one axis for all of `indexed` before axis `axis` of `rest`, which has the other axes of `x`. Throws
 /// IndexError if the positions do not broadcast, or if there are some for an axis without elements.
 [[nodiscard]] Located locate(std::string_view op, const Array& x, const core::Layout& rest, std::size_t axis,

@@ -59,26 +59,19 @@ class Reducing {
   std::int64_t count_ = 1;
 };
 
-DType total_dtype(const Array& x) {
-  if (core::is_inexact(x.dtype())) return x.dtype();
-  return core::is_unsigned(x.dtype()) ? DType::UInt64 : DType::Int64;
-}
-
-DType mean_dtype(const Array& x) { return core::is_inexact(x.dtype()) ? x.dtype() : DType::Float32; }
-
 }  // namespace
 
 Array sum(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
-  return Reducing("sum", x, axes, keepdims).by(Reduction::Sum, dtype.value_or(total_dtype(x)));
+  return Reducing("sum", x, axes, keepdims).by(Reduction::Sum, dtype.value_or(ops::total_dtype(x.dtype())));
 }
 
 Array prod(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
-  return Reducing("prod", x, axes, keepdims).by(Reduction::Prod, dtype.value_or(total_dtype(x)));
+  return Reducing("prod", x, axes, keepdims).by(Reduction::Prod, dtype.value_or(ops::total_dtype(x.dtype())));
 }
 
 Array mean(const Array& x, const Axes& axes, bool keepdims) {
   const Reducing reducing("mean", x, axes, keepdims);
-  const DType dtype = mean_dtype(x);
+  const DType dtype = ops::inexact(x.dtype());
   return astype(reducing.by(Reduction::Sum, core::widened(dtype)) / reducing.count(), dtype, false);
 }
 

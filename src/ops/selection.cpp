@@ -71,10 +71,7 @@ class Subscript {
 
   void write(const Operand& value) const {
     if (arrays_.empty()) return view_.assign(value);
-    if (view_.size() > 0 && exec::layout_of(view_).repeats()) {
-      throw ValueError(
-          "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
-    }
+    ops::check_assignable(view_);
     if (value.array() != nullptr) ops::check_same_device(op_, view_, *value.array());
     Array values = value.array() != nullptr
                        ? astype(*value.array(), view_.dtype(), false)

@@ -13,6 +13,7 @@
 
 #include "core/shapes.hpp"
 #include "exec/view.hpp"
+#include "ops/complex.hpp"
 #include "ops/operands.hpp"
 
 namespace phalanx {
@@ -35,8 +36,7 @@ bool is_gathered(const Array& x) {
 
 class Variance {
  public:
-  Variance(std::string_view op, const Array& x, const Axes& axes)
-      : x_(x), dtype_(core::is_inexact(x.dtype()) ? x.dtype() : DType::Float32) {
+  Variance(std::string_view op, const Array& x, const Axes& axes) : x_(x), dtype_(ops::inexact(x.dtype())) {
     const std::vector<bool> mask = core::axis_mask(op, axes, x.shape().size());
     for (int axis = 0; axis < x.ndim(); ++axis) {
       const std::int64_t extent = x.shape()[static_cast<std::size_t>(axis)];
@@ -61,9 +61,7 @@ class Variance {
  private:
   [[nodiscard]] Array squares(bool keepdims) const {
     const Array deviations = x_ - (sum(x_, axes_, true, core::widened(dtype_)) / static_cast<double>(count_));
-    const bool complex = core::is_complex(dtype_);
-    return sum(complex ? square(real(deviations)) + square(imag(deviations)) : square(deviations), axes_,
-               keepdims);
+    return sum(ops::squared_magnitude(deviations), axes_, keepdims);
   }
 
   // The corrected two-pass algorithm (Chan, Golub and LeVeque, 1983) takes deviations from any centre. The

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "backend/host_room.hpp"
 #include "core/system.hpp"
 
 namespace phalanx::backend::cpu {
@@ -16,13 +17,8 @@ namespace {
 
 using core::kHugePage;
 
-/// The system promises memory that it does not have, and kills the process later. So larger requests are
-/// checked.
-constexpr std::size_t kCheckedBytes = 64 << 20;
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 constexpr int kOpen = PROT_READ | PROT_WRITE;
-
-bool has_room(std::size_t bytes) { return bytes < kCheckedBytes || bytes <= core::host_memory().free_bytes; }
 
 void want_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes,
                      [[maybe_unused]] bool wanted) {
@@ -56,7 +52,9 @@ class HostPaging final : public Paging {
   [[nodiscard]] std::byte* start() const override { return start_; }
   [[nodiscard]] std::size_t length() const override { return length_; }
 
-  bool map(std::size_t offset, std::size_t bytes) override { return has_room(bytes) && open(offset, bytes); }
+  bool map(std::size_t offset, std::size_t bytes) override {
+    return host_has_room(bytes) && open(offset, bytes);
+  }
 
   void commit(std::size_t offset, std::size_t bytes) override {
     volatile std::byte* pages = start_ + offset;
@@ -131,7 +129,7 @@ class HostPaging final : public Paging {
 void* allocate_block(std::size_t bytes) {
   const bool huge = bytes >= 2 * kHugePage;
   void* memory = nullptr;
-  if (!has_room(bytes) || posix_memalign(&memory, huge ? kHugePage : 64, bytes) != 0) return nullptr;
+  if (!host_has_room(bytes) || posix_memalign(&memory, huge ? kHugePage : 64, bytes) != 0) return nullptr;
   if (huge) want_huge_pages(memory, bytes / kHugePage * kHugePage, true);
   return memory;
 }

@@ -17,6 +17,7 @@
 #include "backend/cuda_hip/tensor_cores.hpp"
 #include "backend/cuda_hip/virtual_memory.hpp"
 #include "backend/fft.hpp"
+#include "backend/fork.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/solver.hpp"
 #include "core/trace.hpp"
@@ -55,13 +56,11 @@ class VendorBackend final : public GpuBackend {
   }
 
   void free(Handle memory) noexcept override {
-    try {
+    ignoring_loss([&] {
       const Current current = queue_.enter();
       spill_.settle();
       queue_.call(driver_.free, address_in(memory, 0));
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
   }
 
   // The driver takes pageable memory at once. But the caller's may happen to be pinned, and would be read

@@ -8,6 +8,7 @@
 
 #include "backend/cuda_hip/nvidia.hpp"
 #include "backend/fft.hpp"
+#include "backend/fork.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {
@@ -39,14 +40,12 @@ class CufftPlan final : public FftPlan {
   CufftPlan& operator=(const CufftPlan&) = delete;
 
   ~CufftPlan() override {
-    try {
+    ignoring_loss([&] {
       const Current current = queue_.enter();
       // Work that has started may still read its tables.
       if (has_run_) queue_.call(queue_.driver().stream_synchronize, queue_.stream());
       api_.destroy(handle_);
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
   }
 
   /// Either `outer` or `inner` is 1.
@@ -121,12 +120,7 @@ class Cufft final : public Fft {
 }  // namespace
 
 std::unique_ptr<Fft> load_cufft(const Queue& queue) {
-  core::LibrarySearch search =
-      toolkit_search("PHALANX_CUFFT_LIBRARY", "cufft", "cufft", queue.driver().release());
-  // Its major version is one behind the toolkit's.
-  for (std::string& name : search.names)
-    name = fmt::format("libcufft.so.{}", std::stoi(name.substr(name.rfind('.') + 1)) - 1);
-  const core::Library library(search);
+  const core::Library library(lagging_search("PHALANX_CUFFT_LIBRARY", "cufft", queue.driver().release()));
   CufftApi api;
   PHALANX_CUFFT_FUNCTIONS(PHALANX_BIND)
   return std::make_unique<Cufft>(queue, api);

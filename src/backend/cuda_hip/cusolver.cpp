@@ -62,14 +62,8 @@ class Cusolver final : public DenseSolver {
 
 std::unique_ptr<Solver> load_cusolver(const Queue& queue) {
   queue.driver().refuse_fork();
-  core::LibrarySearch search =
-      toolkit_search("PHALANX_CUSOLVER_LIBRARY", "cusolver", "cusolver", queue.driver().release());
-  // Its major number is one below the toolkit's.
-  for (std::string& name : search.names) {
-    const std::size_t number = name.rfind('.') + 1;
-    name = name.substr(0, number) + std::to_string(std::stoi(name.substr(number)) - 1);
-  }
-  const core::Library library(search);
+  const core::Library library(
+      lagging_search("PHALANX_CUSOLVER_LIBRARY", "cusolver", queue.driver().release()));
   CusolverApi api;
   PHALANX_CUSOLVER_FUNCTIONS(PHALANX_BIND)
   if (library.has("cusolverDnXgeev")) {

@@ -2,6 +2,8 @@
 
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
+
 namespace phalanx::backend::cuda_hip {
 namespace {
 
@@ -11,12 +13,10 @@ class StreamEvent final : public Event, public Stamp {
     queue.call(queue.driver().event_record, event_, stream);
   }
   ~StreamEvent() override {
-    try {
+    ignoring_loss([&] {
       const Current current = queue_.enter();
       queue_.driver().event_destroy(event_);
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
   }
   StreamEvent(const StreamEvent&) = delete;
   StreamEvent& operator=(const StreamEvent&) = delete;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "backend/fork.hpp"
 #include "core/exit.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -36,7 +37,7 @@ struct Communicator {
 
   /// Also for one that is idle, since destroying it may wait for the peers.
   void abort() const noexcept {
-    try {
+    ignoring_loss([&] {
       const Current current = queue.enter();
       const Driver& driver = queue.driver();
       if (handle != nullptr) api.abort(handle);
@@ -45,9 +46,7 @@ struct Communicator {
         driver.stream_destroy(stream);
       }
       if (event != nullptr) driver.event_destroy(event);
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
   }
 
   const NcclApi api;

@@ -81,6 +81,13 @@ core::LibrarySearch toolkit_search(const char* variable, const char* stem, const
   return search;
 }
 
+core::LibrarySearch lagging_search(const char* variable, const char* stem, int release) {
+  core::LibrarySearch search = toolkit_search(variable, stem, stem, release);
+  for (std::string& name : search.names)
+    name = fmt::format("lib{}.so.{}", stem, std::stoi(name.substr(name.rfind('.') + 1)) - 1);
+  return search;
+}
+
 CompilerApi load_nvrtc(int release) {
   const core::Library library(toolkit_search("PHALANX_NVRTC_LIBRARY", "nvrtc", "cuda_nvrtc", release));
   CompilerApi api;

@@ -12,6 +12,9 @@ namespace phalanx::backend::cuda_hip {
 [[nodiscard]] core::LibrarySearch toolkit_search(const char* variable, const char* stem, const char* package,
                                                  int release);
 
+/// Likewise for one whose package has its name, and whose major number is one below the toolkit's.
+[[nodiscard]] core::LibrarySearch lagging_search(const char* variable, const char* stem, int release);
+
 [[nodiscard]] CompilerApi load_nvrtc(int release);
 
 /// `architecture` is a compute capability, such as 90. For one that is newer than NVRTC, the images are PTX,

@@ -4,7 +4,7 @@
 
 #include <phalanx/errors.hpp>
 
-#include "core/system.hpp"
+#include "backend/fork.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {
@@ -28,21 +28,18 @@ Address address_of(MarkedRanges::Range range) {
 std::byte* SpillStreams::allocate_host(std::size_t bytes) {
   const Driver& driver = queue_.driver();
   const Current current = queue_.enter();
-  // Pinned memory cannot be swapped, so the system would end a process rather than refuse it.
-  if (bytes > core::host_memory().free_bytes) return nullptr;
+  if (!room_.take(bytes)) return nullptr;
   void* memory = nullptr;
   return queue_.fits(driver.host_allocate, &memory, bytes, 0U) ? static_cast<std::byte*>(memory) : nullptr;
 }
 
 void SpillStreams::free_host(std::byte* memory) noexcept {
-  try {
+  ignoring_loss([&] {
     const Current current = queue_.enter();
     out_.drain();
     in_.drain();
     queue_.call(queue_.driver().host_free, memory);
-  } catch (const GpuError&) {
-    // The process has forked or the device is lost, which its next use reports.
-  }
+  });
 }
 
 HostLink::Mark SpillStreams::mark() {

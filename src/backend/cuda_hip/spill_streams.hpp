@@ -4,6 +4,7 @@
 #include "backend/cuda_hip/marked_ranges.hpp"
 #include "backend/cuda_hip/marked_stream.hpp"
 #include "backend/host_link.hpp"
+#include "backend/host_room.hpp"
 #include "backend/timeline.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -38,6 +39,7 @@ class SpillStreams final : public HostLink {
 
   const Queue& queue_;
   Timeline& timeline_;
+  HostRoom room_;
   MarkedStream work_{queue_, queue_.main_stream()};
   MarkedStream out_{queue_};
   MarkedStream in_{queue_};

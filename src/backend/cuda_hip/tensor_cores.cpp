@@ -9,6 +9,7 @@
 
 #include "backend/cuda_hip/split_source.hpp"
 #include "backend/portable_blas.hpp"
+#include "core/rounding.hpp"
 #include "core/shapes.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -51,9 +52,9 @@ struct Arrangement {
 
  private:
   std::size_t take(std::int64_t count, std::size_t size) {
-    constexpr std::int64_t kAlignment = 256;
-    const auto length = core::round_up(count * static_cast<std::int64_t>(size), kAlignment);
-    return std::exchange(bytes, bytes + static_cast<std::size_t>(length));
+    constexpr std::size_t kAlignment = 256;
+    return std::exchange(bytes,
+                         bytes + core::whole_units(static_cast<std::size_t>(count) * size, kAlignment));
   }
 
   Operand add(const Gemm& g, const Gemm::Matrix& x, std::int64_t lines) {

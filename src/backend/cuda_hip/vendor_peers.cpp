@@ -7,6 +7,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/cuda_hip/nccl.hpp"
+#include "backend/fork.hpp"
 #include "core/exit.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -81,16 +82,14 @@ class VendorPeers final : public Peers {
 
   void close(const PeerKey& key) noexcept {
     if (core::is_exiting()) return;
-    try {
+    ignoring_loss([&] {
       const Current current = queue_.enter();
       queue_.call(driver_.stream_synchronize, queue_.main_stream());
       const std::scoped_lock lock(mutex_);
       const auto found = opened_.find(key);
       if (--found->second.users > 0) return;
       queue_.call(driver_.ipc_close, opened_.extract(found).mapped().address);
-    } catch (const GpuError&) {
-      // The process has forked or the device is lost, which its next use reports.
-    }
+    });
   }
 
   const Queue& queue_;

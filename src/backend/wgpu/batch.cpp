@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "core/shapes.hpp"
+#include "core/rounding.hpp"
 
 namespace phalanx::backend::wgpu {
 namespace {
 
 constexpr std::size_t kRoomBytes = 256 << 10;
 /// No device asks for more.
-constexpr std::int64_t kUniformAlignment = 256;
+constexpr std::size_t kUniformAlignment = 256;
 constexpr int kMostCommands = 64;
 /// So many iterations keep the device busy for longer than a submission takes.
 constexpr double kBusyWork = 1 << 22;
@@ -45,8 +45,7 @@ void Batch::wait_for_room() {
 }
 
 Binding Batch::parameter_slot(std::size_t bytes) const {
-  return {parameters_.get(), 0,
-          static_cast<std::size_t>(core::round_up(static_cast<std::int64_t>(bytes), kUniformAlignment))};
+  return {parameters_.get(), 0, core::whole_units(bytes, kUniformAlignment)};
 }
 
 Binding Batch::pass(std::span<const std::byte> parameters) {

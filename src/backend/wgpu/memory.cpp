@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "core/rounding.hpp"
+
 namespace phalanx::backend::wgpu {
 namespace {
 
@@ -50,8 +52,8 @@ void Transfers::download(std::span<std::byte> to, const Allocation& from, std::s
   batch_.flush();
   while (!to.empty()) {
     const std::size_t skip = offset % kWord;
-    const std::size_t words = (skip + to.size() + kWord - 1) / kWord;
-    const Binding place = from.first_part(offset - skip, std::min(words * kWord, kStagingBytes));
+    const std::size_t bytes = core::whole_units(skip + to.size(), kWord);
+    const Binding place = from.first_part(offset - skip, std::min(bytes, kStagingBytes));
     const std::size_t done = std::min(to.size(), place.bytes - skip);
     read(to.first(done), place, skip);
     offset += done;

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "core/text.hpp"
 #include "core/trace.hpp"
@@ -91,7 +92,7 @@ class WgslKernel final : public SourceKernel {
         continue;
       }
       const std::size_t size = itemsize(argument.dtype);
-      const std::size_t at = (scalars.size() + size - 1) / size * size;
+      const std::size_t at = core::whole_units(scalars.size(), size);
       alignment = std::max(alignment, size);
       scalars.resize(at + size);
       std::memcpy(&scalars[at], &argument.bits, size);
@@ -101,7 +102,7 @@ class WgslKernel final : public SourceKernel {
     launcher_.batch.flush();
     // Bound to their own length, too few of them are refused.
     Binding numbers = launcher_.batch.pass(scalars);
-    numbers.bytes = (scalars.size() + alignment - 1) / alignment * alignment;
+    numbers.bytes = core::whole_units(scalars.size(), alignment);
     if (!scalars.empty()) bindings.push_back(numbers);
     const auto check = [&](const std::optional<std::string>& error) {
       if (error) throw TypeError(fmt::format("{}: the arguments do not fit the kernel: {}", name_, *error));
@@ -124,7 +125,7 @@ class WgslKernel final : public SourceKernel {
 
   [[nodiscard]] Binding binding(const SourceArgument& argument, std::size_t number) const {
     const Adapter& adapter = launcher_.connection.adapter;
-    const std::size_t bytes = (argument.bytes + 3) / 4 * 4;
+    const std::size_t bytes = core::whole_units(argument.bytes, 4);
     const Binding range = static_cast<const Allocation*>(argument.memory)->first_part(argument.offset, bytes);
     if (range.bytes < bytes || bytes == 0) {
       refuse(fmt::format("array {} must have elements, and lie in one binding of {}", number,

@@ -6,6 +6,7 @@
 
 #include "backend/fork.hpp"
 #include "backend/gpu_backend.hpp"
+#include "backend/host_room.hpp"
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
 #include "core/exit.hpp"
@@ -15,8 +16,6 @@
 namespace phalanx::backend::wgpu {
 namespace {
 
-/// Smaller requests are not worth asking the system how much memory is free.
-constexpr std::size_t kCheckedBytes = 64 << 20;
 /// wgpu cuts buffers from blocks of up to this size. So a smaller one may fit although a card has nothing
 /// free.
 constexpr std::size_t kLargestBlock = 256 << 20;
@@ -62,9 +61,10 @@ class WgpuBackend final : public GpuBackend {
   }
 
   Handle allocate(std::size_t bytes) override {
-    const bool checked =
-        adapter_.info.kind == DeviceKind::Discrete ? bytes > kLargestBlock : bytes >= kCheckedBytes;
-    if (checked && bytes > memory_info().free_bytes) return nullptr;
+    const bool fits = adapter_.info.kind == DeviceKind::Discrete
+                          ? bytes <= kLargestBlock || bytes <= memory_info().free_bytes
+                          : host_has_room(bytes);
+    if (!fits) return nullptr;
     auto memory = std::make_unique<Allocation>(Allocation{{}, adapter_.abilities.part_bytes, bytes});
     for (std::size_t at = 0; at < bytes; at += memory->part_bytes) {
       memory->parts.push_back(connection_.try_buffer(kStorageUsage | kSourceUsage | kTargetUsage,

@@ -26,6 +26,9 @@ struct Choice {
   void give_up(Device device, const std::string& reason) const;
 };
 
+/// PHALANX_GPU_LINK. Throws ValueError.
+[[nodiscard]] Wish link_setting();
+
 [[nodiscard]] Choice choose(std::span<const Site> sites);
 
 /// Of a device that has a Site.

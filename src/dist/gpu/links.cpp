@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "backend/interop.hpp"
 #include "dist/device_links.hpp"
 #include "dist/gpu/conveyors.hpp"
 #include "dist/gpu/parcels.hpp"
@@ -72,13 +73,12 @@ void spread(Call& call, Relay& relay, const std::optional<Array>& own,
   }
 }
 
-/// About equal shares, which start at aligned addresses.
-Stretches even_shares(std::size_t bytes, std::size_t members) {
-  constexpr std::size_t kUnit = 256;
-  const std::size_t share = (bytes + (members * kUnit) - 1) / (members * kUnit) * kUnit;
-  Stretches shares;
-  for (std::size_t m = 0; m < members; ++m) shares.push_back(Stretch{0, bytes}.part(m * share, share));
-  return shares;
+/// From each bound to the next.
+Stretches between(std::span<const std::size_t> bounds) {
+  Stretches stretches;
+  for (std::size_t i = 1; i < bounds.size(); ++i)
+    stretches.push_back({bounds[i - 1], bounds[i] - bounds[i - 1]});
+  return stretches;
 }
 
 class Links final : public DeviceLinks {
@@ -86,8 +86,9 @@ class Links final : public DeviceLinks {
   // One member combines each element, so all get the same bits.
   const char* reduce(Call& call, std::span<const Site> sites, Reduction reduction, const Array& x,
                      const Array& result, std::span<const std::size_t> bounds) override {
-    Stretches shares = even_shares(x.nbytes(), sites.size());
-    for (std::size_t m = 0; m + 1 < bounds.size(); ++m) shares[m] = {bounds[m], bounds[m + 1] - bounds[m]};
+    const Stretches shares =
+        bounds.empty() ? between(even_bounds(x.nbytes(), sites.size(), backend::Interop::kAlignment))
+                       : between(bounds);
     const std::size_t longest = longest_of(shares);
     const auto relay = open_relay(call, *connections_, sites, x.device(), longest);
     if (!relay) return nullptr;

@@ -14,6 +14,7 @@
 #include "core/exit.hpp"
 #include "core/function_ref.hpp"
 #include "core/interrupt.hpp"
+#include "core/rounding.hpp"
 
 namespace phalanx::dist::gpu {
 namespace {
@@ -143,7 +144,7 @@ class ChannelRelay final : public DepotRelay {
     const std::vector<Note> notes = share(call_, own);
     if (!all_are_able(notes)) return false;
     is_new_ = std::ranges::any_of(notes, [](const Note& note) { return note.has_channel == 0; });
-    parcel_bytes_ = std::min(largest_parcel(notes), (longest + kAlignment - 1) / kAlignment * kAlignment);
+    parcel_bytes_ = std::min(largest_parcel(notes), core::whole_units(longest, kAlignment));
     call_.attempt([&] {
       depot_ = std::make_shared<Depot>(device_, offset(2, 0));
       if (is_new_ && call_.rank() == 0) own.key = peers_of(device_).new_channel_key();

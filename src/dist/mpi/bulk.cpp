@@ -80,27 +80,13 @@ bool all_others(const Link& link, core::FunctionRef<bool(int)> test) {
   return link.others([&](int member) { return !test(member); }).empty();
 }
 
-std::vector<std::size_t> even_bounds(std::size_t bytes, std::size_t members) {
-  const std::size_t share = (bytes / members / Piece::kUnit + 1) * Piece::kUnit;
-  std::vector<std::size_t> bounds;
-  for (std::size_t member = 0; member <= members; ++member) bounds.push_back(std::min(bytes, member * share));
-  return bounds;
-}
-
-std::vector<Piece> cut(const Piece& whole, std::span<const std::size_t> bounds) {
-  std::vector<Piece> parts;
-  for (std::size_t i = 1; i < bounds.size(); ++i)
-    parts.push_back(whole.part(bounds[i - 1], bounds[i] - bounds[i - 1]));
-  return parts;
-}
-
 }  // namespace
 
 // Each member combines one part, and sends the totals to all if all get the whole.
 void reduce(Link& link, const Combiner& combine, const Piece& in, const Piece& out,
             std::span<const std::size_t> bounds, const Patience& patience) {
   const bool shares = bounds.empty();
-  const std::vector<std::size_t> even = even_bounds(in.bytes, link.size());
+  const std::vector<std::size_t> even = even_bounds(in.bytes, link.size(), Piece::kUnit);
   const std::vector<Piece> terms = cut(in, shares ? even : bounds);
   const std::vector<Piece> totals = shares ? cut(out, even) : std::vector<Piece>(link.size());
   Streams to = streams_of(link, terms);

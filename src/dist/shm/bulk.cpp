@@ -31,15 +31,9 @@ void reduce(Circle& circle, const Combiner& combine, const Piece& in, const Piec
   const int rank = circle.rank();
   const auto size = static_cast<std::size_t>(circle.size());
   const bool to_all = bounds.empty();
-  const std::size_t even = ((in.bytes / size / kCacheLine) + 1) * kCacheLine;
-  std::vector<Piece> shares(size);
-  std::vector<Piece> totals(size);
-  for (std::size_t member = 0; member < size; ++member) {
-    const std::size_t start = to_all ? std::min(in.bytes, member * even) : bounds[member];
-    const std::size_t stop = to_all ? std::min(in.bytes, start + even) : bounds[member + 1];
-    shares[member] = in.part(start, stop - start);
-    totals[member] = to_all ? out.part(start, stop - start) : out;
-  }
+  const std::vector<std::size_t> even = even_bounds(in.bytes, size, kCacheLine);
+  const std::vector<Piece> shares = cut(in, to_all ? even : bounds);
+  const std::vector<Piece> totals = to_all ? cut(out, even) : std::vector(size, out);
 
   Rounds rounds(circle, patience, size, out.bytes);
   const Piece& own = shares[rank];

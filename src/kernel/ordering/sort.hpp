@@ -20,8 +20,7 @@ struct SortVariant {
     /// A group for the whole rows that fit a tile. Parameters: as above, and the bits that number those rows.
     Tile,
     /// A group for each tile of a row, which writes a uint32 for each value of a byte. Parameters: the tiles
-    /// in
-    /// a row, and the byte's shift.
+    /// in a row, and the byte's shift.
     Count,
     /// Likewise. Its last buffer has the counts, scanned over the tiles of each row.
     Spread,

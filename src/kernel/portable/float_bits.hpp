@@ -20,7 +20,6 @@ struct Format {
     return static_cast<std::uint64_t>(exponent + bias) << fraction;
   }
   [[nodiscard]] std::uint64_t smallest_normal() const { return power(1 - bias); }
-  [[nodiscard]] std::uint64_t fraction_mask() const { return smallest_normal() - 1; }
   [[nodiscard]] std::uint64_t infinity() const { return power(bias + 1); }
   [[nodiscard]] std::uint64_t sign() const { return infinity() + smallest_normal(); }
 

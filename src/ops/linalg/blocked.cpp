@@ -11,6 +11,7 @@
 #include "ops/linalg/matmul.hpp"
 #include "ops/linalg/panels.hpp"
 #include "ops/linalg/stacks.hpp"
+#include "ops/operands.hpp"
 
 namespace phalanx::linalg::blocked {
 namespace {
@@ -30,11 +31,6 @@ std::int64_t half(std::int64_t length, std::int64_t unit = kWidth) {
   return core::round_up(length / 2, unit);
 }
 
-Array evaluated(const Array& x) {
-  eval(x);
-  return x;
-}
-
 /// `c -= a b`. The product is laid out as `c` is.
 void subtract_product(const Array& c, const Array& a, const Array& b) {
   if (c.size() == 0) return;
@@ -50,7 +46,7 @@ void cholesky_from(const Array& a, std::int64_t first, const Array& info) {
   const Array below = block(a, from(cut), before(cut));
   const Array rest = block(a, from(cut), from(cut));
   cholesky_from(corner, first, info);
-  substitute(evaluated(conjugate(corner)), {.lower = true}, matrix_transpose(below));
+  substitute(ops::evaluated(conjugate(corner)), {.lower = true}, matrix_transpose(below));
   subtract_product(rest, below, adjoint(below));
   cholesky_from(rest, first + cut, info);
 }
@@ -83,11 +79,11 @@ void lu_columns(const Array& a, std::int64_t first, std::int64_t end, const Arra
 void reflect(const Array& packed, const Array& factors, const Array& c, bool by_adjoint) {
   if (c.size() == 0) return;
   const Array ones = eye(rows(packed), columns(packed), 0, packed.dtype(), packed.device());
-  const Array v = evaluated(tril(packed, -1) + ones);
+  const Array v = ops::evaluated(tril(packed, -1) + ones);
   const Array vh = adjoint(v);
   const Array d = expand_dims(by_adjoint ? conjugate(factors) : factors, -1);
-  const Array weights = evaluated(d * plain_matmul(vh, c));
-  substitute(evaluated(d * plain_matmul(vh, v)), {.lower = by_adjoint, .unit = true}, weights);
+  const Array weights = ops::evaluated(d * plain_matmul(vh, c));
+  substitute(ops::evaluated(d * plain_matmul(vh, v)), {.lower = by_adjoint, .unit = true}, weights);
   subtract_product(c, v, weights);
 }
 

@@ -43,10 +43,6 @@ Array stored(const Array& a) {
   return result;
 }
 
-Array per_diagonal(const Array& a, DType dtype) {
-  return exec::allocate(a.device(), dtype, {a.shape()[0], std::min(rows(a), columns(a))});
-}
-
 }  // namespace
 
 Array factor_cholesky(std::string_view op, const Array& a) {

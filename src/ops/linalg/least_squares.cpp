@@ -8,6 +8,7 @@
 #include <phalanx/reductions.hpp>
 
 #include "core/shapes.hpp"
+#include "ops/complex.hpp"
 #include "ops/linalg/factors.hpp"
 #include "ops/linalg/matmul.hpp"
 #include "ops/linalg/spectral.hpp"
@@ -51,7 +52,7 @@ Array pseudoinverse(const SvdResult& svd, const Array& kept) {
   return plain_matmul(adjoint(svd.vh) * inverse, adjoint(svd.u));
 }
 
-Array frobenius(const Array& a) { return sqrt(sum(squared_magnitude(a), {1, 2})); }
+Array frobenius(const Array& a) { return sqrt(sum(ops::squared_magnitude(a), {1, 2})); }
 
 /// Whether every singular value of each upper triangle is sure to count. The product of the two norms is at
 /// least the condition number.
@@ -117,8 +118,8 @@ LstsqResult lstsq(const Array& a, const Array& b, std::optional<double> rcond) {
 
   Array residuals = left.round(zeros({0}, values->dtype(), a.device()));
   if (is_full && rows(a) > columns(a)) {
-    residuals =
-        system.restore(sum(squared_magnitude(plain_matmul(system.spread(matrices), x) - sides), 1, true));
+    residuals = system.restore(
+        sum(ops::squared_magnitude(plain_matmul(system.spread(matrices), x) - sides), 1, true));
     if (b.ndim() > 1) residuals = squeeze(residuals, -2);
   }
   return {system.restore(x), residuals, left.restore(rank), left.restore(*values)};

@@ -98,7 +98,7 @@ Array matmul_in(MatmulMode mode, const Array& a, const Array& b);
 
 /// The operands have one dtype and at least two axes, and the result has elements.
 Array product(const Array& a, const Array& b, const Shape& batch, MatmulMode mode) {
-  const std::int64_t m = a.shape()[a.shape().size() - 2];
+  const std::int64_t m = linalg::rows(a);
   const std::int64_t k = a.shape().back();
   if (stacks_badly(a, batch) || stacks_badly(b, batch)) {
     const Array left = broadcast_to(a, core::joined(batch, matrix_shape(a)));
@@ -124,7 +124,7 @@ Array matmul_in(MatmulMode mode, const Array& a, const Array& b) {
   const Array left = a.ndim() == 1 ? expand_dims(a, 0) : a;
   const Array right = b.ndim() == 1 ? expand_dims(b, 1) : b;
   const std::int64_t k = left.shape().back();
-  if (k != right.shape()[right.shape().size() - 2]) {
+  if (k != linalg::rows(right)) {
     if (a.ndim() == 1 && b.ndim() == 1) throw LengthMismatch("matmul", a.size(), b.size());
     throw mismatch("inner dimensions differ");
   }
@@ -135,7 +135,7 @@ Array matmul_in(MatmulMode mode, const Array& a, const Array& b) {
     throw mismatch("leading dimensions do not broadcast");
   }
   Shape shape = batch;
-  if (a.ndim() > 1) shape.push_back(a.shape()[a.shape().size() - 2]);
+  if (a.ndim() > 1) shape.push_back(linalg::rows(a));
   if (b.ndim() > 1) shape.push_back(b.shape().back());
   core::check_shape("matmul", shape);
 

@@ -9,15 +9,17 @@
 
 #include "core/dtypes.hpp"
 #include "core/shapes.hpp"
+#include "ops/complex.hpp"
 #include "ops/linalg/spectral.hpp"
+#include "ops/operands.hpp"
 
 namespace phalanx::linalg {
 namespace {
 
-Array wide_and_inexact(const Array& x) { return astype(x, core::widened(inexact(x.dtype())), false); }
+Array wide_and_inexact(const Array& x) { return astype(x, core::widened(ops::inexact(x.dtype())), false); }
 
 Array rounded(const Array& norm, const Array& x) {
-  return astype(norm, core::real_dtype(inexact(x.dtype())), false);
+  return astype(norm, core::real_dtype(ops::inexact(x.dtype())), false);
 }
 
 /// Of numbers that are not negative, so the largest of none is 0.
@@ -27,7 +29,7 @@ Array extreme(const Array& sizes, const Axes& axes, bool keepdims, bool largest)
 }
 
 Array p_norm(const Array& x, const Axes& axes, bool keepdims, double p) {
-  if (p == 2) return sqrt(sum(squared_magnitude(x), axes, keepdims));
+  if (p == 2) return sqrt(sum(ops::squared_magnitude(x), axes, keepdims));
   if (p == 0) return sum(x != 0, axes, keepdims);
   if (p == 1) return sum(abs(x), axes, keepdims);
   if (std::isinf(p)) return extreme(abs(x), axes, keepdims, p > 0);

@@ -36,11 +36,7 @@ const Array& finite(const Stack& stack, const Array& a) {
   return a;
 }
 
-Array values_for(const Array& a, DType dtype) {
-  return exec::allocate(a.device(), dtype, {a.shape()[0], std::min(rows(a), columns(a))});
-}
-
-Array real_values_for(const Array& a) { return values_for(a, core::real_dtype(a.dtype())); }
+Array real_values_for(const Array& a) { return per_diagonal(a, core::real_dtype(a.dtype())); }
 
 bool suits_batched(const Array& a, Routine routine) {
   return is_many_small(a, backend::kLargestBatched) && has_routine(a.device(), routine);
@@ -115,10 +111,10 @@ EigResult general_eigen(const Stack& stack, bool vectors) {
   check_side(stack);
   const Array& a = stack.matrices();
   const DType dtype = core::complex_dtype(a.dtype());
-  if (a.size() == 0) return {values_for(a, dtype), astype(a, dtype)};
+  if (a.size() == 0) return {per_diagonal(a, dtype), astype(a, dtype)};
   const Site site(stack.op(), Routine::Eig, a);
   const Array work = working_copy(finite(stack, site.send(a)));
-  const Array values = values_for(work, dtype);
+  const Array values = per_diagonal(work, dtype);
   const Array packed = working_space(work, rows(a), vectors ? rows(a) : 0);
   stack.check(run_routine(stack.op(), {.routine = Routine::Eig, .vectors = vectors},
                           {.a = &work, .b = &packed, .values = &values}),

@@ -20,7 +20,7 @@ Shape after_first(const Array& x) { return core::part(x.shape(), 1, x.shape().si
 Array as_stack(std::string_view op, const Array& x) {
   check_size(op, rows(x), columns(x));
   return astype(reshape(x, {core::element_count(leading(x)), rows(x), columns(x)}),
-                core::widened(inexact(x.dtype())), false);
+                core::widened(ops::inexact(x.dtype())), false);
 }
 
 const Array& checked_matrix(std::string_view op, const Array& x) {
@@ -63,8 +63,6 @@ void check_size(std::string_view op, std::int64_t rows, std::int64_t columns) {
                                kMostElements));
 }
 
-DType inexact(DType dtype) { return core::is_inexact(dtype) ? dtype : DType::Float32; }
-
 double epsilon(DType dtype) {
   return core::real_dtype(dtype) == DType::Float64 ? std::numeric_limits<double>::epsilon()
                                                    : double{std::numeric_limits<float>::epsilon()};
@@ -74,14 +72,14 @@ Array conjugate(const Array& x) { return core::is_complex(x.dtype()) ? conj(x) :
 
 Array adjoint(const Array& x) { return matrix_transpose(conjugate(x)); }
 
-Array squared_magnitude(const Array& x) {
-  return core::is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x);
-}
-
 Array working_copy(const Array& stack) { return matrix_transpose(copy(matrix_transpose(stack))); }
 
 Array working_space(const Array& stack, std::int64_t rows, std::int64_t columns) {
   return matrix_transpose(exec::allocate(stack.device(), stack.dtype(), {stack.shape()[0], columns, rows}));
+}
+
+Array per_diagonal(const Array& stack, DType dtype) {
+  return exec::allocate(stack.device(), dtype, {stack.shape()[0], std::min(rows(stack), columns(stack))});
 }
 
 Array identities(const Array& stack, std::int64_t rows, std::int64_t columns) {
@@ -91,7 +89,7 @@ Array identities(const Array& stack, std::int64_t rows, std::int64_t columns) {
 
 Stack::Stack(std::string_view op, const Array& x)
     : op_(op),
-      dtype_(inexact(x.dtype())),
+      dtype_(ops::inexact(x.dtype())),
       batch_(leading(checked_matrix(op, x))),
       matrices_(as_stack(op, x)) {}
 

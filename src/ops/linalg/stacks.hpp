@@ -22,21 +22,20 @@ void check_square(std::string_view op, const Array& x);
 /// Throws ValueError past kMostElements.
 void check_size(std::string_view op, std::int64_t rows, std::int64_t columns);
 
-/// The dtype of results: float32 for bool and integers.
-[[nodiscard]] DType inexact(DType dtype);
 /// The gap above 1 in a dtype of 32 or 64 bits a part.
 [[nodiscard]] double epsilon(DType dtype);
 
 /// `x` itself if it is real.
 [[nodiscard]] Array conjugate(const Array& x);
 [[nodiscard]] Array adjoint(const Array& x);
-[[nodiscard]] Array squared_magnitude(const Array& x);
 
 /// A new stack whose matrices are column-major, which is what routines that work in place take.
 [[nodiscard]] Array working_copy(const Array& stack);
 /// Likewise, with unspecified values, and the count, dtype and device of `stack`.
 [[nodiscard]] Array working_space(const Array& stack, std::int64_t rows, std::int64_t columns);
-/// A pending stack of that kind, with ones on the diagonals.
+/// Likewise, with one element of `dtype` for each on the diagonal of each matrix.
+[[nodiscard]] Array per_diagonal(const Array& stack, DType dtype);
+/// A pending stack like a working copy, with ones on the diagonals.
 [[nodiscard]] Array identities(const Array& stack, std::int64_t rows, std::int64_t columns);
 
 /// One argument, and the way back to its shape and dtype.

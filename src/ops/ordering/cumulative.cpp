@@ -6,6 +6,7 @@
 #include <phalanx/ordering.hpp>
 
 #include "core/shapes.hpp"
+#include "ops/operands.hpp"
 #include "ops/ordering/primitives.hpp"
 
 namespace phalanx {
@@ -13,18 +14,13 @@ namespace {
 
 using core::Reduction;
 
-DType default_total(DType dtype) {
-  if (core::is_inexact(dtype)) return dtype;
-  return core::is_unsigned(dtype) ? DType::UInt64 : DType::Int64;
-}
-
 Array cumulative(std::string_view op, Reduction reduction, const Array& x, std::optional<int> axis,
                  std::optional<DType> dtype, bool include_initial) {
   if (x.ndim() == 0) return cumulative(op, reduction, x[newaxis], axis, dtype, include_initial);
   if (!axis && x.ndim() > 1)
     throw ValueError(fmt::format("{}: name the axis of an array of shape {}", op, to_string(x.shape())));
   const std::size_t along = core::normalize_axis(op, axis.value_or(0), x.shape().size());
-  const DType result = dtype.value_or(default_total(x.dtype()));
+  const DType result = dtype.value_or(ops::total_dtype(x.dtype()));
   Array totals = result == DType::Bool
                      ? astype(ops::scan(op, reduction, astype(x, result, false), along, DType::Int64), result)
                      : ops::scan(op, reduction, x, along, result);

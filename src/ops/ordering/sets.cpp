@@ -29,8 +29,9 @@ class Runs {
         begins_(find_begins(sorted_.values)),
         starts_(ops::true_positions(begins_)) {}
 
-  [[nodiscard]] Array values() const { return evaluated(take(sorted_.values, starts_)); }
-  [[nodiscard]] Array indices() const { return evaluated(take(*sorted_.positions, starts_)); }
+  // While these two were pending, they would keep all that was sorted alive.
+  [[nodiscard]] Array values() const { return ops::evaluated(take(sorted_.values, starts_)); }
+  [[nodiscard]] Array indices() const { return ops::evaluated(take(*sorted_.positions, starts_)); }
 
   [[nodiscard]] Array counts() const {
     Array counts = begins_.size() - starts_;
@@ -51,12 +52,6 @@ class Runs {
   static Array find_begins(const Array& sorted) {
     if (sorted.size() == 0) return zeros_like(sorted, DType::Bool);
     return concat({ones({1}, DType::Bool, sorted.device()), sorted[Slice{1}] != sorted[Slice{0, -1}]});
-  }
-
-  /// While it was pending, it would keep all that was sorted alive.
-  static Array evaluated(const Array& x) {
-    eval(x);
-    return x;
   }
 
   std::string_view op_;

@@ -30,12 +30,6 @@ Array bits_at(const Draw& draw, const Array& position) {
   return on_words(core::Op::Philox, position, draw.stream, draw.seed);
 }
 
-int significant_bits(DType dtype) {
-  if (dtype == DType::Float16) return 11;
-  if (dtype == DType::BFloat16) return 8;
-  return dtype == DType::Float32 ? 24 : 53;
-}
-
 }  // namespace
 
 int uniform_words(DType dtype) { return dtype == DType::Float64 ? 2 : 1; }
