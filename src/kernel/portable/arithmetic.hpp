@@ -27,8 +27,7 @@ struct Target {
 /// - Constant, Bitcast, Where, Variable, Get, Set and If;
 /// - of bools, And, Or, Not, Equal and NotEqual;
 /// - of integers, Add, Subtract, Multiply, Negative if signed, Invert, BitAnd, BitOr, BitXor, Minimum,
-///   Maximum, comparisons, shifts by less than the width, and Index to divide unsigned values by positive
-///   ones;
+///   Maximum, comparisons, shifts by less than the width, and Index to divide unsigned by positive values;
 /// - of floats, Add, Subtract, Multiply, Divide, Sqrt, MultiplyAdd, Abs, Negative, Floor, Ceil, Trunc, Round,
 ///   Minimum, Maximum and comparisons, of which the last three may give anything for NaN;
 /// - Cast to a number. To an integer, it may give anything if the value is out of range;

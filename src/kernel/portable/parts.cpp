@@ -51,9 +51,7 @@ class Parts final : public Rewriter {
   }
 
   std::vector<Id> load(int buffer, Id at, int width) override {
-    return in_part(buffer, at, width, [&](int part, Id within) {
-      return load_as(old_buffer(buffer).dtype, part, within, width);
-    });
+    return in_part(buffer, at, width, [&](int part, Id within) { return b.load_wide(part, within, width); });
   }
 
   void store(int buffer, Id at, std::span<const Id> values) override {

@@ -53,20 +53,6 @@ void Rewriter::rewrite(Id id) {
   }
 }
 
-std::vector<Id> Rewriter::load_as(DType dtype, int buffer, Id at, int width) {
-  ir::Instruction access{.code = Code::Load, .dtype = dtype, .number = buffer, .width = width};
-  access.args[0] = at;
-  const Id loaded = b.append(access);
-  if (width == 1) return {loaded};
-  std::vector<Id> elements;
-  for (int i = 0; i < width; ++i) {
-    ir::Instruction element{.code = Code::Element, .dtype = dtype, .number = i};
-    element.args[0] = loaded;
-    elements.push_back(b.append(element));
-  }
-  return elements;
-}
-
 Id Rewriter::update(int buffer, Id at, const std::function<Id(Id)>& change) {
   const Id latest = b.variable(b.load(buffer, at));
   b.repeat([&] {

@@ -29,15 +29,13 @@ class Rewriter {
   /// Whatever has no hook of its own. `now` is `was` with the new arguments.
   virtual ir::Id other(const ir::Instruction& /*was*/, const ir::Instruction& now) { return b.append(now); }
   virtual std::vector<ir::Id> load(int buffer, ir::Id at, int width) {
-    return load_as(old_buffer(buffer).dtype, buffer, at, width);
+    return b.load_wide(buffer, at, width);
   }
   virtual void store(int buffer, ir::Id at, std::span<const ir::Id> values) { b.store(buffer, at, values); }
   virtual ir::Id atomic(ir::Atomic atomic, int buffer, ir::Id at, ir::Id value, ir::Id expected) {
     return b.atomic(atomic, buffer, at, value, expected);
   }
 
-  /// The elements of one access to a new buffer.
-  std::vector<ir::Id> load_as(DType dtype, int buffer, ir::Id at, int width);
   /// Atomically puts `change` of an element of a new buffer in its place, and gives the old one.
   ir::Id update(int buffer, ir::Id at, const std::function<ir::Id(ir::Id)>& change);
   /// `op` of `value` and a constant of its dtype.

@@ -94,7 +94,7 @@ class Words final : public Rewriter {
     if (!is_small(dtype)) return Rewriter::load(buffer, at, width);
     const int count = per_word(buffer);
     const Place first = place(buffer, at, width);
-    std::vector<Id> words = load_as(kWord, buffer, first.word, std::max(width / count, 1));
+    std::vector<Id> words = b.load_wide(buffer, first.word, std::max(width / count, 1));
     if (first.shift != ir::kNone) words[0] = b.apply(Op::ShiftRight, words[0], first.shift);
     std::vector<Id> elements;
     for (int i = 0; i < width; ++i) {
