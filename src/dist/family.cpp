@@ -39,8 +39,7 @@ Family::Claim::Claim(Family& family, std::string_view phase)
     if (group->is_busy()) {
       throw InvalidState(
           fmt::format("phase '{}': a subgroup or route of this group is in the middle of a call; let the "
-                      "other thread finish "
-                      "before the phase begins",
+                      "other thread finish before the phase begins",
                       phase));
     }
     group->family().check_unclaimed("phase");
@@ -61,8 +60,7 @@ void Family::check_unclaimed(const char* call) const {
       if (claim->thread_ == std::this_thread::get_id()) continue;
       throw InvalidState(
           fmt::format("{}: another thread is in the phase '{}', and until it ends, only that thread may use "
-                      "its group, and "
-                      "that group's subgroups and routes",
+                      "its group, and that group's subgroups and routes",
                       call, claim->phase_));
     }
   }

@@ -10,12 +10,8 @@
 namespace phalanx::dist {
 
 /// The link that a rank insists on, if any.
-enum class Wish : std::uint32_t {
-  Auto,
-  Channel,
-  Ipc,
-  Host
-};  // NOLINT(performance-enum-size): it fills a Site
+// NOLINTNEXTLINE(performance-enum-size): it fills a Site
+enum class Wish : std::uint32_t { Auto, Channel, Ipc, Host };
 
 /// It travels in headers as its bytes.
 struct Site {

@@ -70,8 +70,7 @@ void check_copies(std::string_view name, std::span<const Bound> all) {
       }
       throw ValueError(
           fmt::format("kernel {}: arrays {} and {} are writable and may overlap, and the first of them is a "
-                      "view that must be "
-                      "copied in and out; pass a copy of one",
+                      "view that must be copied in and out; pass a copy of one",
                       name, &copied - all.data(), &other - all.data()));
     }
   }

@@ -84,8 +84,8 @@ std::shared_ptr<Job> Job::join(int descriptor, int rank) {
   if (pread(descriptor, &identity, sizeof identity, 0) != sizeof identity || identity.magic != kMagic) {
     throw InvalidState(fmt::format(
         "init: {} does not name the memory of a job. Either `phalanx run` is of another version than this "
-        "library, or "
-        "a program between it and this process closed that file descriptor. Unset the variable to run alone",
+        "library, or a program between it and this process closed that file descriptor. Unset the variable "
+        "to run alone",
         kJobVariable));
   }
   if (rank < 0 || rank >= identity.size) {
