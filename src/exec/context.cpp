@@ -24,10 +24,23 @@ struct Registry {
 
 Registry& registry();
 
-// A child has only the thread that forked, so no other may be in the middle of anything.
+// A child has only the thread that forked, so no other may be in the middle of anything. Work on a GPU may
+// look up the CPU and use it, so the GPUs' locks come first.
 void lock_all() {
-  registry().mutex.lock();
-  for (Context* context : registry().contexts) context->mutex.lock();
+  Registry& all = registry();
+  while (true) {
+    std::vector<Context*> gpus = started_contexts();
+    const std::size_t started = gpus.size();
+    std::erase_if(gpus, [](const Context* context) { return context->traits.host_memory; });
+    for (Context* gpu : gpus) gpu->mutex.lock();
+    all.mutex.lock();
+    if (all.contexts.size() == started) break;
+    all.mutex.unlock();
+    for (Context* gpu : gpus) gpu->mutex.unlock();
+  }
+  for (Context* context : all.contexts) {
+    if (context->traits.host_memory) context->mutex.lock();
+  }
 }
 
 void unlock_all() {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <string>
+#include <utility>
 
 #include <phalanx/errors.hpp>
 
@@ -16,16 +18,25 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kRetryInterval{20};
 
-thread_local bool in_callback = false;
+/// What a thread is in the middle of. Only work that is inside nothing may call the user's callbacks.
+enum class Inside : std::uint8_t { Nothing, Callback, LockedWork };
+thread_local Inside inside = Inside::Nothing;
+
+class Entered {
+ public:
+  explicit Entered(Inside what) : outer_(std::exchange(inside, what)) {}
+  ~Entered() { inside = outer_; }
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+
+ private:
+  Inside outer_;
+};
 
 void call_back(const std::string& name, const std::function<void()>& callback) {
   const Recording::Pause pause;
-  struct Scope {
-    bool outer = std::exchange(in_callback, true);
-    ~Scope() { in_callback = outer; }
-  };
   try {
-    const Scope scope;
+    const Entered entered(Inside::Callback);
     callback();
   } catch (...) {
     // What is no C++ exception ends the thread, and must go through.
@@ -41,13 +52,13 @@ class Recovery {
 
   /// These two are called under the lock, before and after an attempt.
   void begin() {
-    hooks_are_due_ = !context_.callbacks->hooks.empty() && !hooks_are_spent_ && !in_callback;
+    hooks_are_due_ = !context_.callbacks->hooks.empty() && !hooks_are_spent_ && may_call_back_;
     context_.pool.defer_spill(hooks_are_due_);
     recoveries_ = context_.pool.recoveries();
   }
   void succeed() {
     if (was_full_ && context_.pool.recoveries() == recoveries_) context_.pool.count_recovery();
-    if (!in_callback) rise_ = context_.pool.take_rise();
+    if (may_call_back_) rise_ = context_.pool.take_rise();
   }
 
   /// These two say whether to try again.
@@ -64,7 +75,7 @@ class Recovery {
       return context_.pool.cached();
     }();
     return try_hooks(lacking(error.requested_bytes, error.free_bytes + cached), false) ||
-           (!in_callback && follow(callbacks(context_)->policy));
+           (may_call_back_ && follow(callbacks(context_)->policy));
   }
 
   void report_pressure() const {
@@ -86,6 +97,7 @@ class Recovery {
     // nothing.
     const auto limit = [&] {
       const Lock lock(context_.mutex);
+      const Entered entered(Inside::LockedWork);
       // An array that was dropped may live on as an operand of pending work.
       context_.pool.defer_spill(true);
       context_.orphans.release();
@@ -117,6 +129,7 @@ class Recovery {
   }
 
   Context& context_;
+  const bool may_call_back_ = inside == Inside::Nothing;
   bool hooks_are_due_ = false;
   bool hooks_are_spent_ = false;
   bool was_full_ = false;
@@ -132,10 +145,13 @@ void run_locked(Context& context, core::FunctionRef<void()> work, bool cancellab
   Recovery recovery(context);
   const auto attempt = [&] {
     const Lock lock(context.mutex);
+    const Entered entered(Inside::LockedWork);
     recovery.begin();
     work();
     recovery.succeed();
   };
+  // A signal's handler is the user's code too, so the outer work takes the cancellation.
+  cancellable &= inside != Inside::LockedWork;
   while (true) {
     try {
       cancellable ? core::run_cancellably(std::cref(attempt)) : attempt();

@@ -13,6 +13,8 @@ namespace phalanx::exec {
 /// Everything that may take device memory, or look at an array's elements, goes through here. `work` must be
 /// safe to begin again after BudgetExceeded or OutOfMemory, since the user's callbacks run with no lock held.
 /// If it is `cancellable`, Ctrl-C may end it as well, as for core::run_cancellably.
+///
+/// Work on a GPU may run some on the CPU, but not the reverse. That inner work calls no callbacks.
 void run_locked(Context& context, core::FunctionRef<void()> work, bool cancellable = false);
 
 template <class Work>
