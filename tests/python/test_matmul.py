@@ -175,3 +175,5 @@ def test_shapes_that_do_not_fit(device):
         px.zeros(()) @ px.zeros(3)
     with pytest.raises(px.TypeError, match="matmul"):
         px.zeros(3) @ 2
+    with pytest.raises(px.TypeError, match=r"matmul: .*uint64"):
+        px.zeros(3, dtype=px.uint64) @ px.zeros(3, dtype=px.int8)

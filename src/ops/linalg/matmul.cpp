@@ -139,7 +139,7 @@ Array matmul_in(MatmulMode mode, const Array& a, const Array& b) {
   if (b.ndim() > 1) shape.push_back(b.shape().back());
   core::check_shape("matmul", shape);
 
-  const DType dtype = result_type(a.dtype(), b.dtype());
+  const DType dtype = ops::promote("matmul", a.dtype(), b.dtype());
   if (k == 0 || core::element_count(shape) == 0) return zeros(shape, dtype, a.device());
   if (dtype != DType::Float32) mode = MatmulMode::Plain;
   return reshape(product(astype(left, dtype, false), astype(right, dtype, false), batch, mode), shape);
