@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include "core/rounding.hpp"
+
 namespace phalanx::backend::cpu {
 namespace {
 
@@ -14,7 +16,6 @@ using kernel::ir::Instruction;
 using kernel::ir::kNone;
 
 constexpr std::size_t at(Id id) { return static_cast<std::size_t>(id); }
-constexpr std::size_t padded(std::size_t count, std::size_t unit) { return (count + unit - 1) / unit * unit; }
 
 /// Whether the result depends only on the operands and the launch.
 bool is_function(Code code) {
@@ -71,7 +72,8 @@ std::vector<std::vector<Id>> find_deaths(const GroupScript& script) {
 void assign_slots(GroupScript& script) {
   const auto bytes = [&](Id id) {
     const GroupScript::Step& step = script.step(id);
-    return padded((step.uniform ? kChunk : script.lanes) * step.size * at(script.program[id].width), 64);
+    return core::whole_units(
+        (step.uniform ? kChunk : script.lanes) * step.size * at(script.program[id].width), kCacheLine);
   };
   std::map<std::size_t, std::vector<std::size_t>> idle;
   const auto place = [&](Id id) {
@@ -94,7 +96,7 @@ void assign_slots(GroupScript& script) {
 GroupScript::GroupScript(kernel::ir::Program source)
     : program(std::move(source)),
       threads(at(program.group_size)),
-      lanes(padded(threads, kChunk)),
+      lanes(whole_chunks(threads)),
       steps(program.instructions.size()) {
   std::vector<bool> fixed(steps.size());
   std::vector<Id> open;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/rounding.hpp"
 #include "core/shapes.hpp"
 
 namespace phalanx::backend::cpu {
@@ -21,7 +22,7 @@ constexpr std::int64_t kLeastAhead = 2048;
 /// A row of up to this many bytes stays in the second cache from pass to pass.
 constexpr std::int64_t kNearRowBytes = 128 << 10;
 
-std::size_t whole_lines(std::size_t bytes) { return (bytes + kCacheLine - 1) / kCacheLine * kCacheLine; }
+std::size_t whole_lines(std::size_t bytes) { return core::whole_units(bytes, kCacheLine); }
 
 /// Whether a value is computed once for each block of a pass, in the order of the plan.
 bool is_in_order(const Value& value) {

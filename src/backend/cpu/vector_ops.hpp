@@ -6,13 +6,14 @@
 #include <cstdint>
 
 #include "core/operations.hpp"
+#include "core/rounding.hpp"
 
 namespace phalanx::backend::cpu {
 
 /// Loops work in whole chunks of this many elements, so they may read and write up to the next multiple.
 inline constexpr std::size_t kChunk = 16;
 [[nodiscard]] constexpr std::size_t whole_chunks(std::size_t count) {
-  return (count + kChunk - 1) / kChunk * kChunk;
+  return core::whole_units(count, kChunk);
 }
 
 inline constexpr std::size_t kCacheLine = 64;

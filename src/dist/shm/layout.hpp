@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/rounding.hpp"
 #include "dist/shm/bell.hpp"
 #include "dist/shm/census.hpp"
 #include "dist/shm/gate.hpp"
@@ -108,7 +109,7 @@ struct Member {
 /// Regions start at multiples of the largest page.
 [[nodiscard]] constexpr std::uint64_t whole_pages(std::uint64_t bytes) {
   constexpr std::uint64_t kPage = 64 << 10;
-  return (bytes + kPage - 1) / kPage * kPage;
+  return core::whole_units(bytes, kPage);
 }
 
 [[nodiscard]] constexpr std::uint64_t region_bytes(int size) {
