@@ -7,9 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "core/hash.hpp"
 #include "dist/access.hpp"
 #include "dist/communicator.hpp"
 
@@ -84,12 +82,11 @@ Group Group::shrink() const { return Access::group(communicator_->shrink(timeout
 Layout Group::apply(const Manifest& manifest) const {
   const detail::Declarations& declared = Access::declarations(manifest);
   const std::string text = manifest.to_json();
-  XXH128_canonical_t digest{};
-  XXH128_canonicalFromHash(&digest, XXH3_128bits(text.data(), text.size()));
+  const auto digest = core::hash128(std::as_bytes(std::span(text)));
 
   Layout layout;
   communicator_->run(Verb::Apply, [&](Call& call) {
-    open_alike(call, std::as_bytes(std::span(digest.digest)), [](std::span<const std::byte> bytes) {
+    open_alike(call, digest, [](std::span<const std::byte> bytes) {
       return fmt::format("the manifest with hash {:02x}", fmt::join(bytes.first(8), ""));
     });
     call.attempt([&] {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "core/hash.hpp"
 
 namespace phalanx::exec {
 namespace {
@@ -103,7 +102,7 @@ Fusion FusionCache::find(std::span<const Assignment> assignments, const FusionRu
   Fusion::Nodes nodes;
   const Structure structure(assignments, rules, nodes);
   const std::span<const std::int64_t> words = structure.words();
-  const std::uint64_t hash = XXH3_64bits(words.data(), words.size_bytes());
+  const std::uint64_t hash = core::hash64(std::as_bytes(words));
   const auto look_in = [&](const Recipes& recipes) {
     const auto found = recipes.find(hash);
     const bool matches =

@@ -9,16 +9,14 @@
 
 #include <fmt/format.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "core/hash.hpp"
 #include "dist/gpu/choice.hpp"
 #include "exec/sharing.hpp"
 
 namespace phalanx::dist {
 namespace {
 
-std::uint64_t hash(const std::string& text) { return XXH64(text.data(), text.size(), 0); }
+std::uint64_t hash(const std::string& text) { return core::hash64(std::as_bytes(std::span(text))); }
 
 // Containers share the kernel, but a driver's IPC does not work between them.
 std::uint64_t host() {
