@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <phalanx/errors.hpp>
 
 #include "core/system.hpp"
@@ -15,6 +16,13 @@ namespace phalanx::core {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+constexpr std::size_t kDefaultCacheSize = std::size_t{256} << 20U;
+constexpr std::size_t kLeastCacheSize = 100'000;
+
+constexpr std::array<std::string_view, 4> kWordsForOn{"on", "1", "true", "yes"};
+constexpr std::array<std::string_view, 5> kWordsForOff{"off", "0", "false", "no", "none"};
+
+bool says_off(std::string_view text) { return std::ranges::count(kWordsForOff, normalized(text)) != 0; }
 
 struct MpiVariables {
   const char* size;
@@ -52,8 +60,37 @@ int share_of_cores() {
 
 std::optional<std::string> environment(const char* name) {
   const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
+  if (value == nullptr) return std::nullopt;
+  std::string_view text = value;
+  while (text.ends_with('\r') || text.ends_with('\n')) text.remove_suffix(1);
+  if (text.size() >= 2 && text.front() == text.back() && (text.front() == '"' || text.front() == '\''))
+    text = text.substr(1, text.size() - 2);
+  if (trimmed(text).empty()) return std::nullopt;
+  return std::string(text);
+}
+
+bool switch_setting(const char* name) {
+  const auto text = environment(name);
+  if (!text || std::ranges::count(kWordsForOn, normalized(*text)) != 0) return true;
+  if (says_off(*text)) return false;
+  throw ValueError(fmt::format("{}: {} is neither on nor off", name, in_quotes(*text)));
+}
+
+std::optional<std::string_view> choice_setting(const char* name,
+                                               std::initializer_list<std::string_view> choices) {
+  const auto text = environment(name);
+  if (!text) return std::nullopt;
+  if (const auto* found = std::ranges::find(choices, normalized(*text)); found != choices.end())
+    return *found;
+  throw ValueError(
+      fmt::format("{}: {} is not one of its values: {}", name, in_quotes(*text), fmt::join(choices, ", ")));
+}
+
+std::optional<std::filesystem::path> path_setting(const char* name) {
+  const auto text = environment(name);
+  const auto home = environment("HOME");
+  if (text && home && (*text == "~" || text->starts_with("~/"))) return *home + text->substr(1);
+  return text;
 }
 
 std::size_t budget_setting() {
@@ -84,20 +121,33 @@ int thread_setting() {
   const int threads = parse_int(normalized(*text)).value_or(0);
   if (threads < 1 || threads > kMaxThreads) {
     throw ValueError(
-        fmt::format("PHALANX_NUM_THREADS: '{}' is not a number from 1 to {}", *text, kMaxThreads));
+        fmt::format("PHALANX_NUM_THREADS: {} is not a number from 1 to {}", in_quotes(*text), kMaxThreads));
   }
   return threads;
 }
 
 std::optional<std::filesystem::path> cache_directory() {
-  if (const auto chosen = environment("PHALANX_CACHE_DIR")) {
-    if (normalized(*chosen) == "off") return std::nullopt;
-    return *chosen;
+  if (const auto chosen = path_setting("PHALANX_CACHE_DIR")) {
+    if (says_off(chosen->native())) return std::nullopt;
+    // The program may change its working folder later.
+    std::error_code error;
+    const std::filesystem::path absolute = std::filesystem::absolute(*chosen, error);
+    return error ? *chosen : absolute;
   }
-  if (const auto cache = environment("XDG_CACHE_HOME")) return std::filesystem::path(*cache) / "phalanx";
+  if (const auto cache = path_setting("XDG_CACHE_HOME"); cache && cache->is_absolute())
+    return *cache / "phalanx";
   if (const auto home = environment("HOME"))
     return std::filesystem::path(*home) / (kMacOs ? "Library/Caches" : ".cache") / "phalanx";
   return std::nullopt;
+}
+
+std::size_t cache_size_setting() {
+  constexpr const char* kName = "PHALANX_CACHE_SIZE";
+  const auto text = environment(kName);
+  const std::size_t bytes = text ? parse_size(*text, kName) : kDefaultCacheSize;
+  if (bytes >= kLeastCacheSize) return bytes;
+  throw ValueError(fmt::format("{}: {} is less than 100 kB; PHALANX_CACHE_DIR=off turns the cache off", kName,
+                               in_quotes(*text)));
 }
 
 }  // namespace phalanx::core

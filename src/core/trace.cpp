@@ -35,7 +35,7 @@ struct Setting {
 /// Null if tracing is off. Never freed, since events may come until the process is gone.
 const Setting* setting() {
   static const Setting* const chosen = []() -> const Setting* {
-    const auto path = environment("PHALANX_TRACE");
+    const auto path = path_setting("PHALANX_TRACE");
     if (!path) return nullptr;
     for (const char* name :
          {kRankVariable, "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {

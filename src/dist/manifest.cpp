@@ -1,5 +1,6 @@
 // A manifest as JSON, in both directions.
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -99,6 +100,24 @@ class Lookout {
   std::size_t objects_ = 0;
 };
 
+/// What a person is likely to have done, if the parser gave up at the character `at`; or nothing.
+std::string_view likely_slip(std::string_view text, std::size_t at) {
+  const std::string whole = core::normalized(text);
+  if (whole.empty()) return "it is empty";
+  if (whole.ends_with(".json")) return "this is the name of a file; pass the file's text";
+  if (at >= text.size()) return "it ends too early";
+  const std::string_view before = core::trimmed(text.substr(0, at));
+  const std::string_view rest = text.substr(at);
+  if ((rest[0] == '}' || rest[0] == ']') && before.ends_with(','))
+    return "JSON has no comma after the last item";
+  if (rest[0] == '/' || rest[0] == '#') return "JSON has no comments";
+  if (rest[0] == '\'' || rest.starts_with("“") || rest.starts_with("”") || rest.starts_with("‘"))
+    return "JSON takes only straight double quotes";
+  if (static_cast<unsigned char>(rest[0]) > 127 && core::trimmed(rest).data() != rest.data())
+    return "there is an unseen character, such as a no-break space";
+  return {};
+}
+
 Json parse(std::string_view text) {
   if (text.size() > kMaxBytes)
     fail(fmt::format("its {} bytes are past the limit of {}", text.size(), core::format_size(kMaxBytes)));
@@ -115,8 +134,18 @@ Json parse(std::string_view text) {
     // The message gives the line and the column, between a code and an echo of any length.
     constexpr std::size_t kLongest = 200;
     const std::string_view message = error.what();
-    fail(fmt::format("it is not valid JSON: {}", message.substr(message.find(' ') + 1, kLongest)));
+    const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
+    const std::string_view slip = syntax != nullptr ? likely_slip(text, syntax->byte - 1) : "";
+    fail(fmt::format("it is not valid JSON: {}{}", message.substr(message.find(' ') + 1, kLongest),
+                     slip.empty() ? "" : fmt::format(" ({})", slip)));
   }
+}
+
+/// Not negative, and exact, however it is written: 4, 4.0 or 1e6.
+bool is_whole(const Json& value) {
+  if (!value.is_number_float()) return value.is_number_unsigned();
+  const auto number = value.get<double>();
+  return number >= 0 && number < 0x1p53 && number == std::floor(number);
 }
 
 /// A value and its place. Each reader throws FormatError if the value is not of its kind.
@@ -160,7 +189,7 @@ class Field {
 
   template <class Integer>
   [[nodiscard]] Integer integer(Integer least, Integer most = std::numeric_limits<Integer>::max()) const {
-    if (!value_->is_number_unsigned() || std::cmp_less(value_->get<std::uint64_t>(), least) ||
+    if (!is_whole(*value_) || std::cmp_less(value_->get<std::uint64_t>(), least) ||
         std::cmp_greater(value_->get<std::uint64_t>(), most))
       refuse(fmt::format("must be an integer from {} to {}", least, most));
     return value_->get<Integer>();

@@ -114,7 +114,7 @@ TEST(CudaWithoutPaging, HasNone) {
     EXPECT_EQ(device.backend->paging(), nullptr) << name;
   }
   FakeDevice device(kNvidia);
-  device.variables.set("PHALANX_CUDA_PAGING", "no");
+  device.variables.set("PHALANX_CUDA_PAGING", "never");
   EXPECT_THROW((void)device.backend->paging(), ValueError);
 }
 

@@ -52,6 +52,38 @@ def test_bad_device_names(text):
         px.Device(text)
 
 
+@pytest.mark.parametrize(
+    "form", ["{}:{}", " {} : {} ", "{}:{}\r\n", "\ufeff{}:{}", "{}:\xa0{}", "{}:0{}", "{}:{},", "{}:{}, CPU"]
+)
+def test_device_names_as_people_type_them(device, form):
+    for name in (str(device.accelerator).upper(), str(device.accelerator).title()):
+        text = form.format(name, device.ordinal)
+        assert px.Device(text) == px.zeros(1, device=text).device == device
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" , ", "names no device"),
+        ("GPU:0", "write 'cuda,rocm,vulkan,metal'"),
+        ("hip", "write 'rocm'"),
+        ("mps", "write 'metal'"),
+        ("cuda0", "A colon comes before the number: 'cuda:0'"),
+        ("CUDA 1", "A colon comes before the number: 'cuda:1'"),
+        ("cuda:0,1", "A number follows its accelerator, as in 'cuda:1'"),
+        ("cuda;cpu", "commas part the devices of a list"),
+        ("vulkan:fast", "The kinds are discrete, integrated"),
+        ("cuda\uff1a0", r"'cuda\xef\xbc\x9a0'"),
+        ("cpu\0", r"'cpu\x00'; the valid names are"),
+    ],
+    ids=ascii,
+)
+def test_a_slip_in_a_device_name_is_named(text, cause):
+    with pytest.raises(px.ValueError) as caught:
+        px.Device(text)
+    assert cause in str(caught.value)
+
+
 def test_a_number_is_not_a_device():
     with pytest.raises(px.TypeError, match="Device"):
         px.zeros(1, device=0)

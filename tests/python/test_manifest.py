@@ -46,6 +46,7 @@ def test_how_it_was_saved_does_not_count():
         codecs.BOM_UTF8 + pretty.encode(),
         with_group(operations=[CommunicationOperation.FAILURE_AGREEMENT, " ALL_REDUCE_SUM "]),
         with_group(dtypes=None, max_elements=None),
+        with_group(members=[1.0, 0.0]).replace(str(2**40), "1.099511627776e12"),
     ]:
         assert Manifest.from_json(variant) == Manifest.from_json(text())
     assert Manifest.from_json('{"version": 1, "world_size": 4}') == Manifest.from_json(
@@ -96,7 +97,17 @@ BAD = {
     'it has the key "version" twice': '{"version": 1, "version": 1}',
     'groups[1] has the key "name" twice': '{"groups": [{"members": [0]}, {"name": "a", "name": "b"}]}',
     "world_size is 0": text(world_size=0),
-    "world_size is 4.0": text(world_size=4.0),
+    "world_size is 4.5": text(world_size=4.5),
+    "max_elements is 1e+17": with_route(max_elements=1e17),
+    "it is empty": "\ufeff \r\n",
+    "the name of a file": "jobs/Manifest.JSON",
+    "it ends too early": text()[:-1],
+    "no comma after the last item": text().replace("[1, 0]", "[1, 0,\r\n]"),
+    "JSON has no comments": "\ufeff// the front\n" + text(),
+    "no comments": text().replace(" ", " # why\n", 1),
+    "only straight double quotes": repr(WHOLE),
+    "straight double quotes": text().replace('"front"', "\u201cfront\u201d"),
+    "such as a no-break space": text().replace(" ", "\xa0", 1),
     "world_size is 4294967300": text(world_size=2**32 + 4),
     "groups is an object, but must be a list": text(groups=GROUP),
     "groups[1] is 3, but must be an object": text(groups=[GROUP, 3]),

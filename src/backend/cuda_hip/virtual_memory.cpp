@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
 #include "core/settings.hpp"
@@ -133,18 +132,11 @@ class VirtualMemory final : public Paging {
   bool is_integrated_;
 };
 
-bool is_wanted() {
-  const std::string setting = core::environment("PHALANX_CUDA_PAGING").value_or("on");
-  if (setting != "on" && setting != "off")
-    throw ValueError(fmt::format(R"(PHALANX_CUDA_PAGING: "{}" is neither "on" nor "off")", setting));
-  return setting == "on";
-}
-
 }  // namespace
 
 std::unique_ptr<Paging> virtual_memory(const Queue& queue, std::function<void()> settle) {
   const Driver& driver = queue.driver();
-  if (!driver.page_create || !is_wanted()) return nullptr;
+  if (!driver.page_create || !core::switch_setting("PHALANX_CUDA_PAGING")) return nullptr;
   const Current current = queue.enter();
   if (driver.attribute(queue.ordinal(), kHasPaging) == 0) return nullptr;
   const int device = driver.device(queue.ordinal());

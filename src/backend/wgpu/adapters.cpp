@@ -30,11 +30,7 @@ constexpr std::uint32_t kAmd = 0x1002;
 constexpr std::uint32_t kIntel = 0x8086;
 
 bool has_metal_limits(Accelerator accelerator) {
-  constexpr const char* kVariable = "PHALANX_WGPU_LIMITS";
-  const auto limits = core::environment(kVariable);
-  if (limits && *limits != "metal")
-    throw ValueError(fmt::format("{} is '{}'; it can only be 'metal'", kVariable, *limits));
-  return limits || accelerator == Accelerator::Metal;
+  return core::choice_setting("PHALANX_WGPU_LIMITS", {"metal"}) || accelerator == Accelerator::Metal;
 }
 
 /// Before Mesa 25, lavapipe ends all of a thread's loops after 65,535 rounds.

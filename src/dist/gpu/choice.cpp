@@ -18,11 +18,9 @@ constexpr const char* kLinkVariable = "PHALANX_GPU_LINK";
 }  // namespace
 
 Wish link_setting() {
-  const std::string wish = core::environment(kLinkVariable).value_or("auto");
+  const auto wish = core::choice_setting(kLinkVariable, {"auto", "nccl", "ipc", "host"}).value_or("auto");
   if (wish == "auto") return Wish::Auto;
   if (wish == "host") return Wish::Host;
-  if (wish != "ipc" && wish != "nccl")
-    throw ValueError(fmt::format("{} is '{}', and must be auto, nccl, ipc or host", kLinkVariable, wish));
   return wish == "ipc" ? Wish::Ipc : Wish::Channel;
 }
 

@@ -7,7 +7,6 @@
 
 #include "core/settings.hpp"
 #include "core/system.hpp"
-#include "core/text.hpp"
 
 namespace phalanx::dist::shm {
 namespace {
@@ -32,9 +31,7 @@ bool read_process([[maybe_unused]] std::int64_t process, [[maybe_unused]] std::u
 Address own_address() {
   static const std::uint64_t secret = std::mt19937_64(std::random_device()())();
   static const std::int64_t process =
-      core::kMacOs || core::normalized(core::environment("PHALANX_DIRECT_READS").value_or("")) == "off"
-          ? 0
-          : getpid();
+      core::kMacOs || !core::switch_setting("PHALANX_DIRECT_READS") ? 0 : getpid();
   return {process, reinterpret_cast<std::uintptr_t>(&secret), secret};
 }
 

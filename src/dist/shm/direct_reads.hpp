@@ -20,7 +20,8 @@ struct Address {
 /// One member's way into the others. It never writes to them.
 class DirectReads {
  public:
-  explicit DirectReads(int size) : known_(size) {}
+  /// Throws ValueError for a bad PHALANX_DIRECT_READS: now, and not in the middle of a transfer.
+  explicit DirectReads(int size) : known_(size) { static_cast<void>(own_address()); }
 
   /// False if the system does not allow it, or the peer is gone.
   [[nodiscard]] bool read(int member, const Address& address, std::uint64_t from, std::span<std::byte> to);

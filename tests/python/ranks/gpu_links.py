@@ -188,7 +188,7 @@ def choices(world, link):
         world.all_reduce_sum(x)
     with (
         setting("PHALANX_GPU_LINK", "pigeon", [1]),
-        fails_on(world, 1, ValueError, "auto, nccl, ipc or host"),
+        fails_on(world, 1, ValueError, "auto, nccl, ipc, host"),
     ):
         world.all_reduce_sum(x)
     assert_usable(world)
