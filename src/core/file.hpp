@@ -8,6 +8,8 @@
 #include <span>
 #include <string>
 
+#include "core/descriptor.hpp"
+
 namespace phalanx::core {
 
 /// A regular file, kept open, so that it can be renamed or replaced meanwhile. Thread-safe.
@@ -15,9 +17,6 @@ class InputFile {
  public:
   /// Throws FileNotFound or FormatError.
   explicit InputFile(const std::filesystem::path& path);
-  ~InputFile();
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// The length when it was opened.
@@ -29,7 +28,7 @@ class InputFile {
 
  private:
   std::string path_;
-  int descriptor_;
+  Descriptor descriptor_;
   std::int64_t size_ = 0;
   std::timespec modified_{};
 };
@@ -37,8 +36,8 @@ class InputFile {
 /// Writes beside `path`, and takes its place at `commit`. Without a commit nothing is left. Throws IoError.
 class OutputFile {
  public:
-  /// `mode` is for a new file; one that is replaced passes its own on.
-  explicit OutputFile(const std::filesystem::path& path, unsigned mode = 0666);
+  /// A file that is replaced passes its permissions on.
+  explicit OutputFile(const std::filesystem::path& path);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -52,7 +51,7 @@ class OutputFile {
   std::string path_;
   std::filesystem::path target_;     ///< `path_` with links followed.
   std::filesystem::path temporary_;  ///< Empty once it is renamed.
-  int descriptor_ = -1;
+  Descriptor descriptor_;
 };
 
 }  // namespace phalanx::core

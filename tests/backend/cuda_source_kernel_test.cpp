@@ -61,6 +61,12 @@ TEST_P(VendorSource, RunsFromTheCompilerAndFromTheDiskCache) {
   compile("ops::reverse<float>", kReverse)->launch(launch);
   EXPECT_THAT(device.copy_out<float>(x, 7), ElementsAre(9, 4, 8, 12, 16, 20, 24));
   EXPECT_EQ(device.backend->kernels_compiled(), 1);
+
+  // The driver refuses what the cache holds.
+  device.variables.set("FAKE_GPU_FAIL", std::string(device.driver->module_load.name) + "=200@1");
+  compile("ops::reverse<float>", kReverse)->launch(launch);
+  EXPECT_THAT(device.copy_out<float>(x, 7), ElementsAre(9, 24, 16, 8, 48, 40, 32));
+  EXPECT_EQ(device.backend->kernels_compiled(), 2);
   std::filesystem::remove_all(cache);
 }
 

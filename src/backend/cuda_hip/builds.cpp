@@ -19,13 +19,16 @@ std::shared_future<Compiled> begin_in_background(Work work) {
   return result;
 }
 
+/// An included file may change, and the key would not show it.
+bool is_cacheable(const Unit& unit) { return unit.source.find("include") == std::string::npos; }
+
 }  // namespace
 
 struct Builds::Tools {
   explicit Tools(Compiler compiler) : compiler(std::move(compiler)) {}
 
   const Compiler compiler;
-  kernel::DiskCache cache{core::cache_directory()};
+  const kernel::DiskCache cache{core::cache_directory(), core::cache_size_setting()};
 };
 
 Builds::Builds(Compiler compiler, std::function<void()> count)
@@ -37,20 +40,23 @@ Builds::Builds(Compiler compiler, std::function<void()> count)
   });
 }
 
-std::shared_future<Compiled> Builds::begin(const Unit& unit) {
-  // An included file may change, and the key would not show it.
-  const bool cached = unit.source.find("include") == std::string::npos;
-  std::string key = tools_->compiler.key(unit);
-  if (const auto found = cached ? tools_->cache.find(key) : std::nullopt) {
-    std::promise<Compiled> ready;
-    ready.set_value(Compiled::unpack(*found));
-    return ready.get_future();
+Build Builds::begin(Unit unit) {
+  if (const auto found = is_cacheable(unit) ? tools_->cache.find(tools_->compiler.key(unit)) : std::nullopt) {
+    if (Compiled compiled = Compiled::unpack(*found); compiled.symbols.size() == unit.expressions.size()) {
+      std::promise<Compiled> ready;
+      ready.set_value(std::move(compiled));
+      return {ready.get_future(), std::move(unit)};
+    }
   }
+  return {compile(std::move(unit)), std::nullopt};
+}
+
+std::shared_future<Compiled> Builds::compile(Unit unit) {
   count_();
-  return begin_in_background([tools = tools_, unit, cached, key = std::move(key)] {
+  return begin_in_background([tools = tools_, unit = std::move(unit)] {
     const core::trace::Span span(core::trace::Kind::Compile, unit.name);
     Compiled compiled = tools->compiler.compile(unit);
-    if (cached) tools->cache.insert(key, compiled.pack());
+    if (is_cacheable(unit)) tools->cache.insert(tools->compiler.key(unit), compiled.pack());
     return compiled;
   });
 }

@@ -105,9 +105,10 @@ class VendorBackend final : public GpuBackend {
       count_compile();
       return source_kernel(queue_, entry, name, parameters_of(queue_, entry.get()));
     }
-    const Compiled compiled = builds_.begin(source_unit(name, source)).get();
-    return source_kernel(queue_, modules_.load(name, compiled.image, compiled.symbols.at(0)), name,
-                         parameters_of(compiled));
+    return builds_.finish(builds_.begin(source_unit(name, source)), [&](const Compiled& compiled) {
+      return source_kernel(queue_, modules_.load(name, compiled.image, compiled.symbols.at(0)), name,
+                           parameters_of(compiled));
+    });
   }
 
   std::unique_ptr<Event> record() override {
@@ -141,15 +142,16 @@ class VendorBackend final : public GpuBackend {
         : owner_(owner), program_(std::move(program)), starts_early_(starts_early) {}
 
     void begin() override {
-      if (compiled_.valid()) return;
-      compiled_ = owner_.builds_.begin(
+      if (build_.result.valid()) return;
+      build_ = owner_.builds_.begin(
           {program_.name, kernel::cuda_source(program_, owner_.driver_.vendor().dialect, starts_early_), {}});
     }
 
     Entry load() override {
       begin();
-      Entry entry = owner_.modules_.load(program_.name, std::exchange(compiled_, {}).get().image,
-                                         kernel::cuda_entry(program_));
+      Entry entry = owner_.builds_.finish(std::exchange(build_, {}), [&](const Compiled& compiled) {
+        return owner_.modules_.load(program_.name, compiled.image, kernel::cuda_entry(program_));
+      });
       owner_.timeline_.restart();
       return entry;
     }
@@ -158,7 +160,7 @@ class VendorBackend final : public GpuBackend {
     VendorBackend& owner_;
     kernel::ir::Program program_;
     bool starts_early_;
-    std::shared_future<Compiled> compiled_;
+    Build build_;
   };
 
   // It gains nothing from restricted pointers, so the form that starts early serves every launch.
