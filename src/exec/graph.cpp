@@ -91,6 +91,8 @@ std::pair<Layout, Layout> spread(Node& node, const Layout& x, const Layout& indi
 
 const Layout& layout_of(const Array& x) { return view_of(x).layout(); }
 
+bool is_broadcast(const Array& x) { return view_of(x).is_broadcast(); }
+
 Array with_layout(const Array& x, const Layout& layout) {
   const Lock lock(view_of(x).context().mutex);
   return make_array(view_of(x), x.dtype(), layout);

@@ -18,6 +18,8 @@
 namespace phalanx::exec {
 
 [[nodiscard]] const core::Layout& layout_of(const Array& x);
+/// Whether `x` is a view that repeats elements, or a part of one.
+[[nodiscard]] bool is_broadcast(const Array& x);
 /// `layout` must stay within the positions of `x`.
 [[nodiscard]] Array with_layout(const Array& x, const core::Layout& layout);
 

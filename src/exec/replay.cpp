@@ -44,7 +44,7 @@ void check_arguments(const Tape& tape, const std::vector<Array>& arguments) {
       throw TypeError(fmt::format("replay: argument {} was captured as {}, and is {}", i,
                                   to_string(wanted.dtype), to_string(given.dtype())));
     }
-    if (wanted.written && given.size() > 0 && view_of(given).layout().repeats())
+    if (wanted.written && given.size() > 0 && view_of(given).is_broadcast())
       throw ValueError(fmt::format("replay: argument {} is a broadcast view, and the graph writes to it", i));
   }
 }

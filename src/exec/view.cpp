@@ -39,7 +39,7 @@ View::View(exec::Context& context, DType dtype, std::shared_ptr<exec::Source> so
       piece_(source_->piece_for(layout, nullptr)) {}
 
 View::View(const View& parent, DType dtype, const core::Layout& layout)
-    : context_(parent.context_), dtype_(dtype), layout_(layout) {
+    : context_(parent.context_), dtype_(dtype), is_of_broadcast_(parent.is_broadcast()), layout_(layout) {
   if (core::element_count(layout.shape) == 0) {
     node_ = exec::make_node(exec::Node::Kind::Stored, core::real_dtype(dtype_), layout.shape);
     layout_ = core::Layout::dense(layout.shape);

@@ -32,6 +32,8 @@ class View {
   [[nodiscard]] exec::Context& context() const { return context_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] const core::Layout& layout() const { return layout_; }
+  /// Whether it repeats elements, or was taken from a view that does. Such a view must not be written to.
+  [[nodiscard]] bool is_broadcast() const { return is_of_broadcast_ || layout_.repeats(); }
 
   /// The node that has its elements now. The layout has the same shape, but for a source, other strides.
   /// No node is complex: a complex view gives the window of its parts, which has one more axis, of 2.
@@ -49,6 +51,7 @@ class View {
  private:
   exec::Context& context_;
   DType dtype_;
+  bool is_of_broadcast_ = false;
   core::Layout layout_;
   exec::NodePtr node_;  ///< Null for a view of a source.
   std::shared_ptr<exec::Source> source_;

@@ -95,7 +95,7 @@ bool io::is_aligned(const void* data, DType dtype, Device device) {
 }
 
 bool io::is_read_only(const Array& x) {
-  return x.size() > 0 && (exec::layout_of(x).repeats() || exec::is_read_only(x));
+  return x.size() > 0 && (exec::is_broadcast(x) || exec::is_read_only(x));
 }
 
 NativeMemory io::expose(const Array& x, std::optional<backend::Stream> consumer) {

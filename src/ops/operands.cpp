@@ -56,7 +56,7 @@ int significant_bits(DType dtype) {
 }
 
 void check_assignable(const Array& x) {
-  if (x.size() == 0 || !exec::layout_of(x).repeats()) return;
+  if (x.size() == 0 || !exec::is_broadcast(x)) return;
   throw ValueError(
       "assign: a broadcast view cannot be written to, since its elements share memory; copy it first");
 }

@@ -39,7 +39,7 @@ void add_argument(Call& call, const kernel::Trace& trace, std::size_t position, 
         core::decode(ops::encode_argument(name, position, *argument.scalar(), dtype), dtype);
     return call.parameters.push_back(core::encode(number, kernel::passed_as(dtype)));
   }
-  if (written && exec::layout_of(*array).repeats()) {
+  if (written && exec::is_broadcast(*array)) {
     throw ValueError(
         fmt::format("kernel {}: argument {} is a broadcast view, which cannot be written; copy it, "
                     "or take it as a Buffer of const",
