@@ -111,6 +111,10 @@ def test_a_sample_of_every_call(job, device):
     job("suite", *[f"values.{name}" for name in names], "faults.failed_messages", ranks=2)
 
 
+def test_calls_that_have_broken_other_libraries(job):
+    job("suite", "edge_cases", ranks=4)
+
+
 @SLOW
 @pytest.mark.parametrize(("name", "ranks"), [("gather_beyond_32_bits", 2), ("ring_of_256_mib", 3)])
 def test_huge_arrays(job, device, name, ranks):

@@ -203,6 +203,20 @@ def test_a_failure_of_the_driver_leaves_the_array_pending(run):
     """)
 
 
+@pytest.mark.parametrize("function", ["compile", "load"])
+def test_one_kernel_of_a_batch_fails_and_the_other_arrays_are_right(run, function):
+    source = f"""
+        hosts = [np.arange(n) for n in (3, 4, 5)]
+        formulas = [lambda x: x * 2, lambda x: x - 7, lambda x: x * x]
+        arrays = [formula(px.asarray(host)) for formula, host in zip(formulas, hosts)]
+        with failing({function!r}, "6@2"), raises(compile_error):
+            px.eval(*arrays)
+        for array, formula, host in zip(arrays, formulas, hosts):
+            assert array.tolist() == formula(host).tolist()
+    """
+    run(source, PHALANX_CACHE_DIR="off")
+
+
 def test_a_kernel_that_does_not_compile_or_load(run):
     source = """
         x = px.arange(3) * 2
