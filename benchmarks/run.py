@@ -149,7 +149,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--scale", type=scale_of, help="multiplies the number of elements [1; cpu: 0.0625]")
     parser.add_argument("--threads", type=int, default=host.cores(), help="for every library [%(default)s]")
-    parser.add_argument("--timeout", type=float, default=90, help="seconds for a library to compile all [90]")
+    parser.add_argument("--timeout", type=float, help="seconds for a library to compile all [90; cpu: 900]")
     parser.add_argument("--json", type=Path, help="also write every figure to this file")
     parser.add_argument("--chart", type=Path, help="also draw the ratios into this SVG file")
     options = parser.parse_args()
@@ -159,6 +159,8 @@ def parse_options() -> argparse.Namespace:
     on_cpu = options.device == "cpu"
     if options.scale is None:
         options.scale = 1 / 16 if on_cpu else 1
+    if options.timeout is None:
+        options.timeout = 900 if on_cpu else 90
     if not 1 <= options.threads <= host.cores():
         parser.error(f"--threads must be from 1 to {host.cores()}")
     options.only = options.only.split(",")
