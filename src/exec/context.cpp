@@ -1,7 +1,5 @@
 #include "exec/context.hpp"
 
-#include <pthread.h>
-
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -9,6 +7,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/registry.hpp"
+#include "core/fork_guard.hpp"
 #include "core/interrupt.hpp"
 #include "core/library.hpp"
 #include "core/settings.hpp"
@@ -51,7 +50,7 @@ void unlock_all() {
 Registry& registry() {
   static Registry& instance = []() -> Registry& {
     auto* made = new Registry;
-    pthread_atfork(lock_all, unlock_all, unlock_all);
+    core::guard_fork(lock_all, unlock_all);
     core::before_exit([made] { made->mutex.drain(); });
     return *made;
   }();

@@ -8,6 +8,7 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import phalanx as px
 from checks import assert_same, whole_numbers
@@ -85,16 +86,20 @@ def test_a_forked_child_exits_with_its_output_and_status_after_devices_were_list
     assert run_python(source).split() == ["child", "3"]
 
 
-def test_fork_while_another_thread_computes(run_python):
-    source = """
+@pytest.mark.parametrize(
+    "work", ["px.exp(px.ones(1_000_000))", "px.ones((400, 400)) @ px.ones((400, 400))"], ids=["fused", "blas"]
+)
+def test_fork_while_another_thread_computes(work, run_python):
+    source = f"""
         import os, signal, threading
 
         done = threading.Event()
 
         def compute():
             while not done.is_set():
-                px.sum(px.exp(px.ones(1_000_000))).item()
+                px.sum({work}).item()
 
+        px.sum({work}).item()
         thread = threading.Thread(target=compute)
         thread.start()
         statuses = set()

@@ -35,3 +35,20 @@ def test_a_hook_of_the_cpu_never_runs_while_the_gpu_is_locked(run):
     print(np.allclose(values, diagonal))
     """
     assert run(source).split() == ["cpu:0:", "True"]
+
+
+def test_fork_while_another_thread_holds_both(run):
+    source = """
+    import os
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as other:
+        for _ in range(3):
+            reading = other.submit(pending_values().tolist)
+            while not reading.done():
+                if (child := os.fork()) == 0:
+                    os._exit(px.ones(3, device=cpu).tolist() != [1, 1, 1])
+                assert os.waitpid(child, 0)[1] == 0
+            print(np.allclose(reading.result(), diagonal))
+    """
+    assert run(source).split() == ["True"] * 3

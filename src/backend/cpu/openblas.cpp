@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <complex>
 #include <limits>
+#include <mutex>
 
 #include "core/dtypes.hpp"
+#include "core/fork_guard.hpp"
 #include "core/system.hpp"
 
 namespace phalanx::backend::cpu {
@@ -99,6 +101,9 @@ class OpenBlas final : public Blas {
 
 core::Library open_openblas(int threads) {
   core::Library library(openblas_search());
+  // Before a fork it ends its threads, and a call that is under way would wait for them for ever.
+  static std::once_flag guarded;
+  std::call_once(guarded, core::renew_fork_guard);
   set_blas_threads(library, threads);
   return library;
 }
