@@ -21,6 +21,7 @@ struct Bound {
   Window array;
   Window passed;  ///< The same, or a dense copy.
   bool written;
+  bool shielded;
   bool empty;
 
   [[nodiscard]] bool is_copied_back() const { return written && passed.node != array.node; }
@@ -31,7 +32,7 @@ std::vector<Bound> resolve_all(std::span<const LaunchOperand> operands) {
   for (Window& window : resolve_together(operands)) {
     const LaunchOperand& operand = operands[all.size()];
     const bool empty = operand.array->size() == 0;
-    all.push_back({std::move(window), {}, operand.written && !empty, empty});
+    all.push_back({std::move(window), {}, operand.written && !empty, operand.shielded, empty});
   }
   return all;
 }
@@ -44,7 +45,7 @@ Window choose_passed(const Bound& bound, std::span<const Bound> all, const Launc
   for (const Bound& earlier : std::span(all.data(), &bound)) {
     // A kernel takes it that different allocations lie apart.
     if (are_aliases(earlier.passed.node->whole(), node->whole())) return make_copy(bound.array)->whole();
-    if (earlier.empty || earlier.array.node != node) continue;
+    if (earlier.empty || earlier.array.node != node || earlier.shielded != bound.shielded) continue;
     if (earlier.array.layout.shape == layout.shape && earlier.array.layout.affine() == layout.affine())
       return earlier.passed;
     shares |= earlier.passed.node == node && !may_overlap(earlier.array, bound.array);
@@ -57,7 +58,8 @@ Window choose_passed(const Bound& bound, std::span<const Bound> all, const Launc
       bytes(layout.offset) % rules.alignment == 0 && (end == node->size || bytes(end) % rules.word == 0);
   // A part of a pending array is computed by itself.
   const bool is_part = node->is_fusable() && core::element_count(layout.shape) < node->size;
-  const bool will_do = layout.is_contiguous() && aligned && !is_part && !(rules.apart && shares);
+  const bool will_do =
+      !bound.shielded && layout.is_contiguous() && aligned && !is_part && !(rules.apart && shares);
   return will_do ? bound.array : make_copy(bound.array)->whole();
 }
 

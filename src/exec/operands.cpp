@@ -16,7 +16,7 @@ std::vector<Window> resolve_together(std::span<const LaunchOperand> operands) {
   for (bool moved = true; moved;) {
     moved = false;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      const auto [array, written] = operands[i];
+      const auto [array, written, shielded] = operands[i];
       Window window = view_of(*array).resolve(written && array->size() > 0);
       moved |= window.node != all[i].node;
       all[i] = std::move(window);

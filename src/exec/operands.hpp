@@ -13,7 +13,8 @@ namespace phalanx::exec {
 
 struct LaunchOperand {
   const Array* array;
-  bool written;  ///< If so, it repeats no position.
+  bool written;           ///< If so, it repeats no position.
+  bool shielded = false;  ///< Not to be written, by a kernel that cannot be held to that. It gets a copy.
 };
 
 /// Where the elements of each are now.

@@ -139,6 +139,23 @@ def test_a_broadcast_is_read(axpy):
     assert y.tolist() == [[0, 2, 4], [0, 2, 4]]
 
 
+@pytest.mark.parametrize("rows", [0, slice(1), slice(None)], ids=["row", "slice", "whole"])
+def test_nothing_is_written_through_a_broadcast(axpy, rows):
+    x = px.asarray([1.0, 2.0, 3.0])
+    view = px.broadcast_to(x, (2, 3))[rows]
+    axpy(view, px.ones(view.shape), 2)
+    assert x.tolist() == [1, 2, 3]
+
+
+def test_an_array_is_written_beside_a_row_of_its_own_broadcast(axpy):
+    x = px.asarray([1.0, 2.0, 3.0])
+    row = px.broadcast_to(x, (2, 3))[0]
+    axpy(row, x, 2)
+    assert x.tolist() == [1, 2, 3]
+    axpy(x, row, 2)
+    assert x.tolist() == [3, 6, 9]
+
+
 @pytest.mark.parametrize("mistake", ["syntax", "name"])
 def test_source_that_does_not_compile_changes_nothing(language, mistake):
     name, source = ("axpy", "this is no program") if mistake == "syntax" else ("other", SOURCES[language])

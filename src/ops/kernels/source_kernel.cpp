@@ -93,7 +93,8 @@ void SourceKernel::launch(const LaunchShape& shape, const std::vector<Argument>&
   std::vector<backend::SourceArgument> passed;
   for (const auto& [value, dtype] : arguments) {
     if (const Array* array = value.array()) {
-      operands.push_back({array, !exec::layout_of(*array).repeats()});
+      const bool is_broadcast = exec::is_broadcast(*array);
+      operands.push_back({.array = array, .written = !is_broadcast, .shielded = is_broadcast});
       passed.push_back({.dtype = array->dtype()});
     } else {
       passed.push_back(
