@@ -60,6 +60,10 @@ def test_an_entry_that_is_damaged_or_that_the_driver_refuses_is_compiled_again(c
     assert compiles() == ([0], [])
 
 
+def test_a_cache_that_is_off_needs_no_size(compiles):
+    assert compiles(PHALANX_CACHE_DIR="off", PHALANX_CACHE_SIZE="0") == ([2], [])
+
+
 @pytest.mark.parametrize(("option", "cause"), [("ro", "Read-only file system"), ("size=8k", "No space left")])
 def test_a_disk_that_takes_nothing_costs_one_warning(compiles, tmp_path, option, cause):
     # The disk is seen only by this job, and goes with it.

@@ -19,6 +19,11 @@ std::shared_future<Compiled> begin_in_background(Work work) {
   return result;
 }
 
+kernel::DiskCache configured_cache() {
+  const auto directory = core::cache_directory();
+  return {directory, directory ? core::cache_size_setting() : 0};
+}
+
 /// An included file may change, and the key would not show it.
 bool is_cacheable(const Unit& unit) { return unit.source.find("include") == std::string::npos; }
 
@@ -28,7 +33,7 @@ struct Builds::Tools {
   explicit Tools(Compiler compiler) : compiler(std::move(compiler)) {}
 
   const Compiler compiler;
-  const kernel::DiskCache cache{core::cache_directory(), core::cache_size_setting()};
+  const kernel::DiskCache cache = configured_cache();
 };
 
 Builds::Builds(Compiler compiler, std::function<void()> count)
