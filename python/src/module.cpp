@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "core/library.hpp"
 #include "core/package_folders.hpp"
 #include "signatures.hpp"
 
@@ -50,6 +51,9 @@ void bind_submodule(nb::module_& core, const std::string& name, void (*bind)(nb:
 void pass_on_import_folders() {
   const nb::object encode = nb::module_::import_("os").attr("fsencode");
   std::vector<std::filesystem::path> folders;
+  // Relative folders are ignored, but the one that this module came from is known in full.
+  if (const auto own = core::Library::file_of(reinterpret_cast<const void*>(&pass_on_import_folders)))
+    folders.push_back(own->parent_path().parent_path());
   for (const nb::handle folder : nb::module_::import_("sys").attr("path")) {
     if (nb::isinstance<nb::str>(folder)) folders.emplace_back(nb::bytes(encode(folder)).c_str());
   }

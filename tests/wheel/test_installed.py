@@ -160,6 +160,13 @@ def test_an_extra_may_be_anywhere_on_the_import_path(bare, with_wgpu):
     assert bare.output(bare.python, "-c", source, PYTHONPATH=str(bare.home / "more")) == "vulkan\n"
 
 
+def test_an_extra_is_found_beside_a_package_that_was_imported_by_a_relative_path(with_wgpu):
+    (with_wgpu.home / "deps").symlink_to(with_wgpu.packages)
+    source = "import sys; sys.path.insert(0, 'deps'); import phalanx; print(phalanx.Device('vulkan'))"
+    python = Path(sys.base_prefix) / "bin" / f"python3.{sys.version_info.minor}"
+    assert with_wgpu.output(python, "-S", "-c", source) == "vulkan:0\n"
+
+
 @pytest.mark.skipif(mpirun() is None or shutil.which("mpicxx") is None, reason="needs an MPI")
 def test_one_command_gives_the_plug_in_for_mpi(bare):
     job = [*mpirun(), "-n", 2, bare.python, "-c", ALL_REDUCE]
