@@ -10,12 +10,35 @@
 #include "bindings.hpp"
 #include "choices.hpp"
 #include "errors.hpp"
+#include "ops/linalg/library.hpp"
 #include "sequences.hpp"
 
 namespace phalanx::python {
 namespace {
 
-using Waits = nb::call_guard<ReleaseGil>;
+/// A fork that meets the loading of OpenBLAS can hang either process. `os.fork` holds the GIL, so the library
+/// is loaded before that is released.
+struct LoadBeforeForks {
+  LoadBeforeForks() {
+    static bool loaded = false;
+    if (loaded || is_only_thread()) return;
+    (void)linalg::has_routine(Device("cpu"), linalg::Routine::Cholesky);
+    loaded = true;
+  }
+};
+
+struct Waiting {
+  LoadBeforeForks first;
+  ReleaseGil then;
+};
+
+using Waits = nb::call_guard<Waiting>;
+
+template <class Work>
+auto waiting(const Work& work) {
+  const Waiting guard;
+  return work();
+}
 
 /// It derives from NumPy's, and importing NumPy starts threads. So it is bound when it is first needed.
 nb::object linalg_error() {
@@ -42,12 +65,12 @@ void bind_error_in_time(const std::exception_ptr& thrown, void* /*payload*/) {
 Array norm_of_matrices(const Array& x, bool keepdims, nb::handle ord) {
   if (!ord.is_none() && !nb::isinstance<nb::str>(ord)) {
     const auto number = to_scalar(ord, DType::Float64, "matrix_norm").as<double>();
-    return without_gil([&] { return linalg::matrix_norm(x, keepdims, number); });
+    return waiting([&] { return linalg::matrix_norm(x, keepdims, number); });
   }
   const std::string name = ord.is_none() ? "fro" : nb::cast<std::string>(ord);
   if (name != "fro" && name != "nuc")
     throw ValueError("matrix_norm: ord is '" + name + "', not 'fro', 'nuc' or a number");
-  return without_gil([&] {
+  return waiting([&] {
     return linalg::matrix_norm(x, keepdims, name == "fro" ? linalg::Norm::Frobenius : linalg::Norm::Nuclear);
   });
 }
@@ -81,11 +104,11 @@ void bind_systems(nb::module_& module) {
   module.def("inv", linalg::inv, Waits());
   module.def("det", linalg::det, Waits());
   module.def("slogdet", [result = ResultClass(module, "SlogdetResult", "sign logabsdet")](const Array& x) {
-    const auto [sign, logabsdet] = without_gil([&] { return linalg::slogdet(x); });
+    const auto [sign, logabsdet] = waiting([&] { return linalg::slogdet(x); });
     return result(sign, logabsdet);
   });
   module.def("lu_factor", [result = ResultClass(module, "LUResult", "LU pivots")](const Array& x) {
-    const auto [lu, pivots] = without_gil([&] { return linalg::lu_factor(x); });
+    const auto [lu, pivots] = waiting([&] { return linalg::lu_factor(x); });
     return result(lu, pivots);
   });
   module.def("lu_solve", linalg::lu_solve, nb::arg(), nb::arg(), nb::arg(), nb::kw_only(),
@@ -101,7 +124,7 @@ void bind_least_squares(nb::module_& module) {
         using linalg::QrMode;
         const auto chosen = to_choice<QrMode>(mode, "mode", "qr",
                                               {{"reduced", QrMode::Reduced}, {"complete", QrMode::Complete}});
-        const auto [q, r] = without_gil([&] { return linalg::qr(x, chosen); });
+        const auto [q, r] = waiting([&] { return linalg::qr(x, chosen); });
         return result(q, r);
       },
       nb::arg(), nb::kw_only(), "mode"_a = "reduced");
@@ -109,7 +132,7 @@ void bind_least_squares(nb::module_& module) {
       "lstsq",
       [result = ResultClass(module, "LstsqResult", "solution residuals rank singular_values")](
           const Array& a, const Array& b, std::optional<double> rcond) {
-        const auto fit = without_gil([&] { return linalg::lstsq(a, b, rcond); });
+        const auto fit = waiting([&] { return linalg::lstsq(a, b, rcond); });
         return result(fit.solution, fit.residuals, fit.rank, fit.singular_values);
       },
       nb::arg(), nb::arg(), "rcond"_a = nb::none());
@@ -119,7 +142,7 @@ void bind_least_squares(nb::module_& module) {
         [each](const Array& x, nb::handle rtol) {
           std::optional<Operand> tolerance;
           if (!rtol.is_none()) tolerance = to_operand(rtol, &x, each.first);
-          return without_gil([&] { return each.second(x, tolerance); });
+          return waiting([&] { return each.second(x, tolerance); });
         },
         nb::arg(), nb::kw_only(), "rtol"_a = nb::none());
   }
@@ -129,7 +152,7 @@ void bind_spectral(nb::module_& module) {
   module.def(
       "svd",
       [result = ResultClass(module, "SVDResult", "U S Vh")](const Array& x, bool full_matrices) {
-        const auto [u, s, vh] = without_gil([&] { return linalg::svd(x, full_matrices); });
+        const auto [u, s, vh] = waiting([&] { return linalg::svd(x, full_matrices); });
         return result(u, s, vh);
       },
       nb::arg(), nb::kw_only(), "full_matrices"_a = true);
@@ -138,7 +161,7 @@ void bind_spectral(nb::module_& module) {
                              linalg::EigResult (*function)(const Array&)) {
     module.def(name, [function,
                       result = ResultClass(module, result_name, "eigenvalues eigenvectors")](const Array& x) {
-      const auto [values, vectors] = without_gil([&] { return function(x); });
+      const auto [values, vectors] = waiting([&] { return function(x); });
       return result(values, vectors);
     });
   };

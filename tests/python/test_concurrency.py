@@ -116,6 +116,33 @@ def test_fork_while_another_thread_computes(work, run_python):
     assert run_python(source, PHALANX_DEVICE="cpu") == "{0}"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="watches /proc")
+@pytest.mark.parametrize("call", ["solve(a, a)", "svdvals(a)"])
+def test_fork_while_another_thread_loads_openblas(call, run_python):
+    source = f"""
+        import os, pathlib, signal, sys, threading
+
+        def mapped():
+            return pathlib.Path("/proc/self/maps").read_text().count("openblas")
+
+        a = px.eye(512)
+        px.eval(a)
+        before = mapped()
+        thread = threading.Thread(target=lambda: px.linalg.{call})
+        thread.start()
+        while mapped() == before and thread.is_alive():
+            pass
+        child = os.fork()
+        if child == 0:
+            signal.alarm(20)
+            sys.exit(px.sum(a @ px.linalg.inv(a)).item() != 512)
+        thread.join()
+        print(os.waitpid(child, 0)[1])
+    """
+    for _ in range(4):
+        assert run_python(source, PHALANX_DEVICE="cpu") == "0"
+
+
 def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
     source = """
         import functools, itertools, threading
