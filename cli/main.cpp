@@ -53,10 +53,19 @@ void check(const RunOptions& options, const std::vector<std::string>& stray_word
   check_settings(options.device, options.budget);
 }
 
+/// The parser would take a leading zero for octal. Returns what is wrong with `count`, if anything.
+std::string make_decimal(std::string& count) {
+  if (count.empty() || count.find_first_not_of("0123456789") != std::string::npos)
+    return core::in_quotes(count) + " is not a number of ranks; write it as in -n 4";
+  count.erase(0, std::min(count.find_first_not_of('0'), count.size() - 1));
+  return {};
+}
+
 /// Returns the option for the number of ranks.
 template <class Options>
 CLI::Option* add_job_options(CLI::App& command, Options& options) {
   CLI::Option* ranks = command.add_option("-n,--ranks", options.ranks, "How many ranks")
+                           ->transform(CLI::Validator(make_decimal, ""))
                            ->check(CLI::Range(1, dist::shm::kMaxRanks));
   command.add_option("--device", options.device, "The ranks' default device, such as cpu, cuda or cuda:1");
   command.add_option("--budget", options.budget, "The memory budget of each rank, such as 512MiB or 2GB");

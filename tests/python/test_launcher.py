@@ -91,6 +91,8 @@ def test_only_rank_0_reads_the_input(shell):
         ("run -- echo", 2, "--ranks is required"),
         ("run -n 0 -- echo", 2, "range"),
         ("run -n two -- echo", 2, "two"),
+        ("run -np 2 -- echo", 2, "as in -n 4"),
+        ("run -n 0x2 -- echo", 2, "not a number of ranks"),
         ("run -n 2", 2, "no program follows --"),
         ("run -n 2 echo", 2, "-- PROGRAM"),
         ("run -n 2 --fast -- echo", 2, "'--fast' is not an option"),
@@ -211,3 +213,8 @@ def test_suspending_the_launcher_suspends_the_ranks(shell):
         assert eventually(lambda: all(state_of(pid) == "T" for pid in pids))
         process.send_signal(signal.SIGCONT)
         assert eventually(lambda: all(state_of(pid) == "S" for pid in pids))
+
+
+def test_a_count_with_leading_zeros_is_decimal(bin_dir):
+    result = finished(bin_dir / "phalanx", "run", "-n", "010", "--", "sh", "-c", "echo $PHALANX_WORLD_SIZE")
+    assert result.stdout.split() == ["10"] * 10
