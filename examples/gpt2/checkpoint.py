@@ -116,6 +116,8 @@ def take_share(
         thirds = [whole(name, *shape)[..., start : start + width] for start in (0, width, 2 * width)]
         weights[name] = px.astype(px.concat([third[..., own_heads] for third in thirds], axis=-1), dtype)
 
+    if any(name.removeprefix("transformer.").startswith(f"h.{config.layers}.") for name in tensors):
+        raise ValueError(f"there are more layers than the {config.layers} that config.json calls for")
     if stage.index == 0:
         keep("wte.weight", config.vocabulary, width, rows=shard.of(config.vocabulary))
         keep("wpe.weight", config.context, width)

@@ -74,6 +74,13 @@ def run(args: argparse.Namespace, world: Group) -> None:
         print(json.dumps({"token_ids": tokens, "text": tokenizer.decode(tokens), **figures}))
 
 
+def size(text: str) -> int:
+    try:
+        return px.parse_size(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from error  # Of any other class, argparse drops the text.
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -84,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--dtype", choices=["float32", "bfloat16"], default="float32", help="of the weights [%(default)s]")
     add("--temperature", type=float, default=0, metavar="T", help="above 0, tokens are drawn at random")
     add("--seed", type=int, default=0, help="for those draws [%(default)s]")
-    add("--spill", type=px.parse_size, metavar="SIZE", help="host memory for what passes the budget, as 1GiB")
+    add("--spill", type=size, metavar="SIZE", help="host memory for what passes the budget, as 1GiB")
     add("--json", action="store_true", help="print one object at the end, and no stream")
     args = parser.parse_args()
     for name in ("tokens", "temperature", "seed"):

@@ -304,6 +304,7 @@ def test_more_ranks_than_heads(run, tmp_path):
     ("fields", "cause"),
     [
         ({"n_layer": 3}, r"h\.2\.attn\.c_attn\.weight is missing"),
+        ({"n_layer": 1}, "more layers than the 1 "),
         ({"n_inner": None}, r"c_fc\.weight has shape \(40, 91\).*\(40, 160\)"),
         ({"n_head": 3}, "no model has the sizes"),
         ({"n_embd": None}, "config.json"),
