@@ -23,6 +23,7 @@ void cover(const Array& x, Stretch stretch, Visit visit, std::size_t done) {
     return visit(reshape(x, {x.size()})[Slice{index(offset), index(offset + bytes)}], done);
   }
   const std::size_t row_bytes = x.nbytes() / static_cast<std::size_t>(x.shape()[0]);
+  // NOLINTNEXTLINE(bugprone-infinite-loop): clang-tidy 19 does not see a structured binding change.
   for (const std::size_t end = offset + bytes; offset < end;) {
     const auto row = static_cast<std::int64_t>(offset / row_bytes);
     const std::size_t into_row = offset % row_bytes;
