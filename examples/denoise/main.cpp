@@ -1,4 +1,5 @@
 // Takes the noise out of a Y4M video, from a file or in a pipe.
+#include <algorithm>
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
@@ -95,14 +96,20 @@ void run(const Options& options) {
 
 int main(int argc, char** argv) try {
   denoise::Options options;
+  // The parser would take a leading zero for octal.
+  const auto decimal = [](std::string text) {
+    return text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+  };
   CLI::App app("Takes the noise out of an 8-bit Y4M video with non-local means.", "denoise");
   app.option_defaults()->take_last()->always_capture_default();
   app.add_option("input", options.input, "A Y4M file, or - for the standard input");
   app.add_option("output", options.output, "Where to write, or - for the standard output");
   app.add_option("-s,--sigma", options.sigma, "The standard deviation of the noise, in levels of 255");
   app.add_option("--patch", options.patch, "The odd side of the squares that are compared")
+      ->transform(decimal)
       ->check(CLI::Range(1, denoise::kLargestPatch));
   app.add_option("--search", options.search, "The odd side of the square that is searched")
+      ->transform(decimal)
       ->check(CLI::Range(1, denoise::kLargestSearch));
   app.add_option("--device", options.device, "Such as cuda, vulkan or cpu [PHALANX_DEVICE, or the best one]");
   CLI11_PARSE(app, argc, argv);

@@ -144,13 +144,19 @@ void run(const Options& options) {
 int main(int argc, char** argv) try {
   kmeans::Options options;
   const CLI::Range positive(1, std::numeric_limits<int>::max(), "POSITIVE");
+  // The parser would take a leading zero for octal.
+  const auto decimal = [](std::string text) {
+    return text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+  };
   CLI::App app("Clusters the rows of an .npy file with Lloyd's algorithm.", "kmeans");
   app.option_defaults()->take_last();
   app.add_option("points", options.points, "A matrix with a row for each point")->required();
   app.add_option("-k,--clusters", options.k, "How many clusters [10, or the rows of --init]")
+      ->transform(decimal)
       ->check(positive);
   app.add_option("--iterations", options.iterations, "The most iterations")
       ->capture_default_str()
+      ->transform(decimal)
       ->check(positive);
   app.add_option("--init", options.init, "An .npy file of centres to start from [evenly spaced points]");
   app.add_option("--centres", options.centres, "Where to write the centres")->capture_default_str();

@@ -173,6 +173,7 @@ def test_a_bad_header_leaves_the_output_alone(denoise, tmp_path, stream, cause):
         (["in.y4m", "./in.y4m"], "overwrite the input"),
         (["in.y4m", "no/out.y4m"], "no/out.y4m: No such file"),
         (["--patch", 4], "must be odd"),
+        (["--patch", "08"], "must be odd"),
         (["--sigma", "nan"], "--sigma must be"),
         (["--device", "abacus"], "abacus"),
     ],

@@ -101,7 +101,7 @@ def test_fewer_rows_than_ranks_and_an_empty_cluster(kmeans, tmp_path):
         ),
         (np.ones((3, 2), "float32"), "", "cannot make 10 clusters of 3 points"),
         (np.ones((9, 3), "float32"), "--init start.npy", "rank 0 could not load: start.npy has 2 columns"),
-        (np.ones((9, 2), "float32"), "--init start.npy -k 3", "-k is 3, but --init has 4 centres"),
+        (np.ones((9, 2), "float32"), "--init start.npy -k 010", "-k is 10, but --init has 4 centres"),
         (np.float32([[1e30], [-1e30]]), "-k 1", "distances overflow"),
         (np.ones((9, 2), "float32"), "-k 2 --centres absent/centres.npy", "rank 0 could not save: .*absent"),
     ],
