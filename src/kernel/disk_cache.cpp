@@ -16,6 +16,7 @@
 
 #include "core/hash.hpp"
 #include "core/private_folder.hpp"
+#include "core/rounding.hpp"
 
 namespace phalanx::kernel {
 namespace {
@@ -39,7 +40,7 @@ std::string digest(std::string_view bytes) {
 /// Covers the name too, so that an entry under another's name is a miss.
 std::string checksum(const std::string& name, std::string_view code) { return digest(name + digest(code)); }
 
-std::size_t blocks_of(std::size_t bytes) { return (bytes + kDiskBlock - 1) / kDiskBlock; }
+std::size_t blocks_of(std::size_t bytes) { return core::whole_units(bytes, kDiskBlock) / kDiskBlock; }
 
 /// Those with a name that the cache could have given them.
 std::vector<PrivateFolder::File> own_files(const PrivateFolder& folder) {

@@ -19,6 +19,13 @@ constexpr int kTransposed = 112;
 
 constexpr const char* kSetThreads = "openblas_set_num_threads";
 
+template <class Function>
+Function* bound_if_there(const core::Library& library, const std::string& name) {
+  Function* function = nullptr;
+  if (library.has(name.c_str())) library.bind(function, name.c_str());
+  return function;
+}
+
 /// Complex factors are passed by address.
 template <class T, class Factor>
 using GemmFunction = void(int order, int a_form, int b_form, int m, int n, int k, Factor alpha, const T* a,
@@ -114,18 +121,13 @@ std::string blas_symbol(const core::Library& library, const std::string& name) {
 }
 
 void set_blas_threads(const core::Library& library, int threads) {
-  static const std::string kSetter = blas_symbol(library, kSetThreads);
-  if (!library.has(kSetter.c_str())) return;
+  static const auto kSetter = bound_if_there<void(int)>(library, blas_symbol(library, kSetThreads));
   // A build on OpenMP waits for ever if it counts on more threads than OpenMP gives it.
   static const int kMost = [&] {
-    constexpr const char* kTeam = "omp_get_max_threads";
-    int (*team)() = nullptr;
-    if (library.has(kTeam)) library.bind(team, kTeam);
+    const auto team = bound_if_there<int()>(library, "omp_get_max_threads");
     return team != nullptr ? team() : std::numeric_limits<int>::max();
   }();
-  void (*set_threads)(int) = nullptr;
-  library.bind(set_threads, kSetter.c_str());
-  set_threads(std::min(threads, kMost));
+  if (kSetter != nullptr) kSetter(std::min(threads, kMost));
 }
 
 std::unique_ptr<Blas> load_openblas(int threads, Blas& thin) {

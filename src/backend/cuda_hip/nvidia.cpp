@@ -49,6 +49,20 @@ core::LibrarySearch nccl_search(int release) {
   return search;
 }
 
+/// The library's major number is `lag` below the toolkit's.
+core::LibrarySearch search_toolkits(const char* variable, const char* stem, const char* package, int release,
+                                    int lag) {
+  core::LibrarySearch search{variable, {}, {}, {}};
+  for (int major = std::clamp(release / 1000, kOldest, kNewest); major >= kOldest; --major) {
+    search.names.push_back(fmt::format("lib{}.so.{}", stem, major - lag));
+    search.pip_folders.push_back(fmt::format("nvidia/cu{}/lib", major));
+  }
+  search.pip_folders.push_back(fmt::format("nvidia/{}/lib", package));
+  if (const auto home = core::environment("CUDA_HOME")) search.extra_folders.push_back(*home + "/lib64");
+  search.extra_folders.emplace_back("/usr/local/cuda/lib64");
+  return search;
+}
+
 }  // namespace
 
 constinit const Vendor kNvidia{
@@ -70,22 +84,11 @@ constinit const Vendor kNvidia{
 };
 
 core::LibrarySearch toolkit_search(const char* variable, const char* stem, const char* package, int release) {
-  core::LibrarySearch search{variable, {}, {}, {}};
-  for (int major = std::clamp(release / 1000, kOldest, kNewest); major >= kOldest; --major) {
-    search.names.push_back(fmt::format("lib{}.so.{}", stem, major));
-    search.pip_folders.push_back(fmt::format("nvidia/cu{}/lib", major));
-  }
-  search.pip_folders.push_back(fmt::format("nvidia/{}/lib", package));
-  if (const auto home = core::environment("CUDA_HOME")) search.extra_folders.push_back(*home + "/lib64");
-  search.extra_folders.emplace_back("/usr/local/cuda/lib64");
-  return search;
+  return search_toolkits(variable, stem, package, release, 0);
 }
 
 core::LibrarySearch lagging_search(const char* variable, const char* stem, int release) {
-  core::LibrarySearch search = toolkit_search(variable, stem, stem, release);
-  for (std::string& name : search.names)
-    name = fmt::format("lib{}.so.{}", stem, std::stoi(name.substr(name.rfind('.') + 1)) - 1);
-  return search;
+  return search_toolkits(variable, stem, stem, release, 1);
 }
 
 CompilerApi load_nvrtc(int release) {

@@ -16,8 +16,8 @@ const PhalanxMpiPlugin& plugin_in(const core::Library& library) {
 }  // namespace
 
 std::optional<std::filesystem::path> user_plugin_folder() {
-  if (const auto data = core::environment("XDG_DATA_HOME"); data && data->starts_with('/'))
-    return std::filesystem::path(*data) / "phalanx";
+  if (const auto data = core::path_setting("XDG_DATA_HOME"); data && data->is_absolute())
+    return *data / "phalanx";
   if (const auto home = core::environment("HOME"))
     return std::filesystem::path(*home) / ".local/share/phalanx";
   return std::nullopt;
