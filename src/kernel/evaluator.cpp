@@ -237,11 +237,15 @@ Partial Evaluator::fold_slots(const Value& reduction, std::size_t row, std::size
     return so_far;
   }
   const Partial none = reducer_.identity(reduction.reduction, term.dtype, addressing_.index_type());
+  // A slot that is not valid repeats an element of its run or an earlier one, which moves no extreme.
+  const bool takes_repeats =
+      reduction.reduction == core::Reduction::Max || reduction.reduction == core::Reduction::Min;
   std::vector<Partial> elements;
   for (std::size_t i = 0; i < count; ++i) {
     const Slot& slot = slots(reduction.over)[i];
     Id element = inner ? value(operand, row, column, i) : value(operand, row, i);
-    if (slot.valid != ir::kNone) element = b_.apply(Op::Where, slot.valid, element, none.value);
+    if (slot.valid != ir::kNone && !takes_repeats)
+      element = b_.apply(Op::Where, slot.valid, element, none.value);
     elements.push_back({element, none.position == ir::kNone ? ir::kNone : slot.position});
   }
   return reducer_.fold(reduction.reduction, so_far, std::move(elements));

@@ -52,6 +52,12 @@ bool reads_neighbours(const Plan& plan) {
   });
 }
 
+bool reads_for_each_row(const Plan& plan) {
+  return std::ranges::any_of(plan.values, [](const Value& value) {
+    return value.kind == Value::Kind::Load && value.varies_in(Group::Row) && !value.varies_in(Group::Column);
+  });
+}
+
 /// Several independent accesses in each thread hide the latency of memory.
 int accesses_in_flight(const Plan& plan, int width) {
   using core::Op;
@@ -100,7 +106,9 @@ void schedule_elementwise(const Plan& plan, Schedule& s) {
   // Narrower tiles waste less past the end of each row.
   while (s.lanes > 32 && core::round_up(accesses, s.lanes) - accesses > accesses / 8) s.lanes /= 2;
   const std::int64_t step = std::int64_t{s.lanes} * in_flight;
-  const bool long_rows = core::round_up(accesses, step) - accesses <= accesses / 16;
+  // The columns of one thread share what it reads for the whole row, which makes up for more waste.
+  const std::int64_t most_waste = accesses / (reads_for_each_row(plan) ? 8 : 16);
+  const bool long_rows = core::round_up(accesses, step) - accesses <= most_waste;
   // The rows of one thread share what they read of their neighbours.
   if (rows < 64 || (long_rows && !neighbours)) {
     s.column.unroll = in_flight;
