@@ -47,6 +47,9 @@ inline constexpr std::size_t kDTypeCount = static_cast<std::size_t>(DType::Compl
   return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Float32 : dtype;
 }
 [[nodiscard]] constexpr bool is_narrow(DType dtype) { return widened(dtype) != dtype; }
+[[nodiscard]] constexpr bool is_half(DType dtype) {
+  return dtype == DType::Float16 || dtype == DType::BFloat16;
+}
 
 /// As `result_type`, but gives nothing where that throws.
 [[nodiscard]] std::optional<DType> promoted(DType a, DType b);

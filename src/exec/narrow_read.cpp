@@ -16,8 +16,6 @@ namespace {
 
 constexpr std::int64_t kElementsAtOnce = 1 << 17;
 
-bool is_half(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
-
 /// `From` is float, or the bits of the other half.
 template <core::Half To, class From>
 void read_as(const Outside& outside, const core::Layout& layout, std::span<std::byte> out) {
@@ -54,8 +52,8 @@ ReadFunction reader(std::shared_ptr<const Outside> outside, DType from) {
 std::optional<Array> narrow_read(const Array& x, DType dtype) {
   const View& view = view_of(x);
   const DType from = x.dtype();
-  if (view.source() == nullptr || !is_half(dtype) || from == dtype ||
-      (from != DType::Float32 && !is_half(from)) || Recording::current() != nullptr)
+  if (view.source() == nullptr || !core::is_half(dtype) || from == dtype ||
+      (from != DType::Float32 && !core::is_half(from)) || Recording::current() != nullptr)
     return std::nullopt;
   Context& on = view.context();
   return locked(on, [&]() -> std::optional<Array> {

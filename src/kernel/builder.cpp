@@ -30,9 +30,19 @@ Id Builder::constant(DType dtype, core::Bits bits) {
 
 Id Builder::apply(Op op, Id a, Id b, Id c) {
   if (op == Op::Where) return pure(with_args({.code = Code::Apply, .dtype = dtype(b), .op = op}, {a, b, c}));
+  if ((op == Op::Negative || op == Op::Abs) && core::is_half(dtype(a))) return change_sign_of_half(op, a);
   const DType result = core::info(op).gives_bool ? DType::Bool : dtype(a);
   const Instruction wide{.code = Code::Apply, .dtype = core::widened(result), .op = op};
   return convert(pure(with_args(wide, {widen(a), widen(b), widen(c)})), result);
+}
+
+// On the bits, this takes no conversion.
+Id Builder::change_sign_of_half(Op op, Id value) {
+  constexpr core::Bits kSign = 0x8000;
+  const Id bits = bitcast(value, DType::UInt16);
+  return bitcast(op == Op::Negative ? apply(Op::BitXor, bits, constant(DType::UInt16, kSign))
+                                    : apply(Op::BitAnd, bits, constant(DType::UInt16, kSign - 1)),
+                 dtype(value));
 }
 
 Id Builder::convert(Id value, DType to) {

@@ -22,6 +22,8 @@ class Builder {
   int add_buffer(Buffer buffer);
   Id add_parameter(DType dtype);
 
+  /// What has been built so far, but for its order.
+  [[nodiscard]] const Program& so_far() const { return program_; }
   [[nodiscard]] DType dtype(Id id) const { return program_[id].dtype; }
   Id constant(DType dtype, core::Bits bits);
   Id integer(DType dtype, std::int64_t value) { return constant(dtype, core::encode(value, dtype)); }
@@ -76,6 +78,7 @@ class Builder {
   static Instruction with_args(Instruction instruction, std::initializer_list<Id> args);
   Id convert(Id value, DType to);
   Id widen(Id value) { return value == kNone ? kNone : convert(value, core::widened(dtype(value))); }
+  Id change_sign_of_half(core::Op op, Id value);
   Id round_to_odd(Id value);
   Id place(const Instruction& instruction, std::size_t depth);
   Id pure(const Instruction& instruction);

@@ -71,8 +71,8 @@ const char* common_spelling(Op op) {
 }
 
 const char* cast_spelling(DType from, DType to) {
-  if (core::is_floating(from) && core::is_narrow(from)) return "widen({0})";
-  if (core::is_floating(to) && core::is_narrow(to)) return "round_to_{T}({0})";
+  if (core::is_half(from)) return "widen({0})";
+  if (core::is_half(to)) return "round_to_{T}({0})";
   return core::is_floating(from) && core::is_integer(to) ? "saturate_{T}({0})" : "{T}({0})";
 }
 

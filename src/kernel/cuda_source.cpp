@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include "core/shapes.hpp"
+#include "kernel/nan_signs.hpp"
 
 namespace phalanx::kernel {
 namespace {
@@ -45,26 +46,10 @@ std::string_view atomic_function(ir::Atomic atomic, DType dtype) {
       .at(static_cast<std::size_t>(atomic));
 }
 
-/// Whether the sign of a NaN that it gives is the hardware's choice, whatever the operands have.
-bool makes_own_nan(const Instruction& in) {
-  using core::Op;
-  return in.code == Code::Apply && (in.op == Op::Add || in.op == Op::Subtract || in.op == Op::Multiply ||
-                                    in.op == Op::Divide || in.op == Op::Sqrt || in.op == Op::Exp);
-}
-
 class CudaEmitter {
  public:
   CudaEmitter(const ir::Program& program, Dialect dialect, bool starts_early)
-      : program_(program),
-        dialect_(dialect),
-        starts_early_(starts_early),
-        signed_(program.instructions.size()) {
-    for (const Instruction& in : program.instructions) {
-      for (const Id arg : in.args) {
-        if (arg != ir::kNone && !makes_own_nan(in)) signed_[static_cast<std::size_t>(arg)] = true;
-      }
-    }
-  }
+      : program_(program), dialect_(dialect), starts_early_(starts_early), nan_signs_(program) {}
 
   std::string source() {
     std::vector<std::string> arguments;
@@ -145,13 +130,10 @@ class CudaEmitter {
     return fmt::format("v{}", id);
   }
 
-  /// A conversion to or from a half may drop the sign of a NaN, and putting it back costs as much again.
   [[nodiscard]] bool needs_its_sign_back(Id id) const {
     const Instruction& in = program_[id];
-    if (in.op != core::Op::Cast) return false;
-    const Instruction& from = program_[in.args[0]];
-    if (from.dtype == DType::Float16) return signed_[static_cast<std::size_t>(id)];
-    return core::is_floating(in.dtype) && core::is_narrow(in.dtype) && !makes_own_nan(from);
+    return in.casts() && (core::is_half(in.dtype) || program_[in.args[0]].dtype == DType::Float16) &&
+           !nan_signs_.is_free(id);
   }
 
   [[nodiscard]] std::string statement(Id id) const {
@@ -213,7 +195,7 @@ class CudaEmitter {
   const ir::Program& program_;
   Dialect dialect_;
   bool starts_early_;
-  std::vector<bool> signed_;  ///< For each instruction, whether a use of it could show the sign of a NaN.
+  NanSigns nan_signs_;
 };
 
 }  // namespace

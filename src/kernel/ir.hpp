@@ -74,6 +74,7 @@ struct Instruction {
   core::Bits bits = 0;
   std::array<Id, kMaxWidth + 1> args{kNone, kNone, kNone, kNone, kNone};
 
+  [[nodiscard]] bool casts() const { return code == Code::Apply && op == core::Op::Cast; }
   [[nodiscard]] bool opens_block() const {
     return code == Code::If || code == Code::Loop || code == Code::Repeat;
   }

@@ -10,7 +10,7 @@ namespace {
 
 using core::Op;
 
-std::string wgsl_cast(DType from, DType to) {
+std::string wgsl_cast(DType from, DType to, const WgslDialect& dialect) {
   const std::string_view type = wgsl_type(to);
   if (from == DType::Float16) return "unpack2x16float({0}).x";
   if (to == DType::Float16) return "pack2x16float(vec2({0}, 0.0))";
@@ -19,8 +19,9 @@ std::string wgsl_cast(DType from, DType to) {
   // The source's sign decides how it is extended.
   const std::string resized =
       fmt::format("bitcast<{}>({}{}({{0}}))", type, core::is_unsigned(from) ? 'u' : 'i', itemsize(to) * 8);
-  // Mesa 22 miscompiles a comparison with a constant if it can see that the other side was extended.
-  return itemsize(to) > itemsize(from) ? fmt::format("{} | {}(zero)", resized, type) : resized;
+  return dialect.hides_extensions && itemsize(to) > itemsize(from)
+             ? fmt::format("{} | {}(zero)", resized, type)
+             : resized;
 }
 
 }  // namespace
@@ -39,12 +40,13 @@ std::string_view wgsl_type(DType dtype) {
   }
 }
 
-std::string wgsl_spelling(Op op, DType operands, DType result) {
+std::string wgsl_spelling(Op op, DType operands, DType result, const WgslDialect& dialect) {
   if (const char* spelling = c_operator(op)) return spelling;
   switch (op) {
-    case Op::Cast: return wgsl_cast(operands, result);
+    case Op::Cast: return wgsl_cast(operands, result, dialect);
     case Op::Abs:
     case Op::Sqrt:
+    case Op::Exp:
     case Op::Floor:
     case Op::Ceil:
     case Op::Round:

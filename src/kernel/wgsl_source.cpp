@@ -219,8 +219,8 @@ fn {}(@builtin(local_invocation_index) thread_index: u32, @builtin(workgroup_id)
         }
         [[fallthrough]];
       case Code::Apply:
-        return fmt::format(fmt::runtime(wgsl_spelling(in.op, program_[in.args[0]].dtype, in.dtype)), a[0],
-                           a[1], a[2]);
+        return fmt::format(fmt::runtime(wgsl_spelling(in.op, program_[in.args[0]].dtype, in.dtype, dialect_)),
+                           a[0], a[1], a[2]);
       case Code::MultiplyAdd: return fmt::format("fma({}, {}, {})", a[0], a[1], a[2]);
       case Code::Bitcast: return fmt::format("bitcast<{}>({})", type, a[0]);
       case Code::Load: return load(in);

@@ -14,6 +14,9 @@ struct WgslDialect {
   bool component_stores = false;    ///< Storing one component of a vector leaves the others to other threads.
   bool spurious_failures = true;    ///< A compare-and-exchange may fail though the values are equal.
   bool loops_are_rationed = false;  ///< The driver ends a thread's loops early once they have run for long.
+  /// Mesa 22 miscompiles a comparison with a constant if it can see that the other side was extended. Hiding
+  /// that makes the products in index arithmetic several times as dear.
+  bool hides_extensions = true;
 };
 
 inline constexpr std::string_view kWgslEntry = "main";
@@ -28,6 +31,7 @@ inline constexpr std::string_view kWgslEntry = "main";
 
 /// A primitive operation on operands of one dtype, as a format string over its arguments. It may use `zero`,
 /// a uint32 that the compiler cannot know.
-[[nodiscard]] std::string wgsl_spelling(core::Op op, DType operands, DType result);
+[[nodiscard]] std::string wgsl_spelling(core::Op op, DType operands, DType result,
+                                        const WgslDialect& dialect);
 
 }  // namespace phalanx::kernel

@@ -16,6 +16,7 @@ using core::Bits;
 using core::Op;
 using kernel::ir::Id;
 using kernel::portable::Arithmetic;
+using kernel::portable::Nans;
 
 constexpr int kSamples = 3000;
 constexpr std::array kDTypes{DType::Bool,   DType::Int32,   DType::Int64,  DType::UInt32,
@@ -139,31 +140,72 @@ TEST_P(ExactArithmetic, AProductIsRoundedBeforeItIsAdded) {
   EXPECT_EQ(run_loosely(GetParam(), formula, {a, b}).bits[0], core::to_bits(0x1p-12F));
 }
 
+/// The ties between neighbouring halves, the floats beside those, and the quiet NaNs that could round to
+/// numbers.
+Column near_halves(const Column& widened) {
+  Column values = operands_of(DType::Float32, 1)[0];
+  for (std::size_t i = 0; i < 0xffff; i += 7) {
+    const double tie =
+        (float_value(widened.bits[i], widened.dtype) + float_value(widened.bits[i + 1], widened.dtype)) / 2;
+    const Bits bits = float_bits(std::isfinite(tie) ? tie : 65520, widened.dtype);
+    values.bits.insert(values.bits.end(), {widened.bits[i], bits - 1, bits, bits + 1});
+  }
+  values.bits.insert(values.bits.end(), {0x7fff8000, 0x7fffffff, 0xffff8000, 0xffffffff});
+  return values;
+}
+
+void expect_signs(const Column& from, const Column& to, int from_bit, int to_bit) {
+  for (std::size_t row = 0; row < from.bits.size(); ++row)
+    ASSERT_EQ(from.bits[row] >> from_bit, to.bits[row] >> to_bit) << std::hex << from.bits[row];
+}
+
 TEST_P(ExactArithmetic, Halves) {
   const auto never = [](std::size_t) { return false; };
   for (const DType half : {DType::Float16, DType::BFloat16}) {
     Column all{half, {}};
     for (Bits bits = 0; bits <= 0xffff; ++bits) all.bits.push_back(bits);
-    const auto widen = [&](Arithmetic& arithmetic, std::span<const Id> in) {
-      return arithmetic.from_half(half, in[0]);
-    };
-    const Column wide = run_loosely(GetParam(), widen, {{DType::UInt32, all.bits}});
-    expect_same("from_half", {all}, wide, on_cpu(Op::Cast, DType::Float32, {all}), never);
+    for (const Nans nans : {Nans::KeepSign, Nans::Any}) {
+      const auto widen = [&](Arithmetic& arithmetic, std::span<const Id> in) {
+        return arithmetic.from_half(half, in[0], nans);
+      };
+      const Column wide = run_loosely(GetParam(), widen, {{DType::UInt32, all.bits}});
+      expect_same("from_half", {all}, wide, on_cpu(Op::Cast, DType::Float32, {all}), never);
 
-    // The ties between neighbours, and the floats beside those.
-    Column values = operands_of(DType::Float32, 1)[0];
-    for (std::size_t i = 0; i < 0xffff; i += 7) {
-      const double tie =
-          (float_value(wide.bits[i], wide.dtype) + float_value(wide.bits[i + 1], wide.dtype)) / 2;
-      const Bits bits = std::isfinite(tie) ? float_bits(tie, wide.dtype) : float_bits(65520, wide.dtype);
-      values.bits.insert(values.bits.end(), {wide.bits[i], bits - 1, bits, bits + 1});
+      Column values = near_halves(wide);
+      for (Bits& bits : values.bits) {
+        if (nans == Nans::Any && is_nan(bits, values.dtype)) bits |= 0x400000;
+      }
+      const auto narrow = [&](Arithmetic& arithmetic, std::span<const Id> in) {
+        return arithmetic.to_half(half, in[0], nans);
+      };
+      const Column narrowed = run_loosely(GetParam(), narrow, {values});
+      expect_same("to_half", {values}, narrowed, on_cpu(Op::Cast, half, {values}), never);
+      if (nans == Nans::Any) continue;
+      expect_signs(all, wide, 15, 31);
+      expect_signs(values, narrowed, 31, 15);
     }
-    const auto narrow = [&](Arithmetic& arithmetic, std::span<const Id> in) {
-      return arithmetic.to_half(half, in[0]);
-    };
-    expect_same("to_half", {values}, run_loosely(GetParam(), narrow, {values}),
-                on_cpu(Op::Cast, half, {values}), never);
   }
+}
+
+TEST_P(ExactArithmetic, QuotientsOfHalves) {
+  std::vector<Column> halves(2, {DType::Float16, {}});
+  constexpr std::array<Bits, 8> kSpecial{0, 0x8000, 1, 0x3c00, 0xfbff, 0x7c00, 0xfc00, 0x7e00};
+  std::mt19937_64 random;
+  for (std::size_t i = 0; i < kSamples; ++i) {
+    halves[0].bits.push_back(i < 64 ? kSpecial.at(i / 8) : random() & 0xffff);
+    halves[1].bits.push_back(i < 64 ? kSpecial.at(i % 8) : random() & 0xffff);
+  }
+  const auto formula = [](Arithmetic& arithmetic, std::span<const Id> in) {
+    return arithmetic.apply(Op::Divide, DType::Float32,
+                            arithmetic.from_half(DType::Float16, in[0], Nans::Any),
+                            arithmetic.from_half(DType::Float16, in[1], Nans::Any));
+  };
+  const std::vector<Column> wide{on_cpu(Op::Cast, DType::Float32, {halves[0]}),
+                                 on_cpu(Op::Cast, DType::Float32, {halves[1]})};
+  expect_same(
+      "divide", halves,
+      run_loosely(GetParam(), formula, {{DType::UInt32, halves[0].bits}, {DType::UInt32, halves[1].bits}}),
+      on_cpu(Op::Divide, DType::Float32, wide), [](std::size_t) { return false; });
 }
 
 INSTANTIATE_TEST_SUITE_P(Drivers, ExactArithmetic, ::testing::ValuesIn(kLooseDrivers),

@@ -161,6 +161,7 @@ def test_the_sign_of_a_nan_is_read_and_set(device, dtype):
     flipped = px.copysign(x, x[::-1])
     px.eval(flipped)
     assert (px.signbit(x).tolist(), px.signbit(flipped).tolist()) == ([False, True], [True, False])
+    assert (px.signbit(-x).tolist(), px.signbit(abs(x)).tolist()) == ([True, False], [False, False])
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -179,6 +180,20 @@ def test_division_and_roots_round_correctly(device, dtype):
     assert_same_with_signs(px.asarray(a) / 3, a / 3)
     assert_same_with_signs(px.reciprocal(px.asarray(a)), 1 / a)
     assert_same_with_signs(px.sqrt(px.asarray(a)), np.sqrt(a))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_quotients_of_all_sizes_round_correctly(device, dtype):
+    random = np.random.default_rng(0)
+    a, b = np.frombuffer(random.bytes(2**20), dtype).reshape(2, -1)
+    kept = ~(may_flush(a) | may_flush(b))
+    a, b = a[kept], b[kept]
+    assert_same(px.asarray(a) / px.asarray(b), a / b)
+
+
+def test_exp_is_accurate_to_the_ends_of_its_range(device):
+    x = np.concatenate([np.linspace(-106, -85, 20_001), np.linspace(85, 90, 20_001)]).astype("float32")
+    assert_accurate(px.exp(px.asarray(x)), precise("exp", x), x)
 
 
 @pytest.mark.parametrize("dtype", HALVES)

@@ -130,6 +130,7 @@ class Thread {
       if (program_[in.args[1]].dtype != program_[in.args[2]].dtype) refuse(in);
       return at(in.args[at(in.args[0]) != 0 ? 1 : 2]);
     }
+    if (in.dtype == DType::Float16 || program_[in.args[0]].dtype == DType::Float16) return convert_half(in);
     return core::dispatch_widened(program_[in.args[0]].dtype, [&]<class T>(T) -> Bits {
       const T a = argument<T>(in, 0);
       const T b = argument<T>(in, 1);
@@ -146,6 +147,13 @@ class Thread {
     });
   }
 
+  /// A NaN loses its sign and its payload.
+  Bits convert_half(const Instruction& in) {
+    if (!in.casts() || !driver_.options.converts_halves) refuse(in);
+    const auto value = core::decode(at(in.args[0]), program_[in.args[0]].dtype).as<double>();
+    return std::isnan(value) ? ~Bits{0} >> (65 - (8 * itemsize(in.dtype))) : core::encode(value, in.dtype);
+  }
+
   template <class T>
   Bits cast(const Instruction& in, T a) {
     if (in.dtype == DType::Bool) refuse(in);
@@ -160,15 +168,19 @@ class Thread {
   template <class T>
   T on_floats(const Instruction& in, T a, T b) {
     if (in.code == Code::MultiplyAdd)
-      return driver_.fuses ? std::fma(a, b, argument<T>(in, 2)) : T{a * b} + argument<T>(in, 2);
+      return driver_.options.fuses ? std::fma(a, b, argument<T>(in, 2)) : T{a * b} + argument<T>(in, 2);
     switch (in.op) {
       case Op::Add: return sum(in, a, b, T{1});
       case Op::Subtract: return sum(in, a, b, T{-1});
       case Op::Multiply: return a * b;
       case Op::Divide:
-        if (!driver_.exact_division && std::isnormal(b) && !std::isnormal(1 / b)) return a * 0;
+        if (!driver_.options.exact_division && std::isnormal(b) && !std::isnormal(1 / b)) return a * 0;
         return perturbed(a / b);
       case Op::Sqrt: return perturbed(std::sqrt(a));
+      case Op::Exp:
+        if (!driver_.options.close_exp || sizeof(T) != 4) refuse(in);
+        return perturbed(std::exp(a),
+                         std::isfinite(a) ? 2 + static_cast<unsigned>(std::min<T>(std::fabs(a), 200)) : 0);
       case Op::Abs: return std::fabs(a);
       case Op::Negative: return -a;
       case Op::Floor: return std::floor(a);
@@ -183,17 +195,17 @@ class Thread {
   T sum(const Instruction& in, T a, T b, T sign) {
     const Instruction& left = program_[in.args[0]];
     const Instruction& right = program_[in.args[1]];
-    if (driver_.fuses && left.op == Op::Multiply)
+    if (driver_.options.fuses && left.op == Op::Multiply)
       return std::fma(argument<T>(left, 0), argument<T>(left, 1), sign * b);
-    if (driver_.fuses && right.op == Op::Multiply)
+    if (driver_.options.fuses && right.op == Op::Multiply)
       return std::fma(sign * argument<T>(right, 0), argument<T>(right, 1), a);
     return a + (sign * b);
   }
 
   template <class T>
-  T perturbed(T x) {
-    if (driver_.exact_division || !std::isnormal(x)) return x;
-    const T moved = core::from_bits<T>(to_bits(x) + (random_() % 5) - 2);
+  T perturbed(T x, unsigned places = 2) {
+    if (driver_.options.exact_division || !std::isnormal(x)) return x;
+    const T moved = core::from_bits<T>(to_bits(x) + (random_() % ((2 * places) + 1)) - places);
     return std::isnormal(moved) ? moved : x;
   }
 
@@ -209,8 +221,7 @@ Column run_loosely(const LooseDriver& driver, const Formula& formula, const std:
   kernel::ir::Builder builder("formula", 1);
   std::vector<Id> inputs;
   for (const Column& operand : operands) inputs.push_back(builder.add_parameter(operand.dtype));
-  kernel::portable::Arithmetic arithmetic(builder, builder.add_parameter(DType::UInt32),
-                                          {driver.exact_division, driver.fuses});
+  kernel::portable::Arithmetic arithmetic(builder, builder.add_parameter(DType::UInt32), driver.options);
   const Id output = formula(arithmetic, inputs);
   Column result{builder.dtype(output), {}};
   const kernel::ir::Program program = std::move(builder).finish();

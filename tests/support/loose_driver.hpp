@@ -15,18 +15,31 @@ namespace phalanx::testing {
 /// All give noise wherever a primitive promises nothing, as for the maximum of NaN.
 struct LooseDriver {
   std::string_view name;
-  bool exact_division;  ///< If not, quotients and roots are off by up to 2 places.
-  bool fuses;           ///< MultiplyAdd, and also any sum of a product that it can see.
-  bool flushes;         ///< Takes and gives 0 for a subnormal float.
+  /// Without `exact_division`, quotients and roots are off by up to 2 places. With `fuses`, it also fuses
+  /// any sum of a product that it can see.
+  kernel::portable::ArithmeticOptions options;
+  bool flushes = false;  ///< Takes and gives 0 for a subnormal float.
 
   friend std::ostream& operator<<(std::ostream& out, const LooseDriver& driver) { return out << driver.name; }
 };
 
-inline constexpr std::array<LooseDriver, 5> kLooseDrivers{{{"Plain", false, false, false},
-                                                           {"Unfused", true, false, false},
-                                                           {"Fused", true, true, false},
-                                                           {"Approximate", false, true, false},
-                                                           {"Flushing", false, true, true}}};
+constexpr LooseDriver able_driver(std::string_view name, bool flushes) {
+  return {name,
+          {.fuses = true,
+           .converts_halves = true,
+           .keeps_multiply_adds = true,
+           .close_exp = true,
+           .flushing_division = flushes},
+          flushes};
+}
+
+inline constexpr std::array<LooseDriver, 7> kLooseDrivers{{{"Plain", {}},
+                                                           {"Unfused", {.exact_division = true}},
+                                                           {"Fused", {.exact_division = true, .fuses = true}},
+                                                           {"Approximate", {.fuses = true}},
+                                                           {"Flushing", {.fuses = true}, true},
+                                                           able_driver("Able", false),
+                                                           able_driver("AbleAndFlushing", true)}};
 
 struct Column {
   DType dtype;

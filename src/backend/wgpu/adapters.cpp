@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
@@ -33,11 +34,12 @@ bool has_metal_limits(Accelerator accelerator) {
   return core::choice_setting("PHALANX_WGPU_LIMITS", {"metal"}) || accelerator == Accelerator::Metal;
 }
 
-/// Before Mesa 25, lavapipe ends all of a thread's loops after 65,535 rounds.
-bool rations_loops(const AdapterInfo& info) {
+/// The major version, if the driver is Mesa's.
+std::optional<int> mesa_version(const AdapterInfo& info) {
   const std::string description(info.description.view());
   const std::size_t at = description.find("Mesa ");
-  return info.type == kSoftware && at != std::string::npos && std::atoi(description.c_str() + at + 5) < 25;
+  if (at == std::string::npos) return std::nullopt;
+  return std::atoi(description.c_str() + at + 5);
 }
 
 /// The driver picks each kernel's subgroup size, so only the least can be relied on. wgpu-native 29 reports
@@ -80,21 +82,27 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
   const auto most_threads = static_cast<int>(std::min({limits.threads, limits.threads_by_axis[0], 1024U}));
   // wgpu does not count processors. These are typical, and only steer how work is divided.
   adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16, most_threads};
-  // The languages promise neither of these. They are set where the conformance suite has shown them.
+  // The languages promise none of these. They are set where the conformance suite has shown them.
   const bool is_nvidia = info.vendor_id == kNvidia && !as_metal;
   adapter.abilities = {
       .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal,
                      .fuses = is_nvidia,
-                     .converts_halves = is_nvidia},
+                     .converts_halves = is_nvidia,
+                     .keeps_multiply_adds = is_nvidia,
+                     .close_exp = is_nvidia,
+                     .flushing_division = is_nvidia},
       .subgroup_size = subgroup,
       .float_atomics = has(adapter, kFloatAtomics),
       .wide_atomics = has(adapter, kWideAtomics),
       .shared_bytes = limits.shared_bytes,
       .part_bytes = std::bit_floor(std::min({limits.binding_bytes, limits.buffer_bytes, U64{1} << 31U}))};
+  // Before Mesa 25, lavapipe ends all of a thread's loops after 65,535 rounds.
+  const std::optional<int> mesa = mesa_version(info);
   adapter.dialect = {.subgroup_size = subgroup,
                      .component_stores = !as_metal,
                      .spurious_failures = as_metal,
-                     .loops_are_rationed = rations_loops(info)};
+                     .loops_are_rationed = kind == DeviceKind::Software && mesa && *mesa < 25,
+                     .hides_extensions = mesa.has_value()};
   adapter.traits = {.rows_to_fill = adapter.shape.processors,
                     .float64 = has(adapter, kFloat64) && has(adapter, kWideAtomics),
                     .most_threads = most_threads,

@@ -80,8 +80,9 @@ Term on_floats(Op op, Term a, Term b) {
     case Op::GreaterEqual: return primitive(op, pin(a), pin(b)) & are_ordered(a, b);
     case Op::Add:
     case Op::Multiply: return primitive(op, pin(a), pin(b));
-    case Op::Subtract: return pin(a) - pin_apart(b);
-    case Op::Divide: return divide(a, b);
+    case Op::Subtract: return pin(a) - (a.target->options.keeps_multiply_adds ? pin(b) : pin_apart(b));
+    case Op::Divide:
+      return a.target->options.flushing_division && a.width() == 32 ? divide_flushing(a, b) : divide(a, b);
     case Op::FloorDivide: return floor_quotient(pin(a), b);
     case Op::Remainder: return remainder(a, b);
     case Op::Sqrt: return square_root(pin(a));
@@ -140,8 +141,12 @@ ir::Id Arithmetic::apply(Op op, DType result, ir::Id a, ir::Id b, ir::Id c) {
   return (core::is_floating(x.dtype()) ? on_floats(op, x, y) : on_integers(op, x, y)).id;
 }
 
-ir::Id Arithmetic::from_half(DType half, ir::Id bits) { return half_to_float(half, {&target_, bits}).id; }
+ir::Id Arithmetic::from_half(DType half, ir::Id bits, Nans nans) {
+  return half_to_float(half, {&target_, bits}, nans).id;
+}
 
-ir::Id Arithmetic::to_half(DType half, ir::Id value) { return float_to_half(half, {&target_, value}).id; }
+ir::Id Arithmetic::to_half(DType half, ir::Id value, Nans nans) {
+  return float_to_half(half, {&target_, value}, nans).id;
+}
 
 }  // namespace phalanx::kernel::portable

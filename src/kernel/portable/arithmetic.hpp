@@ -2,6 +2,8 @@
 // float arithmetic and assume that it is finite.
 #pragma once
 
+#include <cstdint>
+
 #include "kernel/builder.hpp"
 
 namespace phalanx::kernel::portable {
@@ -14,6 +16,20 @@ struct ArithmeticOptions {
   bool fuses = false;
   /// The driver's conversions of float16 round to nearest even, overflow to infinity and keep subnormals.
   bool converts_halves = false;
+  /// The driver does not regroup a formula that is made of MultiplyAdd alone. Sums and products are then
+  /// written as that, with a factor or a term that it cannot see, and so need no further hiding.
+  bool keeps_multiply_adds = false;
+  /// Exp of a float32 `x` is within `2 + |x|` ULP, and gives what it should for NaN and beyond its range.
+  bool close_exp = false;
+  /// The driver flushes subnormal float32, so that a quotient need not keep them, and its Divide is right
+  /// for 0, infinity and NaN.
+  bool flushing_division = false;
+};
+
+/// What a conversion of a half makes of a NaN.
+enum class Nans : std::uint8_t {
+  KeepSign,
+  Any,  ///< Cheaper. To a half, it takes only quiet ones.
 };
 
 /// Where arithmetic is written, and for which kind of driver.
@@ -31,7 +47,8 @@ struct Target {
 /// - of floats, Add, Subtract, Multiply, Divide, Sqrt, MultiplyAdd, Abs, Negative, Floor, Ceil, Trunc, Round,
 ///   Minimum, Maximum and comparisons, of which the last three may give anything for NaN;
 /// - Cast to a number. To an integer, it may give anything if the value is out of range;
-/// - with `converts_halves`, Cast between float32 and float16, and Bitcast between that and its uint32.
+/// - with `converts_halves`, Cast between float32 and float16, and Bitcast between that and its uint32;
+/// - with `close_exp`, Exp of float32.
 ///
 /// There are no loops, and only operations on 64 bits use dtypes of 64 bits. Where the driver flushes
 /// subnormal floats, an operation may take or give zero for one.
@@ -44,9 +61,9 @@ class Arithmetic {
   ir::Id apply(core::Op op, DType result, ir::Id a, ir::Id b = ir::kNone, ir::Id c = ir::kNone);
 
   /// The float32 that equals the float16 or bfloat16 in a uint32, whose upper half must be zero.
-  ir::Id from_half(DType half, ir::Id bits);
+  ir::Id from_half(DType half, ir::Id bits, Nans nans = Nans::KeepSign);
   /// The reverse, to nearest even. Neither is affected by a driver that flushes.
-  ir::Id to_half(DType half, ir::Id value);
+  ir::Id to_half(DType half, ir::Id value, Nans nans = Nans::KeepSign);
 
  private:
   Target target_;

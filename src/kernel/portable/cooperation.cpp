@@ -59,7 +59,8 @@ class Cooperation final : public Rewriter {
     return b.index_with(Op::Add, b.index_with(Op::Multiply, b.cast(at, DType::Int64), 2), half);
   }
 
-  Id other(const ir::Instruction& was, const ir::Instruction& now) override {
+  Id other(Id id, ir::Instruction now) override {
+    const ir::Instruction& was = old[id];
     if (was.code == Code::SubgroupSize) return b.integer(was.dtype, subgroup_size_);
     if (was.code != Code::Shuffle && was.code != Code::ShuffleXor) return b.append(now);
     const Id value = now.args[0];

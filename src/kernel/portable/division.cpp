@@ -13,6 +13,11 @@ using core::Op;
 
 bool is_exact(Term x) { return x.target->options.exact_division; }
 
+bool was_float16(Term x) {
+  const ir::Program& program = x.target->builder.so_far();
+  return program[x.id].casts() && program[program[x.id].args[0]].dtype == DType::Float16;
+}
+
 Term with_sign_of_quotient(Term size, Term a, Term b) {
   return flip_sign(size, a.as_unsigned() ^ b.as_unsigned());
 }
@@ -90,16 +95,39 @@ Term rounds_away(Term a, Term b, Term rest) { return (is_negative(a) ^ is_negati
 Term divide(Term a, Term b) {
   if (is_exact(a)) return pin(a) / pin_apart(b);
   const Format format(a);
-  const auto is_moderate = [&](Term x, int most) {
-    return is_within(magnitude(x), format.power(-most), format.power(most));
+  const Term x = abs(pin(a));
+  const Term y = abs(pin(b));
+  // NaN may take either way.
+  const auto is_moderate = [](Term size, int most) {
+    return (size >= std::ldexp(1, -most)) & (size < std::ldexp(1, most));
   };
   // Within these limits the quotient is normal, and so is any residual that could affect it.
   const int dividend_limit = format.bias - (2 * format.fraction) - 1;
   const Term usual =
-      (is_moderate(a, dividend_limit) | is_zero(a)) & is_moderate(b, (2 * format.fraction) - 2);
-  const Term quick = divide_in_range(magnitude(a).as_float(), magnitude(b).as_float());
+      (is_moderate(x, dividend_limit) | is_zero(a)) & is_moderate(y, (2 * format.fraction) - 2);
+  const Term quick = divide_in_range(x, y);
   const auto slow = [](std::span<const Term> in) { return std::vector{divide_any_sizes(in[0], in[1])}; };
   return with_sign_of_quotient(rarely(!usual, {quick}, {a, b}, slow)[0], a, b);
+}
+
+// With no branch, a driver keeps a thread's loads ahead of its arithmetic, and interleaves the quotients.
+Term divide_flushing(Term a, Term b) {
+  const auto moderately = [](Term x, Term y) {
+    const Term quotient = divide_in_range(x, y);
+    // As is_ordinary, but where a GPU has room: a product drops the sign.
+    const Term twice = quotient.as_unsigned() * (hidden_zero(x) ^ 2);
+    const Term ordinary = is_within(twice, 1, Format(x).infinity() << 1);
+    return where(ordinary, quotient, x * pin(1 / y));
+  };
+  if (was_float16(a) && was_float16(b)) return moderately(pin(a), pin(b));
+  // A power of two for each quarter of the exponents brings a normal float to within 2^34 of 1. With one
+  // of its constants in a register, this is one instruction.
+  const auto factor = [](Term x) {
+    return (~x.as_signed() & 0x60000000) | (hidden_zero(x) ^ 0x10000000).as_signed();
+  };
+  const auto scaled = [&](Term x) { return pin(pin(x) * factor(pin(x)).as_float()); };
+  const Term root = (((factor(pin(b)) - factor(pin(a))) >> 1) + Format(a).power(0)).as_float();
+  return pin(moderately(scaled(a), scaled(b)) * root) * root;
 }
 
 Term square_root(Term x) {

@@ -9,6 +9,9 @@ namespace phalanx::kernel::portable {
 Term divide(Term a, Term b);
 Term square_root(Term x);
 
+/// A cheaper `divide` of float32, for a driver with `flushing_division`.
+Term divide_flushing(Term a, Term b);
+
 /// A cheaper `a / b` that is barely worse, for operands far from the ends of the range. `a` may be 0.
 Term ratio(Term a, Term b);
 

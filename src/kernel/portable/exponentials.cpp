@@ -1,4 +1,5 @@
 // The exponential, and the functions that are made of it.
+#include <cmath>
 #include <numbers>
 
 #include "kernel/portable/coefficients.hpp"
@@ -19,11 +20,29 @@ struct Reduced {
   Term steps;
   Term exponent;
   Term rest;
+
+  [[nodiscard]] Term whole_rest() const { return multiply_add(steps, -kLogOf2.like(rest)[1], rest); }
 };
 
-Reduced reduce(Term x) {
-  const Term steps = primitive(core::Op::Round, x * std::numbers::log2e);
-  return {steps, steps.cast(x.as_signed().dtype()), pin(multiply_add(steps, -kLogOf2.like(x)[0], x))};
+/// The exponent is the one that suits `guide`, which must be finite and far from huge.
+Reduced reduce(Term x, Term guide) {
+  // Adding this rounds to an integer and leaves it in the last bits, where converting is slow.
+  const Term shift = Operand(std::ldexp(1.5, Format(x).fraction)).like(x);
+  const Term shifted = pin(multiply_add(guide, std::numbers::log2e, shift));
+  const Term steps = pin(shifted - shift);
+  return {steps, shifted.as_signed() - shift.as_signed(), pin(multiply_add(steps, -kLogOf2.like(x)[0], x))};
+}
+
+Reduced reduce(Term x) { return reduce(x, x); }
+
+bool has_close_exp(Term x) { return x.target->options.close_exp && x.width() == 32; }
+
+/// The driver's function errs more the larger its operand is. Here it gets a large one only if the result is
+/// not normal.
+Term exp_by_driver(Term x) {
+  const int bias = Format(x).bias;
+  const Reduced parts = reduce(x, clamp(x, (1 - bias) * std::numbers::ln2, bias * std::numbers::ln2));
+  return primitive(core::Op::Exp, parts.whole_rest()) * power_of_two(parts.exponent);
 }
 
 /// `2^exponent * (1 + excess)`.
@@ -44,17 +63,17 @@ struct Exponential {
   Term excess;
 
  private:
-  explicit Exponential(const Reduced& x)
-      : exponent(x.exponent), excess(near_zero(multiply_add(x.steps, -kLogOf2.like(x.rest)[1], x.rest))) {}
+  explicit Exponential(const Reduced& x) : exponent(x.exponent), excess(near_zero(x.whole_rest())) {}
 
   static Term near_zero(Term r) { return multiply_add(r * r, kExp(r), r); }
 };
 
-Term keep_nan(Term x, Term value) { return where(is_nan(x), x, value); }
+Term keep_nan(Term x, Term value) { return where(is_nan(x), kNaN, value); }
 
 }  // namespace
 
 Term exp(Term x) {
+  if (has_close_exp(x)) return exp_by_driver(pin(x));
   return keep_nan(x, Exponential(clamp(x, underflow_limit(x), overflow_limit(x))).times_power(0));
 }
 
@@ -93,7 +112,9 @@ Term tanh(Term x) {
 Term erf(Term x) {
   // Beyond the range of the fit, erf rounds to 1.
   const Term t = pin(clamp(abs(x) - 1, 0, x.width() == 32 ? 3 : 5));
-  const Term large = flip_sign(-Exponential(kErfTail(t)).minus_one(), x);
+  const Term tail = kErfTail(t);
+  const Term large =
+      flip_sign(has_close_exp(x) ? 1 - primitive(core::Op::Exp, tail) : -Exponential(tail).minus_one(), x);
   return where(is_within(magnitude(x), Format(x).power(0), Format(x).infinity() + 1), large,
                where(is_ordinary(x), multiply_add(x, kErf(x * x), x), x));
 }

@@ -11,6 +11,14 @@ constexpr std::uint32_t kBFloatQuiet = 0x0040;
 constexpr int kDroppedBits = 23 - 10;
 constexpr std::uint32_t kBiasDifference = (127 - 15) << 23;
 
+Term float_to_bfloat(Term x, Nans nans) {
+  const auto rounded = [](Term bits) { return bits + 0x7fff + ((bits >> 16) & 1); };
+  const Term bits = x.as_unsigned();
+  if (nans == Nans::KeepSign) return where(is_nan(x), bits | (kBFloatQuiet << 16), rounded(bits)) >> 16;
+  // Only the last NaNs of each sign would round to a number.
+  return rounded(min(min(x.as_signed(), 0x7fff0000).as_unsigned(), 0xffff0000)) >> 16;
+}
+
 }  // namespace
 
 // With a mask that it knew, a compiler could recognize a test for NaN, and drop it.
@@ -71,13 +79,12 @@ Term shift_to_nearest(Term bits, Operand count) {
   return (bits + ((1 << (shift - 1)) - 1) + ((bits >> shift) & 1)) >> shift;
 }
 
-Term half_to_float(DType half, Term bits) {
+Term half_to_float(DType half, Term bits, Nans nans) {
   if (half == DType::BFloat16) return (bits << 16).as_float();
-  // The driver may drop the sign of a NaN, and must not see that it rounded these bits itself.
   if (bits.target->options.converts_halves) {
-    const Term hidden = bits ^ hidden_zero(bits);
-    return (magnitude(hidden.bitcast(half).cast(DType::Float32)) | ((hidden << 16) & Format(bits).sign()))
-        .as_float();
+    const Term wide = bits.bitcast(half).cast(DType::Float32);
+    if (nans == Nans::Any) return wide;
+    return (magnitude(wide) | ((bits << 16) & Format(bits).sign())).as_float();
   }
   const Term size = bits & (kHalfSign - 1);
   const Term moved = size << kDroppedBits;
@@ -86,14 +93,15 @@ Term half_to_float(DType half, Term bits) {
   return (where(size < kHalfSmallestNormal, small, large) | ((bits & kHalfSign) << 16)).as_float();
 }
 
-Term float_to_half(DType half, Term x) {
-  if (half == DType::BFloat16) {
-    const Term bits = x.as_unsigned();
-    return where(is_nan(x), bits | (kBFloatQuiet << 16), bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
-  }
+Term float_to_half(DType half, Term x, Nans nans) {
+  if (half == DType::BFloat16) return float_to_bfloat(x, nans);
   const Term size = magnitude(x);
   const Term sign = sign_bit(x) >> 16;
-  if (x.target->options.converts_halves) return sign | size.as_float().cast(half).bitcast(DType::UInt32);
+  if (x.target->options.converts_halves) {
+    // If the driver saw that it had rounded these bits itself, it would skip that, and widening them again.
+    const auto rounded = [&](Term y) { return y.cast(half).bitcast(DType::UInt32) | hidden_zero(y); };
+    return nans == Nans::Any ? rounded(pin(x)) : sign | rounded(size.as_float());
+  }
   const Term large = min(shift_to_nearest(size - kBiasDifference, kDroppedBits), kHalfInfinity);
   const Term small = primitive(core::Op::Round, size.as_float() * 0x1p24).cast(DType::UInt32);
   return sign | where(size < Format(x).power(-14), small, where(is_nan(x), kHalfNaN, large));

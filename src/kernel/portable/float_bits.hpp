@@ -69,7 +69,7 @@ Term scale(Term x, Term exponent);
 /// `bits / 2^count` to nearest even, for a positive count. The top bit must be clear.
 Term shift_to_nearest(Term bits, Operand count);
 
-Term half_to_float(DType half, Term bits);
-Term float_to_half(DType half, Term x);
+Term half_to_float(DType half, Term bits, Nans nans);
+Term float_to_half(DType half, Term x, Nans nans);
 
 }  // namespace phalanx::kernel::portable

@@ -1,6 +1,7 @@
 #include "kernel/portable/integers.hpp"
 
 #include <bit>
+#include <utility>
 
 namespace phalanx::kernel::portable {
 namespace {
@@ -57,7 +58,16 @@ Term power(Term base, Term exponent) {
   return where((exponent < 0) & (absolute(base) != 1), 0, result.as_signed());
 }
 
+/// Whether it is a constant below `limit`, or is masked with one.
+bool is_surely_below(Term x, int limit) {
+  const ir::Program& program = x.target->builder.so_far();
+  const ir::Instruction& in = program[x.id];
+  const ir::Instruction& bound = in.code == ir::Code::Apply && in.op == Op::BitAnd ? program[in.args[1]] : in;
+  return bound.code == ir::Code::Constant && std::cmp_less(bound.bits, limit);
+}
+
 Term shift(Op op, Term a, Term count) {
+  if (is_surely_below(count, a.width())) return primitive(op, a, count);
   const int last = a.width() - 1;
   const Term shifted = primitive(op, a, min(count.as_unsigned(), last).bitcast(a.dtype()));
   if (op == Op::ShiftRight && is_signed(a)) return shifted;

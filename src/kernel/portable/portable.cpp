@@ -1,5 +1,6 @@
 #include "kernel/portable/portable.hpp"
 
+#include "kernel/nan_signs.hpp"
 #include "kernel/portable/rewrite.hpp"
 
 namespace phalanx::kernel::portable {
@@ -8,7 +9,7 @@ namespace {
 class Expander final : public Rewriter {
  public:
   Expander(const ir::Program& from, const Abilities& abilities)
-      : Rewriter(from), arithmetic_(b, declare(), abilities.arithmetic) {}
+      : Rewriter(from), arithmetic_(b, declare(), abilities.arithmetic), nan_signs_(from) {}
 
  private:
   ir::Id declare() {
@@ -17,13 +18,15 @@ class Expander final : public Rewriter {
     return b.add_parameter(DType::UInt32);
   }
 
-  ir::Id other(const ir::Instruction& was, const ir::Instruction& now) override {
-    if (was.code != ir::Code::Apply || core::is_narrow(was.dtype) || core::is_narrow(b.dtype(now.args[0])))
+  ir::Id other(ir::Id was, ir::Instruction now) override {
+    if (nan_signs_.is_free(was)) now.number = static_cast<int>(Nans::Any);
+    if (now.code != ir::Code::Apply || core::is_narrow(now.dtype) || core::is_narrow(b.dtype(now.args[0])))
       return b.append(now);
     return arithmetic_.apply(now.op, now.dtype, now.args[0], now.args[1], now.args[2]);
   }
 
   Arithmetic arithmetic_;
+  NanSigns nan_signs_;
 };
 
 }  // namespace

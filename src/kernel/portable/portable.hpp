@@ -24,7 +24,8 @@ struct Abilities {
 [[nodiscard]] ir::Program make_portable(const ir::Program& program, const Abilities& abilities,
                                         std::span<const int> parts);
 
-/// Leaves only the primitives of Arithmetic, and adds the parameter that it needs.
+/// Leaves only the primitives of Arithmetic and casts of narrow values, and adds the parameter that it needs.
+/// The `number` of a cast of a half becomes its Nans.
 [[nodiscard]] ir::Program expand_operations(const ir::Program& program, const Abilities& abilities);
 
 /// Leaves no narrow value, and no buffer or parameter of bool. These are kept in words of uint32.

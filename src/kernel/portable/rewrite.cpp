@@ -49,7 +49,7 @@ void Rewriter::rewrite(Id id) {
         rewrite_block();
       });
       break;
-    default: result = {other(was, now)};
+    default: result = {other(id, now)};
   }
 }
 

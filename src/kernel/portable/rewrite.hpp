@@ -26,8 +26,8 @@ class Rewriter {
     return old.buffers[static_cast<std::size_t>(buffer)];
   }
 
-  /// Whatever has no hook of its own. `now` is `was` with the new arguments.
-  virtual ir::Id other(const ir::Instruction& /*was*/, const ir::Instruction& now) { return b.append(now); }
+  /// Whatever has no hook of its own. `now` is the old instruction `was` with the new arguments.
+  virtual ir::Id other(ir::Id /*was*/, ir::Instruction now) { return b.append(now); }
   virtual std::vector<ir::Id> load(int buffer, ir::Id at, int width) {
     return b.load_wide(buffer, at, width);
   }

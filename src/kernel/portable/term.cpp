@@ -18,6 +18,41 @@ Term on_bits(Op of_bools, Op of_integers, Operand a, Operand b) {
 
 Term index(Op op, Term a, Term b) { return {a.target, a.target->builder.index(op, a.id, b.id)}; }
 
+Term hidden(Term constant) { return (constant.as_unsigned() ^ hidden_zero(constant)).as_float(); }
+
+/// A float sum, difference or product as the multiply-add that has its bits.
+Term as_multiply_add(Op op, Term a, Term b) {
+  if (op == Op::Multiply) return multiply_add(a, b, hidden(Operand(-0.0).like(a)));
+  return multiply_add(b, hidden(Operand(op == Op::Add ? 1 : -1).like(a)), a);
+}
+
+/// Whether the driver can know nothing of how a value was made.
+bool is_opaque(const Target& target, ir::Id id) {
+  const ir::Program& program = target.builder.so_far();
+  const ir::Instruction& in = program[id];
+  switch (in.code) {
+    case ir::Code::Parameter: return true;
+    case ir::Code::MultiplyAdd: return target.options.keeps_multiply_adds;
+    // What a kernel stores, its driver may pass on to a load.
+    case ir::Code::Load: {
+      const ir::Buffer& buffer = program.buffers[static_cast<std::size_t>(in.number)];
+      return !buffer.written && buffer.shared_size == 0;
+    }
+    case ir::Code::Element:
+    case ir::Code::Bitcast: return is_opaque(target, in.args[0]);
+    case ir::Code::Apply: {
+      if (in.op == Op::BitOr) {
+        const ir::Instruction& mask = program[in.args[1]];
+        return (mask.casts() ? mask.args[0] : in.args[1]) == target.zero;
+      }
+      const bool of_half =
+          in.casts() && (core::is_half(in.dtype) || core::is_half(program[in.args[0]].dtype));
+      return of_half && is_opaque(target, in.args[0]);
+    }
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Term Operand::like(Term other) const {
@@ -34,7 +69,7 @@ Term Operand::like(Term other) const {
   const Term result =
       constant(other.width() == 64 ? core::to_bits(number) : core::to_bits(static_cast<float>(number)));
   // A compiler may drop code that it knows to meet an infinity or NaN.
-  return std::isfinite(number) ? result : (result.as_unsigned() ^ hidden_zero(result)).as_float();
+  return std::isfinite(number) ? result : hidden(result);
 }
 
 Term primitive(Op op, Term a) { return {a.target, a.target->builder.apply(op, a.id)}; }
@@ -42,7 +77,11 @@ Term primitive(Op op, Term a) { return {a.target, a.target->builder.apply(op, a.
 Term primitive(Op op, Operand a, Operand b) {
   const Term model = first_term({a, b});
   const Term left = a.like(model);
-  return {model.target, model.target->builder.apply(op, left.id, b.like(model).id)};
+  const Term right = b.like(model);
+  if (model.target->options.keeps_multiply_adds && core::is_floating(model.dtype()) &&
+      (op == Op::Add || op == Op::Subtract || op == Op::Multiply))
+    return as_multiply_add(op, left, right);
+  return {model.target, model.target->builder.apply(op, left.id, right.id)};
 }
 
 Term operator-(Term a) { return core::is_unsigned(a.dtype()) ? 0 - a : primitive(Op::Negative, a); }
@@ -94,7 +133,13 @@ Term hidden_zero(Term a) {
 
 // Two exclusive ors in a row would cancel.
 Term pin(Term a) {
-  return a.pinned ? a : Term{a.target, (a.as_unsigned() | hidden_zero(a)).as_float().id, true};
+  if (is_opaque(*a.target, a.id)) return a;
+  // Pinning a constant costs nothing in a loop.
+  const ir::Instruction in = a.target->builder.so_far()[a.id];
+  if (in.code == ir::Code::Apply && in.op == Op::Where && is_opaque(*a.target, in.args[1]) &&
+      a.target->builder.so_far()[in.args[2]].code == ir::Code::Constant)
+    return where({a.target, in.args[0]}, Term{a.target, in.args[1]}, pin({a.target, in.args[2]}));
+  return (a.as_unsigned() | hidden_zero(a)).as_float();
 }
 
 Term pin_apart(Term a) { return (a.as_unsigned() + hidden_zero(a)).as_float(); }

@@ -17,7 +17,6 @@ namespace phalanx::kernel::portable {
 struct Term {
   const Target* target;
   ir::Id id;
-  bool pinned = false;
 
   [[nodiscard]] DType dtype() const { return target->builder.dtype(id); }
   [[nodiscard]] int width() const { return 8 * static_cast<int>(itemsize(dtype())); }
@@ -78,6 +77,7 @@ Term where(Term condition, Operand a, Operand b);
 /// The zero that the compiler cannot know, as an unsigned integer as wide as `a`.
 Term hidden_zero(Term a);
 /// The same float, but the driver cannot see how it was made, and so cannot fuse or simplify across it.
+/// That costs an integer operation, unless it holds already.
 Term pin(Term a);
 /// Like `pin`, but the driver cannot tell that the two agree. It would take `x - x` for 0, and `x / x` for 1.
 Term pin_apart(Term a);

@@ -65,28 +65,31 @@ class Words final : public Rewriter {
 
   Id from_word(DType dtype, Id word) { return dtype == DType::Bool ? with(Op::NotEqual, word, 0) : word; }
 
-  Id widen(DType dtype, Id word) {
-    if (core::is_floating(dtype)) return arithmetic_.from_half(dtype, word);
+  Id widen(DType dtype, Id word, Nans nans) {
+    if (core::is_floating(dtype)) return arithmetic_.from_half(dtype, word, nans);
     if (core::is_unsigned(dtype)) return word;
     const auto spare = static_cast<core::Bits>(32 - bits_of(dtype));
     return with(Op::ShiftRight, b.bitcast(with(Op::ShiftLeft, word, spare), DType::Int32), spare);
   }
 
-  Id narrow(DType dtype, Id value) {
-    if (core::is_floating(dtype)) return arithmetic_.to_half(dtype, value);
+  Id narrow(DType dtype, Id value, Nans nans) {
+    if (core::is_floating(dtype)) return arithmetic_.to_half(dtype, value, nans);
     return with(Op::BitAnd, b.bitcast(value, kWord), mask_of(dtype));
   }
 
-  Id other(const ir::Instruction& was, const ir::Instruction& now) override {
-    const bool casts = was.code == Code::Apply && was.op == Op::Cast;
-    if (casts && core::is_narrow(old[was.args[0]].dtype)) return widen(old[was.args[0]].dtype, now.args[0]);
+  Id other(Id id, ir::Instruction now) override {
+    const ir::Instruction& was = old[id];
+    if (was.casts()) {
+      const DType from = old[was.args[0]].dtype;
+      const auto nans = static_cast<Nans>(was.number);
+      if (core::is_narrow(from)) return widen(from, now.args[0], nans);
+      if (core::is_narrow(was.dtype)) return narrow(was.dtype, now.args[0], nans);
+    }
     const bool passed = was.code == Code::Parameter && is_small(was.dtype);
     if (!passed && !core::is_narrow(was.dtype)) return b.append(now);
-    if (casts) return narrow(was.dtype, now.args[0]);
     if (was.code == Code::Bitcast) return now.args[0];
-    ir::Instruction of_word = now;
-    of_word.dtype = kWord;
-    return from_word(was.dtype, b.append(of_word));
+    now.dtype = kWord;
+    return from_word(was.dtype, b.append(now));
   }
 
   std::vector<Id> load(int buffer, Id at, int width) override {
@@ -139,7 +142,9 @@ class Words final : public Rewriter {
       return with(Op::BitAnd, b.apply(Op::ShiftRight, word, shift), mask_of(dtype));
     };
     return element(update(buffer, own.word, [&](Id word) {
-      const Id sum = narrow(dtype, b.apply(Op::Add, widen(dtype, element(word)), widen(dtype, value)));
+      const Id wide =
+          b.apply(Op::Add, widen(dtype, element(word), Nans::Any), widen(dtype, value, Nans::Any));
+      const Id sum = narrow(dtype, wide, Nans::KeepSign);
       return b.apply(Op::BitXor, word,
                      b.apply(Op::ShiftLeft, b.apply(Op::BitXor, sum, element(word)), shift));
     }));
