@@ -98,6 +98,8 @@ int main(int argc, char** argv) try {
   denoise::Options options;
   // The parser would take a leading zero for octal.
   const auto decimal = [](std::string text) {
+    if (text.empty() || text.find_first_not_of("0123456789") != std::string::npos)
+      throw CLI::ValidationError("'" + text + "' is not a count; write it in digits alone");
     return text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
   };
   CLI::App app("Takes the noise out of an 8-bit Y4M video with non-local means.", "denoise");
