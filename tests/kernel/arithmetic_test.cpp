@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <tuple>
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -127,6 +128,20 @@ TEST_P(ExactArithmetic, QuotientsAndRootsNearTies) {
     }
     check(Op::Divide, dtype, operands);
     check(Op::Sqrt, dtype, {operands[0]});
+  }
+}
+
+TEST_P(ExactArithmetic, QuotientsThatAreBarelyNormal) {
+  for (const auto& [dtype, fraction, dividend, divisor] :
+       {std::tuple{DType::Float32, 23, 0x1p-80, 0x1p43}, std::tuple{DType::Float64, 52, 0x1p-918, 0x1p101}}) {
+    std::vector<Column> operands(2, {dtype, {}});
+    std::mt19937_64 random;
+    for (int i = 0; i < kSamples; ++i) {
+      operands[0].bits.push_back(float_bits(std::ldexp(dividend, i % 64), dtype) +
+                                 (random() >> (64 - fraction)));
+      operands[1].bits.push_back(float_bits(divisor, dtype) + (random() >> (64 - fraction)));
+    }
+    check(Op::Divide, dtype, operands);
   }
 }
 

@@ -33,7 +33,8 @@ constexpr LooseDriver able_driver(std::string_view name, bool flushes) {
           flushes};
 }
 
-inline constexpr std::array<LooseDriver, 7> kLooseDrivers{{{"Plain", {}},
+inline constexpr std::array<LooseDriver, 8> kLooseDrivers{{{"Plain", {}},
+                                                           {"PlainAndFlushing", {}, true},
                                                            {"Unfused", {.exact_division = true}},
                                                            {"Fused", {.exact_division = true, .fuses = true}},
                                                            {"Approximate", {.fuses = true}},

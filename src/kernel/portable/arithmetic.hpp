@@ -29,7 +29,7 @@ struct ArithmeticOptions {
 /// What a conversion of a half makes of a NaN.
 enum class Nans : std::uint8_t {
   KeepSign,
-  Any,  ///< Cheaper. To a half, it takes only quiet ones.
+  Any,  ///< Cheaper. To a half, it takes only quiet ones, as IEEE 754 has all arithmetic give.
 };
 
 /// Where arithmetic is written, and for which kind of driver.

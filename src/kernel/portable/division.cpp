@@ -98,13 +98,16 @@ Term divide(Term a, Term b) {
   const Term x = abs(pin(a));
   const Term y = abs(pin(b));
   // NaN may take either way.
-  const auto is_moderate = [](Term size, int most) {
-    return (size >= std::ldexp(1, -most)) & (size < std::ldexp(1, most));
+  const auto is_moderate = [](Term size, int least, int most) {
+    return (size >= std::ldexp(1, least)) & (size < std::ldexp(1, most));
   };
-  // Within these limits the quotient is normal, and so is any residual that could affect it.
-  const int dividend_limit = format.bias - (2 * format.fraction) - 1;
-  const Term usual =
-      (is_moderate(x, dividend_limit) | is_zero(a)) & is_moderate(y, (2 * format.fraction) - 2);
+  // Within these limits the quotient is normal, and so is any residual that could affect it. If it is
+  // rounded before it is added, the correction must be normal too.
+  const int divisor_limit = (2 * format.fraction) - 2;
+  const int dividend_limit = format.bias - divisor_limit - 3;
+  const int least_dividend = -dividend_limit + (a.target->options.fuses ? 0 : format.fraction + 1);
+  const Term usual = (is_moderate(x, least_dividend, dividend_limit) | is_zero(a)) &
+                     is_moderate(y, -divisor_limit, divisor_limit);
   const Term quick = divide_in_range(x, y);
   const auto slow = [](std::span<const Term> in) { return std::vector{divide_any_sizes(in[0], in[1])}; };
   return with_sign_of_quotient(rarely(!usual, {quick}, {a, b}, slow)[0], a, b);
