@@ -30,6 +30,10 @@ FN u64 bits(u64 a) { return a; }
 FN float widen(bf16 a) { return __uint_as_float(unsigned(a) << 16); }
 FN bool sign_bit(float a) { return reinterpret<int>(a) < 0; }
 FN bool sign_bit(double a) { return reinterpret<i64>(a) < 0; }
+FN float flip_sign(float a) { return reinterpret<float>(reinterpret<unsigned>(a) ^ 1u << 31); }
+FN double flip_sign(double a) { return reinterpret<double>(reinterpret<u64>(a) ^ 1ull << 63); }
+FN float drop_sign(float a) { return reinterpret<float>(reinterpret<unsigned>(a) & ~0u >> 1); }
+FN double drop_sign(double a) { return reinterpret<double>(reinterpret<u64>(a) & ~0ull >> 1); }
 template <class H> FN H signed_as(H half, float a) { return H((u16(half) & 0x7fff) | (__float_as_uint(a) >> 16 & 0x8000)); }
 FN float signed_as(float a, f16 half) { return copysign(a, __uint_as_float(unsigned(half) << 16)); }
 template <class T> FN T larger(T a, T b) { return (a > b) | (a != a) ? a : b; }

@@ -130,6 +130,13 @@ class CudaEmitter {
     return fmt::format("v{}", id);
   }
 
+  /// NVIDIA's own instructions for these do not set the sign of a NaN.
+  [[nodiscard]] bool changes_sign_by_bits(Id id) const {
+    const Instruction& in = program_[id];
+    return (in.op == core::Op::Abs || in.op == core::Op::Negative) && core::is_floating(in.dtype) &&
+           nan_signs_.is_shown(id);
+  }
+
   [[nodiscard]] bool needs_its_sign_back(Id id) const {
     const Instruction& in = program_[id];
     return in.casts() && (core::is_half(in.dtype) || program_[in.args[0]].dtype == DType::Float16) &&
@@ -151,6 +158,8 @@ class CudaEmitter {
         return define(dialect_ == Dialect::Hip ? "first_group + blockIdx.x" : "blockIdx.x");
       case Code::SubgroupSize: return define("warpSize");
       case Code::Apply: {
+        if (changes_sign_by_bits(id))
+          return define(fmt::format("{}_sign({})", in.op == core::Op::Abs ? "drop" : "flip", a[0]));
         const DType operands = program_[in.args[in.op == core::Op::Where ? 1 : 0]].dtype;
         const std::string value = fmt::format(fmt::runtime(cuda_spelling(in.op, operands, in.dtype)), a[0],
                                               a[1], a[2], fmt::arg("T", type));

@@ -24,7 +24,7 @@ bool NanSigns::is_free(ir::Id id) const {
   const ir::Instruction& in = program_[id];
   if (!in.casts()) return false;
   const ir::Instruction& from = program_[in.args[0]];
-  if (core::is_half(from.dtype)) return !shown_[static_cast<std::size_t>(id)];
+  if (core::is_half(from.dtype)) return !is_shown(id);
   return core::is_half(in.dtype) && makes_own_nan(from);
 }
 

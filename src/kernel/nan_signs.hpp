@@ -1,16 +1,20 @@
-// A conversion to or from a half may drop the sign of a NaN, and putting it back costs as much again.
+// Some instructions of a GPU drop the sign of a NaN, and keeping it costs as much again.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "kernel/ir.hpp"
 
 namespace phalanx::kernel {
 
-/// Tells which of a program's conversions have to put it back.
+/// Tells where a program has to keep it.
 class NanSigns {
  public:
   explicit NanSigns(const ir::Program& program);
+
+  /// Whether a use of `id` could show the sign of a NaN.
+  [[nodiscard]] bool is_shown(ir::Id id) const { return shown_[static_cast<std::size_t>(id)]; }
 
   /// Whether `id` converts to or from a half, and any NaN would do in the place of another. If it converts
   /// to a half, the NaN that it is given is then a quiet one.
@@ -18,7 +22,7 @@ class NanSigns {
 
  private:
   const ir::Program& program_;
-  std::vector<bool> shown_;  ///< For each instruction, whether a use of it could show the sign of a NaN.
+  std::vector<bool> shown_;
 };
 
 }  // namespace phalanx::kernel

@@ -58,7 +58,7 @@ Term to_whole(Op op, Term a) {
 Term on_floats(Op op, Term a, Term b) {
   switch (op) {
     case Op::Abs: return magnitude(a).as_float();
-    case Op::Negative: return (a.as_unsigned() ^ Format(a).sign()).as_float();
+    case Op::Negative: return (a.as_unsigned() ^ (hidden_zero(a) ^ Format(a).sign())).as_float();
     case Op::Sign: return where(is_nan(a), a, where(is_zero(a), 0, flip_sign(Operand(1).like(a), a)));
     case Op::IsNan: return is_nan(a);
     case Op::IsInf: return is_infinite(a);
