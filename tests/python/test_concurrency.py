@@ -164,23 +164,33 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
         assert run_python(source, PHALANX_DEVICE=str(device), PHALANX_CACHE_DIR="off") == "True"
 
 
-def test_ctrl_c_ends_a_wait(device):
+@pytest.mark.alone
+@pytest.mark.parametrize("seconds", [1, 0.03], ids=["running", "compiling"])
+def test_ctrl_c_ends_a_wait(device, seconds):
+    if seconds < 1 and device.accelerator not in (px.Accelerator.CUDA, px.Accelerator.ROCM):
+        pytest.skip("needs a compile that is sure to take that long")
     # The timer's thread can send the signal only if the read has released the GIL. The sum takes minutes.
-    source = """
+    source = f"""
         import os, signal, threading
         import numpy as np, phalanx as px
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = px.asarray(np.linspace(0, 1, 10_000_000, dtype="float32"))
         endless = px.sum(px.sin(x[:, None] * x))
-        threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        px.synchronize()
+        threading.Timer({seconds}, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             endless.item()
         except KeyboardInterrupt:
             print("interrupted", flush=True)
     """
     command = [sys.executable, "-c", textwrap.dedent(source)]
-    environment = {**os.environ, "PHALANX_DEVICE": str(device)}
+    environment = {
+        **os.environ,
+        "PHALANX_DEVICE": str(device),
+        "PHALANX_CACHE_DIR": "off",
+        "CUDA_CACHE_DISABLE": "1",
+    }
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as child:
         try:
             assert select.select([child.stdout], [], [], 45)[0], "the read did not end"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/background.hpp"
+#include "core/cancellation.hpp"
 #include "core/settings.hpp"
 #include "core/trace.hpp"
 #include "kernel/disk_cache.hpp"
@@ -54,6 +55,14 @@ Build Builds::begin(Unit unit) {
     }
   }
   return {compile(std::move(unit)), std::nullopt};
+}
+
+// A Ctrl-C that came meanwhile would otherwise go unseen by a later wait for this very kernel.
+const Compiled& Builds::awaited(const std::shared_future<Compiled>& result) {
+  const core::SignalWatch watch(true);
+  result.wait();
+  watch.check();
+  return result.get();
 }
 
 std::shared_future<Compiled> Builds::compile(Unit unit) {

@@ -32,17 +32,18 @@ class Builds {
   template <class Load>
   [[nodiscard]] auto finish(const Build& build, Load load) {
     try {
-      return load(build.result.get());
+      return load(awaited(build.result));
     } catch (const CompileFailed&) {
       if (!build.cached) throw;
     }
-    return load(compile(*build.cached).get());
+    return load(awaited(compile(*build.cached)));
   }
 
  private:
   struct Tools;
 
   [[nodiscard]] std::shared_future<Compiled> compile(Unit unit);
+  [[nodiscard]] static const Compiled& awaited(const std::shared_future<Compiled>& result);
 
   std::shared_ptr<Tools> tools_;
   std::function<void()> count_;

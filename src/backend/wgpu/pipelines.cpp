@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "core/cancellation.hpp"
 #include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "core/text.hpp"
@@ -167,7 +168,12 @@ Dispatch ProgramKernel::prepare(std::int64_t groups, std::span<const Handle> buf
     parts.push_back(bind_parts(memory, static_cast<int>(parts.size()), plan, bindings));
   }
   auto variant = variants_.find(parts);
-  if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
+  if (variant == variants_.end()) {
+    // A Ctrl-C that came meanwhile would otherwise go unseen by a later wait for this very kernel.
+    const core::SignalWatch watch(true);
+    variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
+    watch.check();
+  }
 
   std::vector<core::Bits> values(parameters.begin(), parameters.end());
   values.insert(values.end(), {0, static_cast<core::Bits>(groups)});
