@@ -22,6 +22,7 @@ def loads_nvrtc_from(bin_dir, tmp_path):
         # It lacks every function, so that the report names it.
         finished("cc", "-shared", "-xc", os.devnull, "-o", file).check_returncode()
         environment = {
+            "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", ""),
             "PHALANX_CUDA_LIBRARY": str(fake_gpu),
             "FAKE_GPU_RELEASE": str(release),
             "PHALANX_PACKAGE_PATH": package_path,

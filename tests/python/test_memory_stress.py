@@ -78,7 +78,9 @@ class Worker:
         return done
 
 
-@pytest.mark.parametrize(("scale", "steps"), [(1, 40), pytest.param(8, 400, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("scale", "steps"), [(1, 40), pytest.param(8, 400, marks=[pytest.mark.slow, pytest.mark.alone])]
+)
 def test_eight_threads_never_pass_the_budget(device, memory, scale, steps):
     cache, shortages = [], []
     can_spill = device.accelerator != px.Accelerator.CPU
