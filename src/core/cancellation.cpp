@@ -13,6 +13,7 @@ namespace {
 struct Cancelled : std::exception {};
 
 thread_local bool cancellable = false;
+thread_local bool seen_earlier = false;  ///< By a watch that has ended, in this attempt.
 std::mutex watches_mutex;
 int watches = 0;
 std::atomic<bool> seen{false};
@@ -29,7 +30,10 @@ void note_signal(int number) {
 void run_cancellably(const std::function<void()>& work) {
   struct Scope {
     bool outer = std::exchange(cancellable, true);
-    ~Scope() { cancellable = outer; }
+    ~Scope() {
+      cancellable = outer;
+      seen_earlier = false;
+    }
   };
   while (true) {
     try {
@@ -56,6 +60,7 @@ SignalWatch::SignalWatch(bool wanted) {
 
 SignalWatch::~SignalWatch() {
   if (!watching_) return;
+  seen_earlier |= seen;
   const std::scoped_lock lock(watches_mutex);
   struct sigaction action{};
   // Another thread may have set a handler of its own meanwhile.
@@ -68,7 +73,7 @@ SignalWatch::~SignalWatch() {
 const std::atomic<bool>& SignalWatch::signalled() const { return watching_ ? seen : never; }
 
 void SignalWatch::check() const {
-  if (signalled()) throw Cancelled();
+  if (signalled() || (watching_ && seen_earlier)) throw Cancelled();
 }
 
 }  // namespace phalanx::core

@@ -24,7 +24,7 @@ class SignalWatch {
 
   /// Any thread may read this, and stop early once it is true.
   [[nodiscard]] const std::atomic<bool>& signalled() const;
-  /// Abandons the work if it is.
+  /// Abandons the work if it is, or if an earlier watch in the same attempt saw Ctrl-C.
   void check() const;
 
  private:

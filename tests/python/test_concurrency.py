@@ -165,10 +165,10 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
 
 
 @pytest.mark.alone
-@pytest.mark.parametrize("seconds", [1, 0.03], ids=["running", "compiling"])
+@pytest.mark.parametrize("seconds", [1, 0.1], ids=["running", "compiling"])
 def test_ctrl_c_ends_a_wait(device, seconds):
     if seconds < 1 and device.accelerator not in (px.Accelerator.CUDA, px.Accelerator.ROCM):
-        pytest.skip("needs a compile that is sure to take that long")
+        pytest.skip("needs a compile that takes about that long")
     # The timer's thread can send the signal only if the read has released the GIL. The sum takes minutes.
     source = f"""
         import os, signal, threading
@@ -176,8 +176,9 @@ def test_ctrl_c_ends_a_wait(device, seconds):
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         x = px.asarray(np.linspace(0, 1, 10_000_000, dtype="float32"))
-        endless = px.sum(px.sin(x[:, None] * x))
-        px.synchronize()
+        px.max(x).item()
+        angles = x[:, None] * x
+        endless = px.sum(px.sin(angles) + px.cos(angles) + px.tan(angles))
         threading.Timer({seconds}, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             endless.item()

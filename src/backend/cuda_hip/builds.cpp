@@ -57,11 +57,10 @@ Build Builds::begin(Unit unit) {
   return {compile(std::move(unit)), std::nullopt};
 }
 
-// A Ctrl-C that came meanwhile would otherwise go unseen by a later wait for this very kernel.
+// It only notes a Ctrl-C, for a later wait for this very kernel. Work that waits no more does better to
+// finish.
 const Compiled& Builds::awaited(const std::shared_future<Compiled>& result) {
   const core::SignalWatch watch(true);
-  result.wait();
-  watch.check();
   return result.get();
 }
 

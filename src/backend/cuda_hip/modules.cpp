@@ -44,8 +44,10 @@ void Modules::prepare() {
   // Unloading would spoil a capture, which has just done all this.
   if (queue_.is_diverted()) return;
   const core::SignalWatch watch(!queue_.is_idle());
+  // Some work cannot be begun again, so none is abandoned for a short wait.
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
   while (!queue_.is_idle()) {
-    watch.check();
+    if (std::chrono::steady_clock::now() > patience) watch.check();
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
   std::erase_if(graphs_, [&](const Entry& graph) {

@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "core/cancellation.hpp"
 #include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "core/text.hpp"
@@ -168,12 +167,7 @@ Dispatch ProgramKernel::prepare(std::int64_t groups, std::span<const Handle> buf
     parts.push_back(bind_parts(memory, static_cast<int>(parts.size()), plan, bindings));
   }
   auto variant = variants_.find(parts);
-  if (variant == variants_.end()) {
-    // A Ctrl-C that came meanwhile would otherwise go unseen by a later wait for this very kernel.
-    const core::SignalWatch watch(true);
-    variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
-    watch.check();
-  }
+  if (variant == variants_.end()) variant = variants_.emplace(parts, compile(parts, bindings.size())).first;
 
   std::vector<core::Bits> values(parameters.begin(), parameters.end());
   values.insert(values.end(), {0, static_cast<core::Bits>(groups)});

@@ -1,0 +1,53 @@
+#include "core/cancellation.hpp"
+
+#include <csignal>
+
+#include <gtest/gtest.h>
+
+#include "core/interrupt.hpp"
+
+namespace phalanx::core {
+namespace {
+
+class Cancellation : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    handler_ = std::signal(SIGINT, [](int) {});
+    set_interrupt_check([] {});
+  }
+
+  void TearDown() override {
+    set_interrupt_check(nullptr);
+    static_cast<void>(std::signal(SIGINT, handler_));
+  }
+
+  static void interrupt_under_a_watch() {
+    const SignalWatch watch(true);
+    ASSERT_EQ(std::raise(SIGINT), 0);
+  }
+
+ private:
+  void (*handler_)(int) = nullptr;
+};
+
+TEST_F(Cancellation, ALaterWatchActsOnWhatAnEarlierOneSaw) {
+  int attempts = 0;
+  run_cancellably([&] {
+    if (++attempts == 1) interrupt_under_a_watch();
+    SignalWatch(true).check();
+  });
+  EXPECT_EQ(attempts, 2);
+}
+
+TEST_F(Cancellation, ASignalDoesNotOutliveItsWork) {
+  int attempts = 0;
+  run_cancellably(interrupt_under_a_watch);
+  run_cancellably([&] {
+    ++attempts;
+    SignalWatch(true).check();
+  });
+  EXPECT_EQ(attempts, 1);
+}
+
+}  // namespace
+}  // namespace phalanx::core
