@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "choices.hpp"
 #include "core/access.hpp"
+#include "diagonal.hpp"
 #include "exchange.hpp"
 #include "host.hpp"
 #include "sequences.hpp"
@@ -114,9 +115,9 @@ Array linspace_of(nb::handle start, nb::handle stop, std::int64_t num, nb::handl
                   device);
 }
 
-Array eye_of(std::int64_t rows, std::optional<std::int64_t> columns, std::int64_t k, nb::handle dtype,
+Array eye_of(std::int64_t rows, std::optional<std::int64_t> columns, Diagonal k, nb::handle dtype,
              nb::handle device) {
-  return eye(rows, columns, k, to_optional_dtype(dtype, "eye").value_or(DType::Float32),
+  return eye(rows, columns, k.number, to_optional_dtype(dtype, "eye").value_or(DType::Float32),
              to_optional_device(device, "eye"));
 }
 
@@ -155,8 +156,12 @@ void bind_creation(nb::module_& module) {
              "device"_a = nb::none(), "endpoint"_a = true);
   module.def("eye", eye_of, nb::arg(), nb::arg() = nb::none(), nb::kw_only(), "k"_a = 0,
              "dtype"_a = nb::none(), "device"_a = nb::none());
-  module.def("tril", tril, nb::arg(), nb::kw_only(), "k"_a = 0);
-  module.def("triu", triu, nb::arg(), nb::kw_only(), "k"_a = 0);
+  module.def(
+      "tril", [](const Array& x, Diagonal k) { return tril(x, k.number); }, nb::arg(), nb::kw_only(),
+      "k"_a = 0);
+  module.def(
+      "triu", [](const Array& x, Diagonal k) { return triu(x, k.number); }, nb::arg(), nb::kw_only(),
+      "k"_a = 0);
   module.def("meshgrid", meshgrid_of, "arrays"_a, "indexing"_a = "xy");
   module.def("copy", copy, "A new, contiguous array with the same values.");
   module.def(

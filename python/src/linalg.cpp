@@ -9,6 +9,7 @@
 
 #include "bindings.hpp"
 #include "choices.hpp"
+#include "diagonal.hpp"
 #include "errors.hpp"
 #include "ops/linalg/library.hpp"
 #include "sequences.hpp"
@@ -80,11 +81,13 @@ void bind_without_factors(nb::module_& module) {
   module.def("matrix_transpose", matrix_transpose);
   module.def("cross", linalg::cross, nb::arg(), nb::arg(), nb::kw_only(), "axis"_a = -1, Waits());
   module.def("outer", linalg::outer);
-  module.def("diagonal", linalg::diagonal, nb::arg(), nb::kw_only(), "offset"_a = 0);
+  module.def(
+      "diagonal", [](const Array& x, Diagonal offset) { return linalg::diagonal(x, offset.number); },
+      nb::arg(), nb::kw_only(), "offset"_a = 0);
   module.def(
       "trace",
-      [](const Array& x, std::int64_t offset, nb::handle dtype) {
-        return linalg::trace(x, offset, to_optional_dtype(dtype, "trace"));
+      [](const Array& x, Diagonal offset, nb::handle dtype) {
+        return linalg::trace(x, offset.number, to_optional_dtype(dtype, "trace"));
       },
       nb::arg(), nb::kw_only(), "offset"_a = 0, "dtype"_a = nb::none());
   module.def("matrix_power", linalg::matrix_power, Waits());

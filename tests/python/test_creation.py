@@ -195,6 +195,17 @@ def test_arange_linspace_and_eye(device):
         assert_same(px.eye(3, 4, k=k, dtype=px.int32), np.eye(3, 4, k, "int32"))
 
 
+@pytest.mark.parametrize("k", [2**63, 10**30, -(2**63) - 1])
+def test_a_diagonal_beyond_64_bits_is_outside_the_matrix(device, k):
+    x, near = px.ones((2, 3)), 9 if k > 0 else -9
+    assert_same(px.eye(2, 3, k=k), np.zeros((2, 3), "float32"))
+    assert_same(px.tril(x, k=k), np.tril(np.asarray(x), near))
+    assert_same(px.triu(x, k=k), np.triu(np.asarray(x), near))
+    assert (px.linalg.diagonal(x, offset=k).shape, px.linalg.trace(x, offset=k).item()) == ((0,), 0)
+    with pytest.raises(TypeError):
+        px.eye(2, k=1.5)
+
+
 def test_bad_shapes_and_ranges(device):
     for shape in [(2, -1), (1,) * 33, (2**32, 2**32), (2**62, 4), (2**64,)]:
         with pytest.raises(px.ValueError):
