@@ -82,8 +82,10 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
   const auto most_threads = static_cast<int>(std::min({limits.threads, limits.threads_by_axis[0], 1024U}));
   // wgpu does not count processors. These are typical, and only steer how work is divided.
   adapter.shape = {subgroup, kind == DeviceKind::Discrete ? 128 : 16, most_threads};
-  // The languages promise none of these. They are set where the conformance suite has shown them.
-  const bool is_nvidia = info.vendor_id == kNvidia && !as_metal;
+  // The languages promise none of these. They are set where the conformance suite has shown them, which is
+  // NVIDIA's own driver. Mesa has one for the same cards.
+  const std::optional<int> mesa = mesa_version(info);
+  const bool is_nvidia = info.vendor_id == kNvidia && !mesa && !as_metal;
   adapter.abilities = {
       .arithmetic = {.exact_division = kind == DeviceKind::Software && !as_metal,
                      .fuses = is_nvidia,
@@ -97,7 +99,6 @@ Adapter describe(void* handle, const AdapterInfo& info, int twins, bool as_metal
       .shared_bytes = limits.shared_bytes,
       .part_bytes = std::bit_floor(std::min({limits.binding_bytes, limits.buffer_bytes, U64{1} << 31U}))};
   // Before Mesa 25, lavapipe ends all of a thread's loops after 65,535 rounds.
-  const std::optional<int> mesa = mesa_version(info);
   adapter.dialect = {.subgroup_size = subgroup,
                      .component_stores = !as_metal,
                      .spurious_failures = as_metal,
