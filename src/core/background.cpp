@@ -5,10 +5,9 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <utility>
 
+#include "core/errands.hpp"
 #include "core/exit.hpp"
 #include "core/system.hpp"
 
@@ -22,13 +21,8 @@ class Background {
     if (generation_ != fork_generation() || is_exiting()) return;
     const std::scoped_lock lock(mutex_);
     jobs_.push_back(std::move(job));
-    if (threads_ == most_threads_) return;
-    try {
-      std::thread([this] { serve(); }).detach();
-      ++threads_;
-    } catch (const std::system_error&) {
-      return;  // A later thread takes the job.
-    }
+    // If it is refused, a later thread takes the job.
+    if (threads_ < most_threads_ && errands_.start([this] { serve(); })) ++threads_;
   }
 
   void await_idle() {
@@ -52,6 +46,7 @@ class Background {
 
   const unsigned generation_ = fork_generation();
   const int most_threads_ = usable_cores();
+  Errands& errands_ = *new Errands("a compile in the background");
   std::mutex mutex_;
   std::condition_variable idle_;
   std::deque<std::function<void()>> jobs_;
@@ -61,9 +56,8 @@ class Background {
 Background& background() {
   static Background& instance = []() -> Background& {
     auto* made = new Background;
-    // A job may be inside a library that a child would find locked, or that is about to shut down.
+    // A job may be inside a library that a child would find locked.
     pthread_atfork([] { background().await_idle(); }, nullptr, nullptr);
-    before_exit([made] { made->await_idle(); });
     return *made;
   }();
   return instance;

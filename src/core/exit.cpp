@@ -46,6 +46,19 @@ void make_calls() {
   exit_deadline = Clock::now() + kTeardown;
 }
 
+std::atomic<void (*)(int)> farewell{nullptr};
+
+void make_farewell(int status) {
+  if (const auto function = farewell.exchange(nullptr)) function(status);
+}
+
+[[maybe_unused]] void leave_at_once(int status) {
+  std::cout.flush();
+  std::clog.flush();
+  (void)std::fflush(nullptr);
+  _exit(status);
+}
+
 #ifdef __linux__
 // `exit` destroys the objects of its own thread first.
 struct Trigger {
@@ -89,14 +102,30 @@ void ExitMutex::drain() {
   }
 }
 
+void set_farewell(void (*function)(int)) {
+  farewell = function;
+#ifdef __GLIBC__
+  on_exit([](int status, void*) { make_farewell(status); }, nullptr);
+#else
+  std::atexit([] { make_farewell(0); });
+#endif
+}
+
+// The handler that was registered last runs first, even if the exit has begun.
+void skip_exit_handlers() {
+#ifdef __GLIBC__
+  const auto leave = [](int status, void*) {
+    make_farewell(status);
+    leave_at_once(status);
+  };
+  on_exit(leave, nullptr);
+#endif
+}
+
 void skip_exit_handlers_after_fork() {
 #ifdef __GLIBC__
   const auto leave = [](int status, void* generation) {
-    if (*static_cast<unsigned*>(generation) == fork_generation()) return;
-    std::cout.flush();
-    std::clog.flush();
-    (void)std::fflush(nullptr);
-    _exit(status);
+    if (*static_cast<unsigned*>(generation) != fork_generation()) leave_at_once(status);
   };
   on_exit(leave, new unsigned(fork_generation()));
 #endif

@@ -32,6 +32,14 @@ class ExitMutex {
   std::mutex mutex_;
 };
 
+/// Makes `function` an exit handler that is never skipped by `skip_exit_handlers`. It takes the status of the
+/// process, or 0 where the C library does not tell it. A process has at most one.
+void set_farewell(void (*function)(int status));
+
+/// For a call of `before_exit`. In place of the exit handlers, the process makes its farewell, flushes the
+/// standard streams and leaves with its status. Only with glibc, since no other C library tells the status.
+void skip_exit_handlers();
+
 /// For a library that has just started, and whose destructors hang in a forked child. Such a child flushes
 /// the standard streams and leaves, in place of the exit handlers that exist by now.
 void skip_exit_handlers_after_fork();

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pytest
 
 import phalanx as px
-from launching import finished, launcher, rank_program
+from launching import finished, launcher, mpirun, rank_program
 from test_gpu_errors import fake  # noqa: F401 (a fixture)
 
 SLOW = pytest.mark.slow
@@ -74,14 +74,16 @@ def environment(request, rig, tmp_path):
 def job(bin_dir, rig, environment):
     """Runs a scenario of ranks/gpu_links.py, and checks that the ranks in `passing` came to its end."""
 
-    def run(scenario, *words, ranks, passing=None, **variables):
+    def run(scenario, *words, ranks, passing=None, start=None, **variables):
         name = "device IPC" if rig.link == "ipc" else LIBRARIES[rig.vendor]
-        start = launcher(bin_dir, ranks, "--device", f"{rig.vendor}:0", *(["--elastic"] if passing else []))
+        flags = ["--device", f"{rig.vendor}:0", *(["--elastic"] if passing else [])]
+        start = start or launcher(bin_dir, ranks, *flags)
         program = [*rank_program("gpu_links"), scenario, name, *words]
         result = finished(*start, *program, env={**os.environ, **environment, **variables}, patience=280)
         passed = sorted(map(int, re.findall(r"^rank (\d+) passed$", result.stdout, re.MULTILINE)))
         assert passed == list(passing or range(ranks)), result.stdout + result.stderr
         assert result.returncode == 0, result.stderr
+        return result.stderr
 
     return run
 
@@ -138,3 +140,24 @@ def test_the_host_steps_in_for_a_missing_or_old_library_unless_it_is_forced(job,
 @rigs(links=["nccl"], real=False)
 def test_a_group_outlives_errors_and_stalls_of_the_library(job):
     job("library_errors", ranks=2)
+
+
+@rigs("nccl", links=["nccl"])
+def test_the_exit_waits_for_aborts(job):
+    assert "skipped" not in job("drop_groups_last", ranks=3, FAKE_GPU_ABORT_MS="300")
+
+
+@rigs(links=["nccl"], real=False)
+def test_the_exit_waits_for_aborts_that_a_busy_host_makes_slow(job):
+    assert "skipped" not in job("drop_groups_last", ranks=2, FAKE_GPU_ABORT_MS="7000")
+
+
+@SLOW
+@pytest.mark.parametrize("transport", ["shm", "mpi"])
+@pytest.mark.parametrize("rig", [Rig("cuda", "nccl")], ids=str)
+def test_a_job_ends_well_though_an_abort_never_does(job, transport):
+    if transport == "mpi" and mpirun() is None:
+        pytest.skip("there is no mpirun")
+    start = [*mpirun(), "-n", 2, "env", "PHALANX_DEVICE=cuda:0"] if transport == "mpi" else None
+    errors = job("drop_groups_last", ranks=2, start=start, FAKE_GPU_ABORT_MS="1000000")
+    assert errors.count("the abort of a communicator did not end within 30 s") == 2

@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <chrono>
-#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
 #include "backend/fork.hpp"
+#include "core/errands.hpp"
 #include "core/exit.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -58,32 +58,23 @@ struct Communicator {
   std::shared_ptr<const void> owner;
 };
 
-std::atomic<int> aborts_under_way{0};
+core::Errands& aborts() {
+  static auto& errands = *new core::Errands("the abort of a communicator");
+  return errands;
+}
+
 std::atomic<Clock::time_point> latest_abort;
 
-/// Nobody waits longer than `patience` for an abort, which may itself be waiting for a frozen peer.
-bool is_aborting(Clock::duration patience) {
-  return aborts_under_way > 0 && Clock::now() < latest_abort.load() + patience;
-}
+/// An abort may itself be waiting for a frozen peer, so one that is overdue does not count.
+bool is_aborting() { return Clock::now() < latest_abort.load() + kAbortPatience && aborts().are_under_way(); }
 
-void await_aborts() {
-  while (is_aborting(core::kExitPatience)) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-/// Aborting stops the kernels at once, but then joins the library's threads, for as long as that takes.
+/// Aborting stops the kernels at once, but then joins the library's threads, for as long as that takes. A
+/// communicator that is left at exit is not aborted: the library's own destructors may have run.
 void abort_in_background(const std::shared_ptr<Communicator>& communicator) noexcept {
-  const auto abort = [communicator] {
-    communicator->abort();
-    --aborts_under_way;
-    communicator->owner.reset();
-  };
+  if (core::is_exiting()) return;
   latest_abort = Clock::now();
-  ++aborts_under_way;
-  try {
-    std::thread(abort).detach();
-  } catch (const std::exception&) {
-    abort();
-  }
+  if (!aborts().start([communicator] { communicator->abort(); }) && !core::is_exiting())
+    communicator->abort();
 }
 
 class NcclChannel final : public Channel {
@@ -91,10 +82,7 @@ class NcclChannel final : public Channel {
   NcclChannel(const NcclApi& api, const Queue& queue, const PeerKey& key, int size, int rank)
       : own_(std::make_shared<Communicator>(api, queue)), id_{key}, size_(size), rank_(rank) {}
 
-  // At exit, the library's own destructors may have run.
-  ~NcclChannel() override {
-    if (!core::is_exiting()) abort_in_background(own_);
-  }
+  ~NcclChannel() override { abort_in_background(own_); }
   NcclChannel(const NcclChannel&) = delete;
   NcclChannel& operator=(const NcclChannel&) = delete;
 
@@ -103,7 +91,7 @@ class NcclChannel final : public Channel {
     const Queue& queue = own_->queue;
     const Current current = queue.enter();
     if (own_->handle == nullptr) {
-      if (is_aborting(kAbortPatience)) return false;
+      if (is_aborting()) return false;
       join();
     }
     int state = 0;
@@ -168,7 +156,6 @@ NcclApi load_nccl(const Driver& driver) {
   PHALANX_NCCL_FUNCTIONS(PHALANX_BIND)
   library.bind(api.error_string, "ncclGetErrorString");
   library.bind(api.last_error, "ncclGetLastError");
-  core::before_exit(await_aborts);
   return api;
 }
 

@@ -90,14 +90,6 @@ void at_exit(int status) {
   if (status != 0 && job.endpoint && !job.endpoint->has_failed() && job.endpoint->is_evicted()) std::_Exit(0);
 }
 
-void register_at_exit() {
-#ifdef __GLIBC__
-  on_exit([](int status, void*) { at_exit(status); }, nullptr);
-#else
-  std::atexit([] { at_exit(0); });
-#endif
-}
-
 /// MPI does not say who is missing, so a timeout names all others.
 void await_connection(core::FunctionRef<bool()> ready, int rank, int size, Seconds timeout) {
   for (const auto start = Clock::now(); !ready(); core::poll_interrupt()) {
@@ -141,7 +133,7 @@ void start(const std::optional<core::MpiLaunch>& launch, Seconds timeout) {
   if (job.plugin->stage() != 1) throw InvalidState("init: the program has already finalized MPI");
   if (job.size != 0) return;
   job.generation = core::fork_generation();
-  register_at_exit();
+  core::set_farewell(at_exit);
   check(job.plugin->open([] { part(0); }, &job.rank, &job.size));
 }
 

@@ -232,4 +232,12 @@ def library_errors(world, link):
     check_sum(world, link)
 
 
+def drop_groups_last(world, link):
+    """The process exits while their communicators are being aborted."""
+    groups = [world.subgroup(world.members) for _ in range(2)]
+    for group in groups:
+        check_sum(group, link)
+        check_ring(group, link)
+
+
 main(globals())

@@ -1,15 +1,19 @@
 // NCCL and RCCL, whose messages are files in the folder FAKE_GPU_FOLDER. As with the real ones, a transfer
 // waits for ever for a frozen peer, and may fail for a dead one. The process aborts where they could hang
-// though all is well.
+// though all is well. An abort takes FAKE_GPU_ABORT_MS milliseconds, and crashes if the library's destructors
+// run before its thread has ended.
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include "backend/cuda_hip/nccl_api.hpp"
@@ -51,6 +55,23 @@ Communicator* busy = nullptr;
 thread_local int group_depth = 0;
 int last_id = 0;
 int communicators_made = 0;
+
+std::atomic<int> threads_that_aborted{0};
+
+struct AbortingThread {
+  AbortingThread() { ++threads_that_aborted; }
+  ~AbortingThread() {
+    if (is_slow) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    --threads_that_aborted;
+  }
+  bool is_slow = false;
+};
+
+const struct Teardown {
+  ~Teardown() {
+    if (threads_that_aborted > 0) std::abort();
+  }
+} kTeardown;
 
 void publish(const std::string& file, const void* bytes, std::size_t count) {
   std::ofstream(file + "~").write(static_cast<const char*>(bytes), static_cast<std::streamsize>(count));
@@ -132,7 +153,14 @@ struct Served {
 
   static int abort(void* handle) {
     if (busy == handle) busy = nullptr;
-    return delete static_cast<Communicator*>(handle), 0;
+    delete static_cast<Communicator*>(handle);
+    const std::chrono::milliseconds time(setting("FAKE_GPU_ABORT_MS", 0));
+    thread_local AbortingThread thread;
+    thread.is_slow = time.count() > 0;
+    mutex.unlock();
+    std::this_thread::sleep_for(time);
+    mutex.lock();
+    return 0;
   }
   static int group_start() { return ++group_depth, 0; }
   static int group_end() { return group_depth-- > 0 ? kNcclInProgress : kInvalidUsage; }

@@ -1,0 +1,64 @@
+#include "core/errands.hpp"
+
+#include <chrono>
+#include <cstdio>
+#include <exception>
+#include <thread>
+#include <utility>
+
+#include "core/exit.hpp"
+
+namespace phalanx::core {
+namespace {
+
+/// Long, since giving up costs the program its own exit handlers, and a busy GPU makes healthy work slow.
+constexpr std::chrono::seconds kErrandPatience{30};
+
+/// A library also runs while a thread ends, to free what it kept for it. Only a join shows that this is over.
+void run_to_the_end_of_a_thread(const std::function<void()>& work) {
+  std::thread thread;
+  try {
+    thread = std::thread(std::cref(work));
+  } catch (const std::exception&) {
+    return work();
+  }
+  thread.join();
+}
+
+}  // namespace
+
+Errands::Errands(const char* what) {
+  before_exit([this, what] { await(what); });
+}
+
+bool Errands::start(std::function<void()> work) {
+  if (generation_ != fork_generation()) return false;
+  // In this order, either the exit sees the count or this thread sees the exit.
+  ++running_;
+  if (is_exiting()) {
+    --running_;
+    return false;
+  }
+  try {
+    std::thread([this, work = std::move(work)] {
+      run_to_the_end_of_a_thread(work);
+      --running_;
+    }).detach();
+  } catch (const std::exception&) {
+    --running_;
+    return false;
+  }
+  return true;
+}
+
+void Errands::await(const char* what) const {
+  static const auto deadline = std::chrono::steady_clock::now() + kErrandPatience;
+  for (; are_under_way(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    if (std::chrono::steady_clock::now() < deadline) continue;
+    (void)std::fprintf(stderr, "phalanx: %s did not end within %d s, so exit handlers are skipped\n", what,
+                       static_cast<int>(kErrandPatience.count()));
+    return skip_exit_handlers();
+  }
+}
+
+}  // namespace phalanx::core

@@ -1,0 +1,82 @@
+// The exit of a process that has threads in other libraries.
+#include "core/exit.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include <gtest/gtest.h>
+
+#include "core/background.hpp"
+#include "core/errands.hpp"
+
+namespace phalanx::core {
+namespace {
+
+using ::testing::ExitedWithCode;
+
+std::atomic<bool> is_in_library{false};
+
+/// Like a library that keeps state for each thread, and takes a while to free it.
+void enter_library() {
+  struct State {
+    ~State() {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      is_in_library = false;
+    }
+  };
+  thread_local const State state;
+  is_in_library = true;
+}
+
+void exit_once_in_library() {
+  while (!is_in_library) std::this_thread::yield();
+  std::atexit([] { (void)std::fputs(is_in_library ? "too early" : "in time", stderr); });
+  std::exit(3);
+}
+
+void exit_beside_a_background_job() {
+  offer_to_background(enter_library);
+  exit_once_in_library();
+}
+
+void start_an_errand_while_exiting() {
+  static auto& errands = *new Errands("a test");
+  std::atexit([] { (void)std::fputs(errands.start([] {}) ? "started" : "refused", stderr); });
+  std::exit(3);
+}
+
+void exit_without_handlers() {
+  set_farewell([](int status) { (void)std::fprintf(stderr, "farewell %d.", status); });
+  std::atexit([] { (void)std::fputs("handler", stderr); });
+  before_exit([] { (void)std::fputs("last call, ", stderr); });
+  before_exit(skip_exit_handlers);
+  std::exit(3);
+}
+
+// A child that starts afresh has no threads or handlers from other tests.
+class ExitDeathTest : public ::testing::Test {
+  void SetUp() override {
+#ifndef __GLIBC__
+    GTEST_SKIP() << "the order of exit handlers is that of glibc";
+#endif
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+  }
+};
+
+TEST_F(ExitDeathTest, HandlersRunAfterABackgroundThreadHasEnded) {
+  EXPECT_EXIT(exit_beside_a_background_job(), ExitedWithCode(3), "in time");
+}
+
+TEST_F(ExitDeathTest, NoErrandStartsDuringTheExit) {
+  EXPECT_EXIT(start_an_errand_while_exiting(), ExitedWithCode(3), "refused");
+}
+
+TEST_F(ExitDeathTest, SkippingHandlersKeepsTheStatusAndTheFarewell) {
+  EXPECT_EXIT(exit_without_handlers(), ExitedWithCode(3), "last call, farewell 3\\.$");
+}
+
+}  // namespace
+}  // namespace phalanx::core
