@@ -41,8 +41,8 @@ class Verdict {
   }
 
   /// What decides an elastic job: the first failure that the job did not get over. It got over a rank that
-  /// was killed, that a shrink left out, or after which another ran for more than the grace and succeeded. A
-  /// job in which no rank succeeded still fails, with its first failure.
+  /// was killed, that a peer reported as lost or left out of a shrink, or after which another ran for more
+  /// than the grace and succeeded. A job in which no rank succeeded still fails, with its first failure.
   [[nodiscard]] std::optional<Failure> first_failure_of_survivors(
       const std::function<bool(int)>& is_left_out) const;
 

@@ -38,6 +38,7 @@ class Job {
   /// Whether its ranks outnumber the cores that those who have joined may use.
   [[nodiscard]] bool is_crowded() const;
 
+  /// Notes for the launcher that a peer knows of the loss of this rank, by an error or by a shrink.
   void leave_out(int rank) const { roster_->ranks.at(rank).left_out = 1; }
   [[nodiscard]] bool is_left_out(int rank) const { return roster_->ranks.at(rank).left_out != 0; }
   void evict(int rank) const { roster_->ranks.at(rank).evicted = 1; }

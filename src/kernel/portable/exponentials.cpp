@@ -33,8 +33,6 @@ Reduced reduce(Term x, Term guide) {
   return {steps, shifted.as_signed() - shift.as_signed(), pin(multiply_add(steps, -kLogOf2.like(x)[0], x))};
 }
 
-Reduced reduce(Term x) { return reduce(x, x); }
-
 bool has_close_exp(Term x) { return x.target->options.close_exp && x.width() == 32; }
 
 /// The driver's function errs more the larger its operand is. Here it gets a large one only if the result is
@@ -47,7 +45,7 @@ Term exp_by_driver(Term x) {
 
 /// `2^exponent * (1 + excess)`.
 struct Exponential {
-  explicit Exponential(Term x) : Exponential(reduce(x)) {}
+  explicit Exponential(Term x) : Exponential(reduce(x, x)) {}
 
   [[nodiscard]] Term times_power(int power) const {
     return scale(1 + pin(excess), power == 0 ? exponent : exponent + power);
@@ -78,7 +76,8 @@ Term exp(Term x) {
 }
 
 Term exp(Pair x) {
-  const auto [steps, exponent, rest] = reduce(clamp(x.high, underflow_limit(x.high), overflow_limit(x.high)));
+  const Term high = clamp(x.high, underflow_limit(x.high), overflow_limit(x.high));
+  const auto [steps, exponent, rest] = reduce(high, high);
   // The low part can be large only if the high part was clamped.
   const Term low = clamp(x.low, -0x1p-10, 0x1p-10);
   const Pair r = exact_sum(rest, multiply_add(steps, -kLogOf2.like(low)[1], low));
