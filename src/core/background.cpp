@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include <condition_variable>
+#include <chrono>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -25,11 +25,7 @@ class Background {
     if (threads_ < most_threads_ && errands_.start([this] { serve(); })) ++threads_;
   }
 
-  void await_idle() {
-    if (generation_ != fork_generation()) return;
-    std::unique_lock lock(mutex_);
-    idle_.wait_for(lock, kExitPatience, [this] { return threads_ == 0; });
-  }
+  void await_idle() const { (void)errands_.await(std::chrono::steady_clock::now() + kExitPatience); }
 
  private:
   void serve() {
@@ -41,14 +37,13 @@ class Background {
       std::exchange(job, nullptr)();
       lock.lock();
     }
-    if (--threads_ == 0) idle_.notify_all();
+    --threads_;
   }
 
   const unsigned generation_ = fork_generation();
   const int most_threads_ = usable_cores();
   Errands& errands_ = *new Errands("a compile in the background");
   std::mutex mutex_;
-  std::condition_variable idle_;
   std::deque<std::function<void()>> jobs_;
   int threads_ = 0;
 };

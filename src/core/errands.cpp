@@ -11,6 +11,8 @@
 namespace phalanx::core {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 /// Long, since giving up costs the program its own exit handlers, and a busy GPU makes healthy work slow.
 constexpr std::chrono::seconds kErrandPatience{30};
 
@@ -28,7 +30,13 @@ void run_to_the_end_of_a_thread(const std::function<void()>& work) {
 }  // namespace
 
 Errands::Errands(const char* what) {
-  before_exit([this, what] { await(what); });
+  before_exit([this, what] {
+    static const auto deadline = Clock::now() + kErrandPatience;
+    if (await(deadline)) return;
+    (void)std::fprintf(stderr, "phalanx: %s did not end within %d s, so exit handlers are skipped\n", what,
+                       static_cast<int>(kErrandPatience.count()));
+    skip_exit_handlers();
+  });
 }
 
 bool Errands::start(std::function<void()> work) {
@@ -39,6 +47,7 @@ bool Errands::start(std::function<void()> work) {
     --running_;
     return false;
   }
+  watch_thread_for_exit();
   try {
     std::thread([this, work = std::move(work)] {
       run_to_the_end_of_a_thread(work);
@@ -51,14 +60,10 @@ bool Errands::start(std::function<void()> work) {
   return true;
 }
 
-void Errands::await(const char* what) const {
-  static const auto deadline = std::chrono::steady_clock::now() + kErrandPatience;
-  for (; are_under_way(); std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-    if (std::chrono::steady_clock::now() < deadline) continue;
-    (void)std::fprintf(stderr, "phalanx: %s did not end within %d s, so exit handlers are skipped\n", what,
-                       static_cast<int>(kErrandPatience.count()));
-    return skip_exit_handlers();
-  }
+bool Errands::await(Clock::time_point deadline) const {
+  while (are_under_way() && Clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return !are_under_way();
 }
 
 }  // namespace phalanx::core

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 
 #include "core/system.hpp"
@@ -10,7 +11,7 @@ namespace phalanx::core {
 
 /// The exit of the process waits up to 30 s for these threads. If one still runs then, the process leaves
 /// without its exit handlers, and says so. Make one with `new`, once the library has started, and keep it for
-/// good. Thread-safe.
+/// good. A thread that starts one is watched, in the sense of `before_exit`. Thread-safe.
 class Errands {
  public:
   /// `what` is a literal that names the work in that warning.
@@ -25,9 +26,10 @@ class Errands {
 
   [[nodiscard]] bool are_under_way() const { return generation_ == fork_generation() && running_ > 0; }
 
- private:
-  void await(const char* what) const;
+  /// Whether all had ended by `deadline`.
+  [[nodiscard]] bool await(std::chrono::steady_clock::time_point deadline) const;
 
+ private:
   const unsigned generation_ = fork_generation();
   std::atomic<int> running_{0};
 };

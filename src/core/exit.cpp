@@ -53,26 +53,25 @@ void make_farewell(int status) {
 }
 
 [[maybe_unused]] void leave_at_once(int status) {
-  std::cout.flush();
-  std::clog.flush();
-  (void)std::fflush(nullptr);
+  flush_output();
   _exit(status);
 }
 
-#ifdef __linux__
-// `exit` destroys the objects of its own thread first.
-struct Trigger {
-  ~Trigger() { make_calls(); }
+// `exit` destroys the objects of its own thread first, and then runs the latest handler. Where only the
+// thread ends, the handler is merely one too many.
+struct [[maybe_unused]] Trigger {
+  ~Trigger() { std::atexit(make_calls); }
 };
 
-[[maybe_unused]] const bool armed = [] {
-  if (gettid() != getpid()) return false;
-  thread_local const Trigger trigger;
-  return true;
-}();
-#endif
+[[maybe_unused]] const bool loading_thread_is_watched = (watch_thread_for_exit(), true);
 
 }  // namespace
+
+void watch_thread_for_exit() {
+#ifdef __linux__
+  thread_local const Trigger trigger;
+#endif
+}
 
 void before_exit(std::function<void()> function) {
   auto* call = new Call{std::move(function), latest};
@@ -100,6 +99,17 @@ void ExitMutex::drain() {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
+}
+
+void flush_output() {
+  std::cout.flush();
+  std::clog.flush();
+  if (ftrylockfile(stdin) != 0) {
+    (void)std::fflush(stdout);
+    return;
+  }
+  funlockfile(stdin);
+  (void)std::fflush(nullptr);
 }
 
 void set_farewell(void (*function)(int)) {

@@ -10,9 +10,13 @@ namespace phalanx::core {
 /// The longest that the exit of the process waits for one piece of work.
 inline constexpr std::chrono::seconds kExitPatience{5};
 
-/// Calls `function` once when the process exits. On Linux, if the main thread loaded this library and is the
-/// one that exits, that is before all exit handlers, even those that are registered later. Thread-safe.
+/// Calls `function` once when the process exits. If a watched thread is the one that exits, that is before
+/// all exit handlers, even those that are registered later. Thread-safe.
 void before_exit(std::function<void()> function);
+
+/// Watches the calling thread, on Linux. The one that loaded this library is watched already. Each costs an
+/// exit handler, so this is not for every thread that passes by.
+void watch_thread_for_exit();
 
 /// True from just before the first of those calls.
 [[nodiscard]] bool is_exiting();
@@ -31,6 +35,10 @@ class ExitMutex {
  private:
   std::mutex mutex_;
 };
+
+/// Flushes the standard streams, and the C library's other files too unless a thread waits for stdin, which
+/// would hold that up.
+void flush_output();
 
 /// Makes `function` an exit handler that is never skipped by `skip_exit_handlers`. It takes the status of the
 /// process, or 0 where the C library does not tell it. A process has at most one.

@@ -42,6 +42,23 @@ void exit_beside_a_background_job() {
   exit_once_in_library();
 }
 
+void exit_on_another_thread() { std::thread(exit_beside_a_background_job).join(); }
+
+/// The thread holds the lock of stdin, as one that waits for input does.
+void exit_beside_a_reader() {
+  static std::atomic<bool> is_reading{false};
+  std::thread([] {
+    flockfile(stdin);
+    is_reading = true;
+    std::this_thread::sleep_for(std::chrono::seconds(20));
+    std::abort();
+  }).detach();
+  while (!is_reading) std::this_thread::yield();
+  set_farewell([](int /*status*/) { flush_output(); });
+  before_exit(skip_exit_handlers);
+  std::exit(3);
+}
+
 void start_an_errand_while_exiting() {
   static auto& errands = *new Errands("a test");
   std::atexit([] { (void)std::fputs(errands.start([] {}) ? "started" : "refused", stderr); });
@@ -68,6 +85,14 @@ class ExitDeathTest : public ::testing::Test {
 
 TEST_F(ExitDeathTest, HandlersRunAfterABackgroundThreadHasEnded) {
   EXPECT_EXIT(exit_beside_a_background_job(), ExitedWithCode(3), "in time");
+}
+
+TEST_F(ExitDeathTest, ThatHoldsIfAnotherThreadExits) {
+  EXPECT_EXIT(exit_on_another_thread(), ExitedWithCode(3), "in time");
+}
+
+TEST_F(ExitDeathTest, AThreadThatWaitsForInputHoldsNothingUp) {
+  EXPECT_EXIT(exit_beside_a_reader(), ExitedWithCode(3), "");
 }
 
 TEST_F(ExitDeathTest, NoErrandStartsDuringTheExit) {

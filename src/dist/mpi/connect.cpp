@@ -2,7 +2,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <iostream>
 #include <thread>
 #include <utility>
 
@@ -65,8 +64,7 @@ void part(int status) {
   Session& job = session();
   if (!job.endpoint || job.parting) return;
   // The job may be ended as soon as all have said goodbye.
-  std::cout.flush();
-  (void)std::fflush(nullptr);
+  core::flush_output();
   job.parting = Endpoint::Parting::RestRunning;
   try {
     job.parting = job.endpoint->part(core::kExitPatience, status != 0);
