@@ -46,9 +46,24 @@ void check_settings(const std::optional<std::string>& device, const std::optiona
   if (budget) static_cast<void>(core::parse_size(*budget, "--budget"));
 }
 
+bool is_size(const std::string& text) {
+  try {
+    static_cast<void>(core::parse_size(text, "--budget"));
+    return true;
+  } catch (const ValueError&) {
+    return false;
+  }
+}
+
 void check(const RunOptions& options, const std::vector<std::string>& stray_words) {
   const std::string usage = std::string("; the form is: ") + kRunUsage;
-  if (!stray_words.empty()) throw ValueError("run: '" + stray_words.front() + "' is not an option" + usage);
+  if (!stray_words.empty()) {
+    const std::string& word = stray_words.front();
+    if (options.budget && is_size(*options.budget + " " + word))
+      throw ValueError("run: a size with a space needs quotes, as in --budget " +
+                       core::in_quotes(*options.budget + " " + word));
+    throw ValueError("run: '" + word + "' is not an option" + usage);
+  }
   if (options.command.empty()) throw ValueError("run: no program follows --" + usage);
   check_settings(options.device, options.budget);
 }

@@ -105,6 +105,8 @@ std::string_view likely_slip(std::string_view text, std::size_t at) {
   const std::string whole = core::normalized(text);
   if (whole.empty()) return "it is empty";
   if (whole.ends_with(".json")) return "this is the name of a file; pass the file's text";
+  if (text.starts_with("\u00EF\u00BB\u00BF"))
+    return "its byte-order mark was decoded as Latin-1; read the file as UTF-8";
   if (at >= text.size()) return "it ends too early";
   const std::string_view before = core::trimmed(text.substr(0, at));
   const std::string_view rest = text.substr(at);

@@ -97,6 +97,8 @@ def test_only_rank_0_reads_the_input(shell):
         ("run -n 2 echo", 2, "-- PROGRAM"),
         ("run -n 2 --fast -- echo", 2, "'--fast' is not an option"),
         ("run -n 2 --budget lots -- echo", 2, "--budget: 'lots' is not a size"),
+        ("run -n 2 --budget 1.5 GiB -- echo", 2, "needs quotes, as in --budget '1.5 GiB'"),
+        ("run -n 2 --budget 1024 echo", 2, "'echo' is not an option"),
         ("run -n 2 --device abacus -- echo", 2, "abacus"),
         ("run -n 2 -- ./absent", 127, "cannot run './absent': No such file"),
         ("run -n 2 -- ./", 126, "cannot run './'"),

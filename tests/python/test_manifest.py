@@ -100,6 +100,7 @@ BAD = {
     "world_size is 4.5": text(world_size=4.5),
     "max_elements is 1e+17": with_route(max_elements=1e17),
     "it is empty": "\ufeff \r\n",
+    "read the file as UTF-8": text().encode("utf-8-sig").decode("cp1252"),
     "the name of a file": "jobs/Manifest.JSON",
     "it ends too early": text()[:-1],
     "no comma after the last item": text().replace("[1, 0]", "[1, 0,\r\n]"),
