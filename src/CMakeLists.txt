@@ -30,6 +30,8 @@ if(PHALANX_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
   target_compile_features(phalanx_shared INTERFACE cxx_std_20)
   target_include_directories(phalanx_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(phalanx_shared PRIVATE ${dependencies})
+  # Its threads and exit handlers outlive a `dlclose`.
+  target_link_options(phalanx_shared PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
   # Functions, those that are const or take an rvalue, and what it takes to catch an error.
   phalanx_export_only(phalanx_shared _ZN7phalanx* _ZN[KO]7phalanx* _ZNK[OR]7phalanx* _ZT[ISV]N7phalanx*)
 endif()

@@ -19,6 +19,7 @@ class Background {
  public:
   void offer(std::function<void()> job) {
     if (generation_ != fork_generation() || is_exiting()) return;
+    watch_thread_for_exit();
     const std::scoped_lock lock(mutex_);
     jobs_.push_back(std::move(job));
     // If it is refused, a later thread takes the job.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <iostream>
 #include <thread>
 #include <utility>
@@ -57,11 +58,31 @@ void make_farewell(int status) {
   _exit(status);
 }
 
-// `exit` destroys the objects of its own thread first, and then runs the latest handler. Where only the
-// thread ends, the handler is merely one too many.
-struct [[maybe_unused]] Trigger {
-  ~Trigger() { std::atexit(make_calls); }
+/// A flush waits for every thread that is blocked on a file.
+[[maybe_unused]] void set_time_limit(int status) {
+  try {
+    std::thread([status] {
+      std::this_thread::sleep_for(kTeardown);
+      _exit(status);
+    }).detach();
+  } catch (const std::exception&) {
+    _exit(status);
+  }
+}
+
+#ifdef __linux__
+// `exit` destroys the objects of its own thread first, and then runs the latest handler. A thread other than
+// the main one may merely be ending, and then that handler is one too many.
+struct Trigger {
+  ~Trigger() {
+    if (gettid() == getpid()) {
+      make_calls();
+    } else {
+      std::atexit(make_calls);
+    }
+  }
 };
+#endif
 
 [[maybe_unused]] const bool loading_thread_is_watched = (watch_thread_for_exit(), true);
 
@@ -104,10 +125,8 @@ void ExitMutex::drain() {
 void flush_output() {
   std::cout.flush();
   std::clog.flush();
-  if (ftrylockfile(stdin) != 0) {
-    (void)std::fflush(stdout);
-    return;
-  }
+  (void)std::fflush(stdout);
+  if (ftrylockfile(stdin) != 0) return;
   funlockfile(stdin);
   (void)std::fflush(nullptr);
 }
@@ -126,6 +145,7 @@ void skip_exit_handlers() {
 #ifdef __GLIBC__
   const auto leave = [](int status, void*) {
     make_farewell(status);
+    set_time_limit(status);
     leave_at_once(status);
   };
   on_exit(leave, nullptr);

@@ -11,6 +11,7 @@
 
 #include "core/background.hpp"
 #include "core/errands.hpp"
+#include "core/system.hpp"
 
 namespace phalanx::core {
 namespace {
@@ -44,17 +45,27 @@ void exit_beside_a_background_job() {
 
 void exit_on_another_thread() { std::thread(exit_beside_a_background_job).join(); }
 
-/// The thread holds the lock of stdin, as one that waits for input does.
-void exit_beside_a_reader() {
+void exit_on_a_thread_that_found_the_pool_full() {
+  for (int i = 0; i < usable_cores(); ++i) {
+    offer_to_background([] {
+      enter_library();
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    });
+  }
+  exit_on_another_thread();
+}
+
+/// The thread holds the lock of the file, as one that waits for input does.
+void exit_beside_a_reader(std::FILE* file) {
   static std::atomic<bool> is_reading{false};
-  std::thread([] {
-    flockfile(stdin);
+  std::thread([file] {
+    flockfile(file);
     is_reading = true;
     std::this_thread::sleep_for(std::chrono::seconds(20));
     std::abort();
   }).detach();
   while (!is_reading) std::this_thread::yield();
-  set_farewell([](int /*status*/) { flush_output(); });
+  if (file == stdin) set_farewell([](int /*status*/) { flush_output(); });
   before_exit(skip_exit_handlers);
   std::exit(3);
 }
@@ -89,10 +100,12 @@ TEST_F(ExitDeathTest, HandlersRunAfterABackgroundThreadHasEnded) {
 
 TEST_F(ExitDeathTest, ThatHoldsIfAnotherThreadExits) {
   EXPECT_EXIT(exit_on_another_thread(), ExitedWithCode(3), "in time");
+  EXPECT_EXIT(exit_on_a_thread_that_found_the_pool_full(), ExitedWithCode(3), "in time");
 }
 
 TEST_F(ExitDeathTest, AThreadThatWaitsForInputHoldsNothingUp) {
-  EXPECT_EXIT(exit_beside_a_reader(), ExitedWithCode(3), "");
+  EXPECT_EXIT(exit_beside_a_reader(stdin), ExitedWithCode(3), "");
+  EXPECT_EXIT(exit_beside_a_reader(std::tmpfile()), ExitedWithCode(3), "");
 }
 
 TEST_F(ExitDeathTest, NoErrandStartsDuringTheExit) {

@@ -6,6 +6,7 @@ PHALANX_GPU_LINK  "ipc" or "nccl" keeps the tests of a real card to that link.
 import ctypes.util
 import os
 import re
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -150,6 +151,23 @@ def test_the_exit_waits_for_aborts(job):
 @rigs(links=["nccl"], real=False)
 def test_the_exit_waits_for_aborts_that_a_busy_host_makes_slow(job):
     assert "skipped" not in job("drop_groups_last", ranks=2, FAKE_GPU_ABORT_MS="7000")
+
+
+IN_A_WORKER = """
+import os, runpy, sys, threading, time
+del sys.argv[:2]
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+worker = threading.Thread(target=runpy.run_path, args=[sys.argv[0]])
+worker.start()
+worker.join()
+time.sleep(1.3)
+"""
+
+
+@rigs("nccl", links=["nccl"], real=False)
+def test_the_exit_waits_for_aborts_though_a_worker_imported_the_package(job, rig, bin_dir):
+    start = [*launcher(bin_dir, 2, "--device", f"{rig.vendor}:0"), sys.executable, "-c", IN_A_WORKER]
+    assert "skipped" not in job("drop_groups_last", ranks=2, start=start, FAKE_GPU_ABORT_MS="2000")
 
 
 @SLOW

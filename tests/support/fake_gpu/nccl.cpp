@@ -158,7 +158,10 @@ struct Served {
     thread_local AbortingThread thread;
     thread.is_slow = time.count() > 0;
     mutex.unlock();
-    std::this_thread::sleep_for(time);
+    std::this_thread::sleep_for(time / 2);
+    // A library also registers destructors while it works.
+    static const Teardown late;
+    std::this_thread::sleep_for(time / 2);
     mutex.lock();
     return 0;
   }
