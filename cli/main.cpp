@@ -59,9 +59,8 @@ void check(const RunOptions& options, const std::vector<std::string>& stray_word
   const std::string usage = std::string("; the form is: ") + kRunUsage;
   if (!stray_words.empty()) {
     const std::string& word = stray_words.front();
-    if (options.budget && is_size(*options.budget + " " + word))
-      throw ValueError("run: a size with a space needs quotes, as in --budget " +
-                       core::in_quotes(*options.budget + " " + word));
+    if (const std::string size = options.budget.value_or("") + " " + word; options.budget && is_size(size))
+      throw ValueError("run: a size with a space needs quotes, as in --budget " + core::in_quotes(size));
     throw ValueError("run: '" + word + "' is not an option" + usage);
   }
   if (options.command.empty()) throw ValueError("run: no program follows --" + usage);

@@ -3,13 +3,11 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
 #include <cstdlib>
-#include <exception>
-#include <iostream>
 #include <thread>
 #include <utility>
 
+#include "core/flush.hpp"
 #include "core/system.hpp"
 
 namespace phalanx::core {
@@ -56,18 +54,6 @@ void make_farewell(int status) {
 [[maybe_unused]] void leave_at_once(int status) {
   flush_output();
   _exit(status);
-}
-
-/// A flush waits for every thread that is blocked on a file.
-[[maybe_unused]] void set_time_limit(int status) {
-  try {
-    std::thread([status] {
-      std::this_thread::sleep_for(kTeardown);
-      _exit(status);
-    }).detach();
-  } catch (const std::exception&) {
-    _exit(status);
-  }
 }
 
 #ifdef __linux__
@@ -122,15 +108,6 @@ void ExitMutex::drain() {
   }
 }
 
-void flush_output() {
-  std::cout.flush();
-  std::clog.flush();
-  (void)std::fflush(stdout);
-  if (ftrylockfile(stdin) != 0) return;
-  funlockfile(stdin);
-  (void)std::fflush(nullptr);
-}
-
 void set_farewell(void (*function)(int)) {
   farewell = function;
 #ifdef __GLIBC__
@@ -145,7 +122,6 @@ void skip_exit_handlers() {
 #ifdef __GLIBC__
   const auto leave = [](int status, void*) {
     make_farewell(status);
-    set_time_limit(status);
     leave_at_once(status);
   };
   on_exit(leave, nullptr);

@@ -36,10 +36,6 @@ class ExitMutex {
   std::mutex mutex_;
 };
 
-/// Flushes the standard streams, and the C library's other files too unless a thread waits for stdin, which
-/// would hold that up.
-void flush_output();
-
 /// Makes `function` an exit handler that is never skipped by `skip_exit_handlers`. It takes the status of the
 /// process, or 0 where the C library does not tell it. A process has at most one.
 void set_farewell(void (*function)(int status));

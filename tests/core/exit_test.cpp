@@ -1,6 +1,8 @@
 // The exit of a process that has threads in other libraries.
 #include "core/exit.hpp"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -11,6 +13,7 @@
 
 #include "core/background.hpp"
 #include "core/errands.hpp"
+#include "core/flush.hpp"
 #include "core/system.hpp"
 
 namespace phalanx::core {
@@ -55,8 +58,16 @@ void exit_on_a_thread_that_found_the_pool_full() {
   exit_on_another_thread();
 }
 
+void write_to_a_buffered_file(const char* text) {
+  std::FILE* const file = fdopen(dup(STDERR_FILENO), "w");
+  if (file != nullptr) (void)std::fputs(text, file);
+}
+
 /// The thread holds the lock of the file, as one that waits for input does.
-void exit_beside_a_reader(std::FILE* file) {
+void exit_beside_a_reader(std::FILE* (*open)()) {
+  write_to_a_buffered_file("before ");
+  std::FILE* const file = open();
+  write_to_a_buffered_file("after ");
   static std::atomic<bool> is_reading{false};
   std::thread([file] {
     flockfile(file);
@@ -65,7 +76,7 @@ void exit_beside_a_reader(std::FILE* file) {
     std::abort();
   }).detach();
   while (!is_reading) std::this_thread::yield();
-  if (file == stdin) set_farewell([](int /*status*/) { flush_output(); });
+  set_farewell([](int /*status*/) { flush_output(); });
   before_exit(skip_exit_handlers);
   std::exit(3);
 }
@@ -103,9 +114,10 @@ TEST_F(ExitDeathTest, ThatHoldsIfAnotherThreadExits) {
   EXPECT_EXIT(exit_on_a_thread_that_found_the_pool_full(), ExitedWithCode(3), "in time");
 }
 
-TEST_F(ExitDeathTest, AThreadThatWaitsForInputHoldsNothingUp) {
-  EXPECT_EXIT(exit_beside_a_reader(stdin), ExitedWithCode(3), "");
-  EXPECT_EXIT(exit_beside_a_reader(std::tmpfile()), ExitedWithCode(3), "");
+TEST_F(ExitDeathTest, AThreadThatWaitsForInputHoldsNothingUpAndCostsNoOutput) {
+  const char* const both = "before after |after before ";
+  EXPECT_EXIT(exit_beside_a_reader([] { return stdin; }), ExitedWithCode(3), both);
+  EXPECT_EXIT(exit_beside_a_reader([] { return std::tmpfile(); }), ExitedWithCode(3), both);
 }
 
 TEST_F(ExitDeathTest, NoErrandStartsDuringTheExit) {

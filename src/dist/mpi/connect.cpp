@@ -9,6 +9,7 @@
 #include <phalanx/errors.hpp>
 
 #include "core/exit.hpp"
+#include "core/flush.hpp"
 #include "core/interrupt.hpp"
 #include "core/library.hpp"
 #include "core/settings.hpp"
