@@ -25,6 +25,7 @@ std::atomic<Call*> latest{nullptr};
 
 std::atomic<bool> exiting{false};
 std::thread::id exiting_thread;  ///< Set before `exiting`.
+thread_local bool has_made_calls = false;
 std::atomic<Clock::time_point> exit_deadline{Clock::time_point::max()};
 /// The destructors of drivers take a fraction of this.
 constexpr std::chrono::seconds kTeardown{2};
@@ -42,6 +43,7 @@ void make_calls() {
     call->function();
     delete std::exchange(call, call->earlier);
   }
+  has_made_calls = true;
   exit_deadline = Clock::now() + kTeardown;
 }
 
@@ -88,6 +90,8 @@ void before_exit(std::function<void()> function) {
 }
 
 bool is_exiting() { return exiting; }
+
+bool runs_exit_handlers() { return exiting && has_made_calls; }
 
 void stand_back_from_exit() {
   while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));

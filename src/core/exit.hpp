@@ -21,6 +21,9 @@ void watch_thread_for_exit();
 /// True from just before the first of those calls.
 [[nodiscard]] bool is_exiting();
 
+/// True after the last of them, on the thread that exits. Any library may have shut down by then.
+[[nodiscard]] bool runs_exit_handlers();
+
 /// While another thread ends the process, sleeps. That has a limit, since a destructor may join this thread.
 void stand_back_from_exit();
 

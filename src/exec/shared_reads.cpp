@@ -5,8 +5,8 @@
 
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
 #include "backend/interop.hpp"
+#include "backend/loss.hpp"
 #include "exec/runner.hpp"
 #include "exec/write.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
 #include "exec/locked.hpp"

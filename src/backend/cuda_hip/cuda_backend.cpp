@@ -17,8 +17,8 @@
 #include "backend/cuda_hip/tensor_cores.hpp"
 #include "backend/cuda_hip/virtual_memory.hpp"
 #include "backend/fft.hpp"
-#include "backend/fork.hpp"
 #include "backend/gpu_backend.hpp"
+#include "backend/loss.hpp"
 #include "backend/solver.hpp"
 #include "core/trace.hpp"
 
@@ -88,7 +88,7 @@ class VendorBackend final : public GpuBackend {
   }
 
   std::unique_ptr<Kernel> compile(const kernel::ir::Program& program) override {
-    driver_.refuse_fork();
+    driver_.refuse_if_gone();
     return std::make_unique<GeneratedKernel>(
         queue_, program.group_size, std::make_unique<ProgramCode>(*this, program, false),
         can_start_early(queue_) ? std::make_unique<ProgramCode>(*this, program, true) : nullptr);
@@ -98,7 +98,7 @@ class VendorBackend final : public GpuBackend {
                                                const std::string& source) override {
     const bool is_ptx = language == Language::Ptx && driver_.module_load_with;
     if (!is_ptx && language != driver_.vendor().language) return nullptr;
-    driver_.refuse_fork();
+    driver_.refuse_if_gone();
     if (is_ptx) {
       const core::trace::Span span(core::trace::Kind::Compile, name);
       const Entry entry = modules_.load_ptx(source, name);
@@ -165,7 +165,7 @@ class VendorBackend final : public GpuBackend {
 
   // It gains nothing from restricted pointers, so the form that starts early serves every launch.
   std::unique_ptr<Kernel> compile_plan(const kernel::ir::Program& program) override {
-    driver_.refuse_fork();
+    driver_.refuse_if_gone();
     if (!can_start_early(queue_)) return compile(program);
     return std::make_unique<GeneratedKernel>(queue_, program.group_size, nullptr,
                                              std::make_unique<ProgramCode>(*this, program, true));
@@ -257,7 +257,7 @@ std::unique_ptr<Backend> open(Accelerator accelerator, int ordinal) {
 }
 
 std::unique_ptr<Backend> open_on(const Driver& driver, int ordinal) {
-  driver.refuse_fork();
+  driver.refuse_if_gone();
   return std::make_unique<VendorBackend>(driver, ordinal);
 }
 

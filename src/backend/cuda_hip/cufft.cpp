@@ -8,7 +8,7 @@
 
 #include "backend/cuda_hip/nvidia.hpp"
 #include "backend/fft.hpp"
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 
 namespace phalanx::backend::cuda_hip {
 
@@ -37,6 +37,6 @@ int Driver::attribute(int ordinal, int code) const {
   return value;
 }
 
-void Driver::refuse_fork() const { backend::refuse_fork(vendor_.name, generation_); }
+void Driver::refuse_if_gone() const { backend::refuse_if_gone(vendor_.name, generation_); }
 
 }  // namespace phalanx::backend::cuda_hip

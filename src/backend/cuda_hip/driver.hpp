@@ -32,8 +32,8 @@ class Driver : public DriverApi {
   [[nodiscard]] int attribute(int ordinal, Attribute which) const;
   [[nodiscard]] int attribute(int ordinal, int code) const;
 
-  /// Throws InvalidState if this process is a fork of the one that started it. Then no call is safe.
-  void refuse_fork() const;
+  /// Throws InvalidState after a fork and in exit handlers. Then no call is safe.
+  void refuse_if_gone() const;
 
  private:
   void check(int status, const char* call) const;

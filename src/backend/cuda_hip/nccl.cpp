@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 #include "core/errands.hpp"
 #include "core/exit.hpp"
 

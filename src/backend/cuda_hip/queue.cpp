@@ -53,7 +53,7 @@ void* Queue::stream() const {
 }
 
 Current Queue::enter() const {
-  driver_.refuse_fork();
+  driver_.refuse_if_gone();
   if (const int status = fatal_status_; status != 0) check(status, fatal_call_);
   return Current(*this);
 }

@@ -4,7 +4,7 @@
 
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 
 namespace phalanx::backend::cuda_hip {
 namespace {

@@ -7,7 +7,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/cuda_hip/nccl.hpp"
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 #include "core/exit.hpp"
 
 namespace phalanx::backend::cuda_hip {

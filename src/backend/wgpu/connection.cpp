@@ -6,7 +6,7 @@
 
 #include <phalanx/errors.hpp>
 
-#include "backend/fork.hpp"
+#include "backend/loss.hpp"
 #include "core/cancellation.hpp"
 #include "core/exit.hpp"
 
@@ -47,7 +47,7 @@ Connection::Connection(Device device, const Adapter& adapter)
 }
 
 void Connection::check_usable() const {
-  refuse_fork(driver_, generation_);
+  refuse_if_gone(driver_, generation_);
   const std::scoped_lock lock(reports_);
   if (loss_) throw DriverError(loss_->code, loss_->call, "the device is lost: " + loss_->cause);
 }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 
+#include "backend/loss.hpp"
 #include "backend/wgpu/adapters.hpp"
 
 namespace phalanx::backend::wgpu {
@@ -19,7 +20,7 @@ struct Release {
   unsigned generation = core::fork_generation();
 
   void operator()(void* object) const noexcept {
-    if (generation == core::fork_generation()) function(object);
+    if (!is_gone(generation)) function(object);
   }
 };
 using Object = std::unique_ptr<void, Release>;
@@ -33,7 +34,7 @@ class Connection {
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
-  /// Throws InvalidState in a forked child, and DriverError if the device is lost.
+  /// Throws InvalidState if the driver is gone, and DriverError if the device is lost.
   void check_usable() const;
   /// This thread's first error since its last call.
   [[nodiscard]] std::optional<std::string> take_error();

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "backend/fork.hpp"
 #include "backend/gpu_backend.hpp"
 #include "backend/host_room.hpp"
+#include "backend/loss.hpp"
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
 #include "core/exit.hpp"
@@ -83,7 +83,7 @@ class WgpuBackend final : public GpuBackend {
       batch_.flush();
       if (!connection_.is_done(connection_.submitted())) connection_.poll_after([] {});
     } catch (const std::exception&) {
-      return;  // The device is lost or belongs to the parent, which the next call reports.
+      return;  // The device is lost or its driver is gone, which the next call reports.
     }
   }
 
@@ -172,7 +172,7 @@ Probe probe(Accelerator accelerator) {
 
 std::unique_ptr<Backend> open(Accelerator accelerator, int ordinal) {
   const Adapters& found = adapters(accelerator);
-  refuse_fork(to_string(accelerator), found.generation);
+  refuse_if_gone(to_string(accelerator), found.generation);
   return std::make_unique<WgpuBackend>(detail::Access::device(accelerator, ordinal),
                                        found.usable.at(static_cast<std::size_t>(ordinal)));
 }

@@ -1,0 +1,63 @@
+// What the destructor of a global may do with a device.
+#include <cstdlib>
+#include <functional>
+#include <iostream>
+#include <vector>
+
+#include "exec/guarded_device.hpp"
+
+namespace phalanx::testing {
+namespace {
+
+/// Made before any driver is loaded, and so destroyed after all of them.
+struct LateUser {
+  std::vector<std::function<void()>> uses;
+
+  ~LateUser() {
+    for (const auto& use : uses) {
+      try {
+        use();
+        std::cerr << "done ";
+      } catch (const InvalidState&) {
+        std::cerr << "refused ";
+      }
+    }
+    if (uses.empty()) return;
+    uses.clear();
+    std::cerr << "freed";
+  }
+} late_user;
+
+void exit_with_work_for_a_global(Device device) {
+  const DeviceScope scope(device);
+  const Array x = arange(4.0);
+  eval(x);
+  const Graph graph = capture([](const Array& a) { return a + 1; }, x);
+  const kernels::Kernel clear("clear", 1, [](kernels::Buffer<float> y) { y[0] = 0; });
+  clear.launch(1, x);
+  eval(x * 2, graph(x)[0]);
+  late_user.uses = {
+      [=] { (void)x.to_vector<float>(); },
+      [=] { eval(x * 2); },
+      [=] { (void)sum(exp(x)).item<float>(); },
+      [=] { (void)graph(x); },
+      [=] { clear.launch(1, x); },
+      [=] { (void)matmul(x[{Slice{}, newaxis}], x[{newaxis, Slice{}}]).to_vector<float>(); },
+      [=] { eval(ones({1 << 20}, DType::Float32, device) + x[0]); },
+      [=] { synchronize(device); },
+      [] { (void)sum(ones({3}, DType::Float32, Device("cpu"))).item<float>(); },
+  };
+  std::exit(3);
+}
+
+TEST_P(GuardedDevice, AGlobalsDestructorIsRefusedAGpuButMayFreeWhatItHolds) {
+#ifndef __linux__
+  GTEST_SKIP() << "the order of exit handlers is that of Linux";
+#endif
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_work_for_a_global(context().device), ::testing::ExitedWithCode(3),
+              on_cpu() ? "(done ){9}freed" : "(refused ){8}done freed");
+}
+
+}  // namespace
+}  // namespace phalanx::testing
