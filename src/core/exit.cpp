@@ -105,11 +105,12 @@ void ExitMutex::lock() {
   mutex_.lock();
 }
 
-void ExitMutex::drain() {
+bool ExitMutex::drain() {
   for (const auto deadline = Clock::now() + kExitPatience; Clock::now() < deadline;) {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return;
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return true;
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
+  return false;
 }
 
 void set_farewell(void (*function)(int)) {

@@ -32,8 +32,8 @@ class ExitMutex {
  public:
   void lock();
   void unlock() { mutex_.unlock(); }
-  /// For the thread that exits: waits, within its patience, until no other holds it.
-  void drain();
+  /// For the thread that exits: waits, within its patience, until no other holds it. False if one still does.
+  bool drain();
 
  private:
   std::mutex mutex_;

@@ -6,6 +6,7 @@
 
 #include <phalanx/errors.hpp>
 
+#include "backend/loss.hpp"
 #include "backend/registry.hpp"
 #include "core/fork_guard.hpp"
 #include "core/interrupt.hpp"
@@ -57,6 +58,20 @@ Registry& registry() {
   return instance;
 }
 
+void settle_for_exit(Context& context) {
+  // Drivers, compilers and BLAS libraries crash if they shut down under a thread that is inside them.
+  if (!context.mutex.drain()) return;
+  const Lock lock(context.mutex);
+  if (!context.has_shared_memory) return;
+  // An exit handler may use that memory, and can no longer wait for the device.
+  backend::ignoring_loss([&] {
+    const auto deadline = std::chrono::steady_clock::now() + core::kExitPatience;
+    const std::unique_ptr<backend::Event> event = context.backend->record();
+    while (event && !event->done() && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+  });
+}
+
 }  // namespace
 
 Context::Context(Device device, std::unique_ptr<backend::Backend> started, std::size_t budget)
@@ -78,8 +93,7 @@ Context& context(Device device) {
   const std::size_t budget = core::budget_setting();
   try {
     Context* started = all.contexts.emplace_back(new Context(device, backend::open(device), budget));
-    // Drivers, compilers and BLAS libraries crash if they shut down under a thread that is inside them.
-    core::before_exit([started] { started->mutex.drain(); });
+    core::before_exit([started] { settle_for_exit(*started); });
     return *started;
   } catch (const core::LibraryError& error) {
     throw NoAccelerator({{device.accelerator(), error.what()}});

@@ -37,6 +37,7 @@ struct Context {
   const std::unique_ptr<FusionCache> fusions;
   std::shared_ptr<const Callbacks> callbacks = std::make_shared<const Callbacks>();
   std::uint64_t evaluations = 0;
+  bool has_shared_memory = false;  ///< Imported or exported, at any time.
   std::atomic<std::uint64_t> kernels_launched{0};
   std::atomic<bool> failed_test_kernel{false};
 };

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "backend/loss.hpp"
 #include "exec/eval.hpp"
 #include "exec/runner.hpp"
 #include "exec/view.hpp"
@@ -18,9 +19,9 @@ void eval(const std::vector<Array>& arrays) { exec::eval(exec::list_of(arrays));
 void synchronize(std::optional<Device> device) {
   std::vector<exec::Context*> contexts = exec::started_contexts();
   std::erase_if(contexts, [&](const exec::Context* context) {
-    // A forked child has started nothing on a device that it cannot use.
+    // A forked child or an exit handler has started nothing on a device that it cannot use.
     return device ? context->device != *device
-                  : !context->traits.host_memory && context->generation != core::fork_generation();
+                  : !context->traits.host_memory && backend::is_gone(context->generation);
   });
   for (exec::Context* context : contexts) exec::wait(*context);
   for (exec::Context* context : contexts) {

@@ -38,6 +38,7 @@ class Export {
               (static_cast<std::size_t>(window.layout.offset) * itemsize(window.node->dtype));
       node_ = window.node.get();
       ++node_->exports;
+      on_.has_shared_memory = true;
     });
   }
 
@@ -113,6 +114,7 @@ Array adopt(Device device, DType dtype, void* data, core::Layout layout, bool re
       make_node(Node::Kind::Stored, dtype, dense ? layout.shape : Shape{layout.range().last + 1});
   node->buffer = memory::Buffer(start - lead);
   node->foreign = true;
+  on.has_shared_memory = true;
   node->read_only = read_only;
   Array result = make_array(on, Window{node, std::move(layout)});
   node->owner = std::move(owner);

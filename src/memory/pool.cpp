@@ -10,6 +10,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/traced_work.hpp"
+#include "core/exit.hpp"
 #include "core/rounding.hpp"
 #include "core/text.hpp"
 #include "memory/census.hpp"
@@ -288,7 +289,8 @@ void Pool::empty_cache() {
 }
 
 MemoryStats Pool::stats() const {
-  const core::MemoryInfo info = backend_.memory_info();
+  const bool can_ask = device_.accelerator() == Accelerator::Cpu || !core::runs_exit_handlers();
+  const core::MemoryInfo info = can_ask ? backend_.memory_info() : core::MemoryInfo{0, total_bytes_};
   return {.used_bytes = used(),
           .reserved_bytes = heap_.ledger().reserved(),
           .peak_bytes = heap_.ledger().peak(),

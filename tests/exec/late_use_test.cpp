@@ -4,6 +4,7 @@
 #include <iostream>
 #include <vector>
 
+#include "core/library.hpp"
 #include "exec/guarded_device.hpp"
 
 namespace phalanx::testing {
@@ -45,9 +46,34 @@ void exit_with_work_for_a_global(Device device) {
       [=] { (void)matmul(x[{Slice{}, newaxis}], x[{newaxis, Slice{}}]).to_vector<float>(); },
       [=] { eval(ones({1 << 20}, DType::Float32, device) + x[0]); },
       [=] { synchronize(device); },
+      [] { synchronize(); },
+      [=] { (void)device.memory().stats(); },
       [] { (void)sum(ones({3}, DType::Float32, Device("cpu"))).item<float>(); },
   };
   std::exit(3);
+}
+
+void exit_with_an_import_in_use(int (*is_unfinished)(const void*)) {
+  const NativeMemory owner = native_memory(ones({1000}));
+  synchronize();
+  const auto report = [=] { std::cerr << (is_unfinished(owner.data.get()) != 0 ? "busy" : "idle"); };
+  static const Array x =
+      wrap(owner.data.get(), DType::Float32, {1000}, default_device(), {.deleter = report});
+  x += 1;
+  report();
+  std::exit(3);
+}
+
+TEST_P(GuardedDevice, TheDeleterOfAStaticImportFindsTheDeviceDone) {
+  constexpr const char* kQuery = "fake_is_unfinished";
+  const char* driver = std::getenv("PHALANX_CUDA_LIBRARY");
+  if (device().accelerator() != Accelerator::Cuda || driver == nullptr ||
+      !core::Library::at(driver).has(kQuery))
+    GTEST_SKIP() << "only the mock driver tells what is unfinished";
+  int (*is_unfinished)(const void*) = nullptr;
+  core::Library::at(driver).bind(is_unfinished, kQuery);
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_an_import_in_use(is_unfinished), ::testing::ExitedWithCode(3), "busyidle");
 }
 
 TEST_P(GuardedDevice, AGlobalsDestructorIsRefusedAGpuButMayFreeWhatItHolds) {
@@ -56,7 +82,7 @@ TEST_P(GuardedDevice, AGlobalsDestructorIsRefusedAGpuButMayFreeWhatItHolds) {
 #endif
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_with_work_for_a_global(context().device), ::testing::ExitedWithCode(3),
-              on_cpu() ? "(done ){9}freed" : "(refused ){8}done freed");
+              on_cpu() ? "(done ){11}freed" : "(refused ){8}(done ){3}freed");
 }
 
 }  // namespace
