@@ -45,11 +45,15 @@ void exit_with_work_for_a_global(Device device) {
       [=] { clear.launch(1, x); },
       [=] { (void)matmul(x[{Slice{}, newaxis}], x[{newaxis, Slice{}}]).to_vector<float>(); },
       [=] { eval(ones({1 << 20}, DType::Float32, device) + x[0]); },
+      [=] { (void)linalg::svdvals(reshape(x, {2, 2})).to_vector<float>(); },
+      [=] { eval(fft::rfft(x)); },
       [=] { synchronize(device); },
       [] { synchronize(); },
       [=] { (void)device.memory().stats(); },
       [] { (void)sum(ones({3}, DType::Float32, Device("cpu"))).item<float>(); },
   };
+  // The mock then answers as a driver that has shut down.
+  setenv("FAKE_GPU_FAIL", "cuDeviceGetAttribute=4", 1);
   std::exit(3);
 }
 
@@ -82,7 +86,7 @@ TEST_P(GuardedDevice, AGlobalsDestructorIsRefusedAGpuButMayFreeWhatItHolds) {
 #endif
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_with_work_for_a_global(context().device), ::testing::ExitedWithCode(3),
-              on_cpu() ? "(done ){11}freed" : "(refused ){8}(done ){3}freed");
+              on_cpu() ? "(done ){13}freed" : "(refused ){10}(done ){3}freed");
 }
 
 }  // namespace

@@ -177,8 +177,10 @@ class VendorBackend final : public GpuBackend {
   template <class Library>
   Library* loaded(std::optional<std::unique_ptr<Library>>& library,
                   std::unique_ptr<Library> (*load)(const Queue&)) {
+    if (library) return library->get();
+    driver_.refuse_if_gone();
     try {
-      if (!library) library = load != nullptr ? load(queue_) : nullptr;
+      library = load != nullptr ? load(queue_) : nullptr;
     } catch (const core::LibraryError&) {
       library = nullptr;
     }
@@ -249,6 +251,8 @@ Probe probe(Accelerator accelerator) {
     return {{}, fmt::format("{}; {}", error.what(), remedy)};
   } catch (const DriverError& error) {
     return {{}, error.code == kNoDevice ? no_device : error.what()};
+  } catch (const InvalidState& error) {
+    return {{}, error.what()};
   }
 }
 

@@ -61,7 +61,6 @@ class Cusolver final : public DenseSolver {
 }  // namespace
 
 std::unique_ptr<Solver> load_cusolver(const Queue& queue) {
-  queue.driver().refuse_if_gone();
   const core::Library library(
       lagging_search("PHALANX_CUSOLVER_LIBRARY", "cusolver", queue.driver().release()));
   CusolverApi api;

@@ -22,9 +22,10 @@ class Driver : public DriverApi {
     if (clear_error) clear_error();
   }
 
-  /// Throws DriverError unless it succeeds.
+  /// Throws InvalidState if the driver is gone, and DriverError unless the call succeeds.
   template <class Signature, class... Arguments>
   void call(const Function<Signature>& function, Arguments... arguments) const {
+    refuse_if_gone();
     check(function(arguments...), function.name);
   }
 

@@ -112,7 +112,6 @@ bool lacks_kernels(const fs::path& library, const std::string& architecture) {
 }
 
 std::unique_ptr<Blas> load_hipblas(const Queue& queue) {
-  queue.driver().refuse_if_gone();
   const bool is_old = hip_major(queue.driver().release()) == 6;
   const core::Library library = open_hipblas(queue.driver().release());
   HipblasApi api;

@@ -6,7 +6,6 @@
 namespace phalanx::backend::cuda_hip {
 
 std::unique_ptr<Solver> load_hipsolver(const Queue& queue) {
-  queue.driver().refuse_if_gone();
   const char* name = hip_major(queue.driver().release()) == 6 ? "libhipsolver.so.0" : "libhipsolver.so.1";
   const core::Library library(rocm_search("PHALANX_HIPSOLVER_LIBRARY", {name}));
   Function<int(void**)> create;

@@ -53,7 +53,8 @@ class Queue {
   [[nodiscard]] bool is_diverted() const { return stream() != stream_; }
   [[nodiscard]] int attribute(Attribute which) const { return driver_.attribute(ordinal_, which); }
 
-  /// Every use of the device needs this. Throws InvalidState after fork, and DriverError once it is lost.
+  /// Every use of the device needs this. Throws InvalidState if the driver is gone, and DriverError once the
+  /// device is lost.
   [[nodiscard]] Current enter() const;
 
   /// Throws DriverError unless `status` is success. A fault in a kernel loses the device.
