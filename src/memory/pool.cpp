@@ -289,7 +289,7 @@ void Pool::empty_cache() {
 }
 
 MemoryStats Pool::stats() const {
-  const bool can_ask = device_.accelerator() == Accelerator::Cpu || !core::runs_exit_handlers();
+  const bool can_ask = !core::runs_exit_handlers() || backend_.traits().host_memory;
   const core::MemoryInfo info = can_ask ? backend_.memory_info() : core::MemoryInfo{0, total_bytes_};
   return {.used_bytes = used(),
           .reserved_bytes = heap_.ledger().reserved(),
