@@ -5,7 +5,6 @@
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "core/exit.hpp"
@@ -50,8 +49,7 @@ class Timeline::Backlog {
   void drain() noexcept {
     if (generation_ != core::fork_generation()) return;
     const std::scoped_lock lock(mutex_);
-    for (const auto deadline = Clock::now() + core::kExitPatience; !show_done() && Clock::now() < deadline;)
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    core::await_for_exit([&] { return show_done(); });
     forget();
   }
 

@@ -76,6 +76,14 @@ struct Trigger {
 
 }  // namespace
 
+bool await_for_exit(FunctionRef<bool()> is_done) {
+  for (const auto deadline = Clock::now() + kExitPatience; !is_done();) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return true;
+}
+
 void watch_thread_for_exit() {
 #ifdef __linux__
   thread_local const Trigger trigger;
@@ -106,11 +114,7 @@ void ExitMutex::lock() {
 }
 
 bool ExitMutex::drain() {
-  for (const auto deadline = Clock::now() + kExitPatience; Clock::now() < deadline;) {
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) return true;
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-  return false;
+  return await_for_exit([&] { return std::unique_lock(mutex_, std::try_to_lock).owns_lock(); });
 }
 
 void set_farewell(void (*function)(int)) {

@@ -5,10 +5,15 @@
 #include <functional>
 #include <mutex>
 
+#include "core/function_ref.hpp"
+
 namespace phalanx::core {
 
 /// The longest that the exit of the process waits for one piece of work.
 inline constexpr std::chrono::seconds kExitPatience{5};
+
+/// Asks `is_done` until it is true, within that patience. False if it never was.
+bool await_for_exit(FunctionRef<bool()> is_done);
 
 /// Calls `function` once when the process exits. If a watched thread is the one that exits, that is before
 /// all exit handlers, even those that are registered later. Thread-safe.

@@ -65,10 +65,7 @@ void settle_for_exit(Context& context) {
   if (!context.has_shared_memory) return;
   // An exit handler may use that memory, and can no longer wait for the device.
   backend::ignoring_loss([&] {
-    const auto deadline = std::chrono::steady_clock::now() + core::kExitPatience;
-    const std::unique_ptr<backend::Event> event = context.backend->record();
-    while (event && !event->done() && std::chrono::steady_clock::now() < deadline)
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    if (const auto event = context.backend->record()) core::await_for_exit([&] { return event->done(); });
   });
 }
 

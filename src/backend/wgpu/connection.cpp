@@ -123,15 +123,14 @@ void Connection::poll_after(const std::function<void()>& request) {
 }
 
 void Connection::settle_for_exit() noexcept {
-  const auto deadline = std::chrono::steady_clock::now() + core::kExitPatience;
-  for (; std::chrono::steady_clock::now() < deadline;
-       std::this_thread::sleep_for(std::chrono::microseconds(100))) {
+  core::await_for_exit([&] {
     const std::unique_lock lock(progress_, std::try_to_lock);
-    if (!lock) continue;
-    if (finished_ >= submitted_) return;
-    if (const std::scoped_lock reports(reports_); loss_) return;
+    if (!lock) return false;
+    if (finished_ >= submitted_) return true;
+    if (const std::scoped_lock reports(reports_); loss_) return true;
     api().poll(handle, 0, nullptr);
-  }
+    return false;
+  });
 }
 
 void Connection::wait(std::uint64_t submissions) {
