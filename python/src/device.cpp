@@ -2,7 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <deque>
+#include <utility>
 
 #include "bindings.hpp"
 #include "enums.hpp"
@@ -11,8 +11,14 @@
 namespace phalanx::python {
 namespace {
 
-// One for each `with device:` that this thread is in.
-thread_local std::deque<DeviceScope> open_scopes;
+/// One for each `with device:` that a thread is in.
+struct OpenScope {
+  DeviceScope scope;
+  const OpenScope* outer;
+};
+
+// It has no destructor, since a program that embeds Python may still run it in an exit handler.
+thread_local const OpenScope* innermost = nullptr;
 
 void bind_device(nb::module_& module) {
   nb::class_<Counters>(module, "Counters", "What one device has done in this process.", nb::is_final())
@@ -34,13 +40,13 @@ void bind_device(nb::module_& module) {
       .def("counters", &Device::counters, nb::call_guard<ReleaseGil>())
       .def("__enter__",
            [](Device self) {
-             open_scopes.emplace_back(self);
+             innermost = new OpenScope{DeviceScope(self), innermost};
              return self;
            })
       .def("__exit__",
            [](Device /*self*/, const nb::args& /*exception*/) {
-             if (open_scopes.empty()) throw InvalidState("this thread is in no `with device:` block");
-             open_scopes.pop_back();
+             if (innermost == nullptr) throw InvalidState("this thread is in no `with device:` block");
+             delete std::exchange(innermost, innermost->outer);
            })
       .def(
           "__eq__", [](Device a, Device b) { return a == b; }, nb::is_operator())

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "core/dtypes.hpp"
+#include "core/small_vector.hpp"
 #include "dist/collective.hpp"
 
 namespace phalanx::dist {
@@ -28,8 +29,7 @@ void check(Verb verb, const Array& x, Reduction reduction) {
 void combine_payloads(const Combiner& combine, std::span<const Message> messages, std::size_t start,
                       const Piece& out) {
   if (out.bytes == 0) return;
-  thread_local std::vector<const std::byte*> terms;
-  terms.clear();
+  core::SmallVector<const std::byte*, 64> terms;
   for (const Message& message : messages) terms.push_back(message.payload.data() + start);
   if (out.host != nullptr) return combine(terms, {out.host, out.bytes});
   std::vector<std::byte> total(out.bytes);

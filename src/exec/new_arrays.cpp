@@ -5,6 +5,7 @@
 
 #include <phalanx/eval.hpp>
 
+#include "core/per_thread.hpp"
 #include "exec/locked.hpp"
 #include "exec/recording.hpp"
 #include "exec/view.hpp"
@@ -31,25 +32,20 @@ struct NewArrays::List {
 
 namespace {
 
-// It spares the threads that have no list the cost of setting up `lists`.
-thread_local bool has_lists = false;
-thread_local std::vector<std::weak_ptr<NewArrays::List>> lists;
+using OpenLists = core::PerThread<std::vector<std::weak_ptr<NewArrays::List>>>;
 
 }  // namespace
 
-NewArrays::NewArrays() : list_(std::make_shared<List>()) {
-  lists.push_back(list_);
-  has_lists = true;
-}
+NewArrays::NewArrays() : list_(std::make_shared<List>()) { OpenLists::get().push_back(list_); }
 
 void NewArrays::note(const std::shared_ptr<const View>& view) noexcept {
-  if (!has_lists || Recording::current() != nullptr) return;
-  std::erase_if(lists, [&](const std::weak_ptr<List>& entry) {
+  auto* const lists = OpenLists::find();
+  if (lists == nullptr || lists->empty() || Recording::current() != nullptr) return;
+  std::erase_if(*lists, [&](const std::weak_ptr<List>& entry) {
     const std::shared_ptr<List> list = entry.lock();
     if (list) list->add(view);
     return !list;
   });
-  has_lists = !lists.empty();
 }
 
 void NewArrays::finish() const {

@@ -57,6 +57,23 @@ void exit_with_work_for_a_global(Device device) {
   std::exit(3);
 }
 
+void exit_with_collectives_for_a_global() {
+  const dist::Group world = dist::init();
+  const auto add_up = [=] {
+    const Array x = ones({4}, DType::Float32, Device("cpu"));
+    std::cerr << sum(world.all_reduce_sum(x)).item<float>() << ' ';
+  };
+  const auto phase = [=] { world.phase("adding", add_up); };
+  phase();
+  late_user.uses = {add_up, phase};
+  std::exit(3);
+}
+
+TEST(LateUse, AGlobalsDestructorMayRepeatThePhasesAndCollectivesOfMain) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_collectives_for_a_global(), ::testing::ExitedWithCode(3), "4 4 done 4 done freed");
+}
+
 void exit_with_an_import_in_use(int (*is_unfinished)(const void*)) {
   const NativeMemory owner = native_memory(ones({1000}));
   synchronize();

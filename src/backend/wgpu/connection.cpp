@@ -9,13 +9,19 @@
 #include "backend/loss.hpp"
 #include "core/cancellation.hpp"
 #include "core/exit.hpp"
+#include "core/per_thread.hpp"
 
 namespace phalanx::backend::wgpu {
 
 namespace {
 
 // wgpu reports an error on the thread whose call failed, before that call returns.
-thread_local std::optional<std::string> first_error;
+std::optional<std::string>& first_error() {
+  struct Report {
+    std::optional<std::string> text;
+  };
+  return core::PerThread<Report>::get().text;
+}
 
 }  // namespace
 
@@ -32,13 +38,13 @@ Connection::Connection(Device device, const Adapter& adapter)
     static_cast<Connection*>(self)->note_loss({kUnknownError, "wgpu", std::string(message.view())});
   };
   descriptor.error.function = [](void* const*, std::uint32_t, Text message, void*, void*) {
-    if (!first_error) first_error = message.view();
+    if (!first_error()) first_error() = message.view();
   };
   // wgpu-native calls back before it returns.
   DeviceCallback started{.user = this};
   started.function = [](std::uint32_t, void* made, Text message, void* user, void*) {
     static_cast<Connection*>(user)->handle = made;
-    if (made == nullptr) first_error = message.view();
+    if (made == nullptr) first_error() = message.view();
   };
   api().request_device(adapter.handle, &descriptor, started);
   if (handle == nullptr)
@@ -53,7 +59,7 @@ void Connection::check_usable() const {
 }
 
 std::optional<std::string> Connection::take_error() {
-  std::optional<std::string> error = std::exchange(first_error, std::nullopt);
+  std::optional<std::string> error = std::exchange(first_error(), std::nullopt);
   check_usable();
   return error;
 }
