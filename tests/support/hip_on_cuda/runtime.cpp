@@ -67,9 +67,10 @@ int on_device(const std::function<int()>& call) noexcept {
   int status = kNoDevice;
   bool pushed = false;
   try {
-    cuda().call(cuda().context_push, context_of(current_ordinal));
-    pushed = true;
-    status = call();
+    // Not `Driver::call`. This library's own exit comes while the program still waits for its work.
+    status = cuda().context_push(context_of(current_ordinal));
+    pushed = status == 0;
+    if (pushed) status = call();
   } catch (const DriverError& error) {
     status = error.code;
   } catch (const core::LibraryError& error) {
