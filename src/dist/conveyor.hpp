@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 
 #include "dist/piece.hpp"
 #include "dist/transport.hpp"
 
 namespace phalanx::dist {
+
+/// Wraps the Error being handled, if a peer that is dying could have caused it.
+struct LinkFailure : std::exception, std::nested_exception {};
 
 /// One end. It talks to the other through a pipe that carries only their own messages. If either end fails
 /// or the call is cut short, both are dropped, and must then leave nothing running on their arrays.
@@ -22,8 +26,8 @@ class Conveyor {
 
   virtual ~Conveyor() = default;
 
-  /// Does what it can without waiting for the peer. An Error that it throws reaches the peer as
-  /// RemoteFailure. An end is not done before it has popped all that the other pushes.
+  /// Does what it can without waiting for the peer. An Error or a LinkFailure that it throws reaches the
+  /// peer as RemoteFailure. An end is not done before it has popped all that the other pushes.
   [[nodiscard]] virtual Step advance(Pipe& pipe) = 0;
 
   /// Whether a kernel of its own may be waiting for the peer. The driver could hold other work of this thread

@@ -41,7 +41,7 @@ std::optional<std::span<const std::byte>> Leg::front(Kind kind) {
 
 Leg::Stage Leg::closing_stage() const {
   if (is_sender_) return Stage::End;
-  return attempts_.has_failed() ? Stage::Stop : Stage::Drain;
+  return has_failed() ? Stage::Stop : Stage::Drain;
 }
 
 Leg::Stage Leg::say(Kind kind, const Arguments& arguments, Stage next) {
@@ -53,9 +53,9 @@ Leg::Stage Leg::say(Kind kind, const Arguments& arguments, Stage next) {
     payload_bytes = arguments.bytes();
     attempts_.attempt([&] { staging_.copy_input(room.subspan(header_bytes(arguments), payload_bytes)); });
   }
-  if (kind == Kind::End && attempts_.has_failed()) {
+  if (kind == Kind::End && has_failed()) {
     header = {.failed = true};
-    const auto text = text_payload(attempts_.reason());
+    const auto text = text_payload((attempts_.has_failed() ? attempts_ : link_).reason());
     payload_bytes = text.size();
     std::ranges::copy(text, room.subspan(header_bytes({})).begin());
   }
@@ -100,19 +100,25 @@ void Leg::start_conveyor(const Site* theirs) {
 Leg::Step Leg::convey() {
   const auto last = front(is_sender_ ? Kind::Stop : Kind::End);
   Step step = Step::Done;
-  if (!last || (!is_sender_ && !decode(*last).header.failed))
-    attempts_.attempt([&] { step = conveyor_->advance(*this); });
-  if (step != Step::Done && !attempts_.has_failed()) return step;
-  if (!attempts_.has_failed()) staging_.set_path(conveyor_->path());
-  conveyor_.reset();
+  try {
+    if (!last || (!is_sender_ && !decode(*last).header.failed))
+      attempts_.attempt([&] { step = conveyor_->advance(*this); });
+  } catch (const LinkFailure& failure) {
+    link_.attempt([&] { failure.rethrow_nested(); });
+  }
+  if (step != Step::Done) return step;
+  if (!has_failed()) staging_.set_path(conveyor_->path());
   stage_ = closing_stage();
   return Step::Moved;
 }
 
 Leg::Stage Leg::drain() {
+  // Dropping it may break the link, so the peer has been told first.
+  conveyor_.reset();
   while (pipe_->front()) {
     const auto last = front(Kind::End);
     if (last) {
+      attempts_.attempt([&] { link_.throw_own_failure(); });
       const Message message = decode(*last);
       const Arguments& sent = message.header.arguments;
       if (message.header.failed) remote_failure_ = payload_text(message.payload);

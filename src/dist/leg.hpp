@@ -56,9 +56,13 @@ class Leg : private Pipe {
   void start_conveyor(const Site* theirs);
   /// Where this end goes once it has no more data to move.
   [[nodiscard]] Stage closing_stage() const;
+  [[nodiscard]] bool has_failed() const { return attempts_.has_failed() || link_.has_failed(); }
 
   detail::Communicator& group_;
   Attempts& attempts_;
+  /// A link may fail long before the transport sees that the peer has died. So its failure is told only to
+  /// that peer, and becomes the call's once the answer shows that the peer is alive.
+  Attempts link_;
   Half half_;
   bool is_sender_;
   const Array* x_ = nullptr;

@@ -121,6 +121,14 @@ def test_a_rank_that_is_lost_in_a_transfer_is_named(job, how, call):
 
 
 @rigs("nccl", links=["nccl"], real=False)
+@pytest.mark.parametrize(
+    ("call", "ranks"), [("send", 2), ("receive", 2), ("ring", 4), pytest.param("sum", 3, marks=SLOW)]
+)
+def test_a_rank_is_named_though_its_link_fails_long_before_it_has_ended(job, call, ranks):
+    job("slow_death", call, ranks=ranks, passing=[rank for rank in range(ranks) if rank != 1])
+
+
+@rigs("nccl", links=["nccl"], real=False)
 def test_the_cards_and_the_setting_choose_the_link(job):
     job("choices", ranks=3, FAKE_GPU_CARDS="aab")
 

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstring>
-#include <exception>
 #include <utility>
 
 #include <phalanx/errors.hpp>
@@ -14,11 +12,6 @@
 
 namespace phalanx::dist::gpu {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-/// A link fails when the peer dies. The error is held back so long, for the transport to name the true cause.
-constexpr std::chrono::milliseconds kGrace{500};
 
 enum class Need : std::uint8_t {
   Say,      ///< Push `said_`.
@@ -47,8 +40,6 @@ class DeviceConveyor final : public Conveyor {
   DeviceConveyor& operator=(const DeviceConveyor&) = delete;
 
   Step advance(Pipe& pipe) override {
-    if (failure_ && Clock::now() - failed_at_ > kGrace) std::rethrow_exception(failure_);
-    if (failure_) return Step::Polling;
     if (is_done_) return Step::Done;
     if (need_ == Need::Host) return host_->advance(pipe);
     if (choice_.obstacle != nullptr) choice_.give_up(device_, choice_.obstacle);
@@ -57,9 +48,9 @@ class DeviceConveyor final : public Conveyor {
         return need_ == Need::Say || need_ == Need::Hear ? Step::Waiting : Step::Polling;
       need_ = script_.resume();
     } catch (const DriverError&) {
-      return hold_failure();
+      throw LinkFailure();
     } catch (const Unsupported&) {
-      return hold_failure();
+      throw LinkFailure();
     }
     if (need_) return Step::Moved;
     let_go();
@@ -67,7 +58,7 @@ class DeviceConveyor final : public Conveyor {
     return Step::Done;
   }
 
-  [[nodiscard]] bool needs_the_thread() const override { return need_ == Need::Channel && !failure_; }
+  [[nodiscard]] bool needs_the_thread() const override { return need_ == Need::Channel; }
 
   [[nodiscard]] const char* path() const override {
     if (need_ == Need::Host) return nullptr;
@@ -98,13 +89,6 @@ class DeviceConveyor final : public Conveyor {
     if (need == Need::Channel) return channel_->is_idle();
     has_turn_ = !std::exchange(connections_->turn_is_taken, true);
     return has_turn_;
-  }
-
-  Step hold_failure() {
-    failure_ = std::current_exception();
-    failed_at_ = Clock::now();
-    let_go();
-    return Step::Moved;
   }
 
   void let_go() noexcept {
@@ -221,8 +205,6 @@ class DeviceConveyor final : public Conveyor {
   std::shared_ptr<Depot> depot_;
   std::unique_ptr<backend::Channel> channel_;
   bool has_turn_ = false;
-  std::exception_ptr failure_;
-  Clock::time_point failed_at_;
 };
 
 }  // namespace

@@ -162,6 +162,26 @@ def lost(world, link, how, call):
     check_ring(rest, link)
 
 
+def slow_death(world, link, call):
+    """The library reports an error long before rank 1 has ended, as when a driver is slow to let it go."""
+    x = px.asarray(data(0, LENGTH))
+    transfer = {
+        "sum": lambda: world.all_reduce_sum(x),
+        "send": lambda: world.send(x, 1) if RANK == 0 else world.receive(0),
+        "receive": lambda: world.receive(1) if RANK == 0 else world.send(x, 0),
+        "ring": lambda: world.send_receive(x, *neighbours(world)),
+    }[call]
+    transfer()
+    world.barrier()
+    with setting("FAKE_GPU_DYING_MS", "1500", [1]), raises(PeerFailed) as caught:
+        while True:
+            transfer()
+    assert caught.value.ranks == [1], caught.value
+    rest = world.shrink()
+    if rest.size > 1:
+        check_ring(rest, link)
+
+
 @contextlib.contextmanager
 def setting(name, value, ranks):
     old = os.environ.get(name, "")

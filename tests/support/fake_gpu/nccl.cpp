@@ -1,12 +1,14 @@
 // NCCL and RCCL, whose messages are files in the folder FAKE_GPU_FOLDER. As with the real ones, a transfer
 // waits for ever for a frozen peer, and may fail for a dead one. The process aborts where they could hang
 // though all is well. An abort takes FAKE_GPU_ABORT_MS milliseconds, and crashes if the library's destructors
-// run before its thread has ended.
+// run before its thread has ended. With FAKE_GPU_DYING_MS, the process is killed in its next transfer, and
+// its connections close that many milliseconds before it has ended.
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
@@ -103,11 +105,25 @@ bool finish(const Transfer& transfer) {
   return std::filesystem::remove(transfer.file);
 }
 
+void die_if_told(const Communicator& own) {
+  const std::chrono::milliseconds time(setting("FAKE_GPU_DYING_MS", 0));
+  if (time.count() == 0) return;
+  publish(own.prefix + "closed", "", 0);
+  std::this_thread::sleep_for(time);
+  kill(getpid(), SIGKILL);
+}
+
+bool has_lost_a_peer(const Communicator& own) {
+  return std::filesystem::exists(own.prefix + "closed") ||
+         std::ranges::any_of(own.processes, [](pid_t each) { return getpgid(each) < 0; });
+}
+
 int admit(const void* memory, std::size_t count, int type, int peer, Communicator& own, void* stream) {
   if (group_depth == 0 || !own.has_joined) return kInvalidUsage;
   if (type != kNcclByte || peer < 0 || peer >= own.size || !is_on_device(memory, count) ||
       !is_current(stream))
     return kInvalidArgument;
+  die_if_told(own);
   const bool was_amd = is_amd;
   // The kernels of two communicators may hold each other up. Another thread may be about to abort the first.
   for (int tries = 0; busy != nullptr && busy != &own; ++tries) {
@@ -144,9 +160,7 @@ struct Served {
     Communicator& own = *static_cast<Communicator*>(handle);
     if (!own.has_joined) return *to = meet_the_others(own), 0;
     std::erase_if(own.transfers, finish);
-    if (!own.transfers.empty() &&
-        std::ranges::any_of(own.processes, [](pid_t each) { return getpgid(each) < 0; }))
-      return *to = kRemoteError, 0;
+    if (!own.transfers.empty() && has_lost_a_peer(own)) return *to = kRemoteError, 0;
     if (own.transfers.empty() && busy == &own) busy = nullptr;
     return *to = own.transfers.empty() ? 0 : kNcclInProgress, 0;
   }
