@@ -106,7 +106,8 @@ void throw_breakdown(const std::string& where, const Breakdown& breakdown) {
                     who, breakdown.waited.count()),
         breakdown.ranks);
   }
-  const char* deed = " exited, died, was evicted or dropped the group";
+  const char* deed = breakdown.ranks.size() == 1 ? " exited, died, was evicted or dropped the group"
+                                                 : " exited, died, were evicted or dropped the group";
   if (breakdown.cause == Left) deed = " left the group when a call was interrupted";
   if (breakdown.cause == Shrinking) deed = " left the group to shrink it; call shrink to stay with it";
   throw PeerFailed(who + deed, breakdown.ranks);
