@@ -113,11 +113,11 @@ Leg::Step Leg::convey() {
 }
 
 Leg::Stage Leg::drain() {
-  // Dropping it may break the link, so the peer has been told first.
-  conveyor_.reset();
   while (pipe_->front()) {
     const auto last = front(Kind::End);
     if (last) {
+      // Any sooner, dropping it could break the link under the peer, or let the other leg start in vain.
+      conveyor_.reset();
       attempts_.attempt([&] { link_.throw_own_failure(); });
       const Message message = decode(*last);
       const Arguments& sent = message.header.arguments;

@@ -122,7 +122,8 @@ def test_a_rank_that_is_lost_in_a_transfer_is_named(job, how, call):
 
 @rigs("nccl", links=["nccl"], real=False)
 @pytest.mark.parametrize(
-    ("call", "ranks"), [("send", 2), ("receive", 2), ("ring", 4), pytest.param("sum", 3, marks=SLOW)]
+    ("call", "ranks"),
+    [("send", 2), ("receive", 2), ("ring", 2), ("ring", 4), pytest.param("sum", 3, marks=SLOW)],
 )
 def test_a_rank_is_named_though_its_link_fails_long_before_it_has_ended(job, call, ranks):
     job("slow_death", call, ranks=ranks, passing=[rank for rank in range(ranks) if rank != 1])
@@ -149,6 +150,11 @@ def test_the_host_steps_in_for_a_missing_or_old_library_unless_it_is_forced(job,
 @rigs(links=["nccl"], real=False)
 def test_a_group_outlives_errors_and_stalls_of_the_library(job):
     job("library_errors", ranks=2)
+
+
+@rigs("nccl", links=["nccl"], real=False)
+def test_a_rank_that_fails_in_a_send_does_not_break_the_link_under_its_peer(job):
+    job("late_abort", ranks=2)
 
 
 @rigs("nccl", links=["nccl"])

@@ -164,19 +164,25 @@ def lost(world, link, how, call):
 
 def slow_death(world, link, call):
     """The library reports an error long before rank 1 has ended, as when a driver is slow to let it go."""
-    x = px.asarray(data(0, LENGTH))
+    x = px.asarray(data(0, MIB))
     transfer = {
         "sum": lambda: world.all_reduce_sum(x),
         "send": lambda: world.send(x, 1) if RANK == 0 else world.receive(0),
         "receive": lambda: world.receive(1) if RANK == 0 else world.send(x, 0),
         "ring": lambda: world.send_receive(x, *neighbours(world)),
     }[call]
+    # There is room for a result and one depot, so a second depot would fail first.
+    memory = px.default_device().memory
+    if call == "ring" and world.size == 2:
+        memory.empty_cache()
+        memory.set_budget(memory.stats().reserved_bytes + x.nbytes + 3 * MIB)
     transfer()
     world.barrier()
     with setting("FAKE_GPU_DYING_MS", "1500", [1]), raises(PeerFailed) as caught:
         while True:
             transfer()
     assert caught.value.ranks == [1], caught.value
+    memory.set_budget(0)
     rest = world.shrink()
     if rest.size > 1:
         check_ring(rest, link)
@@ -250,6 +256,20 @@ def library_errors(world, link):
         world.all_reduce_sum(x)
     world.timeout = 60
     check_sum(world, link)
+
+
+def late_abort(world, link):
+    """Rank 0 is inside the library when rank 1 fails. An abort at that moment would give it an error too."""
+    px.default_device().memory.set_budget(BUDGET)
+    check_ring(world, link)
+    x = px.asarray(data(0, LENGTH))
+    with (
+        setting("FAKE_GPU_POLL_MS", "100" if RANK == 1 else "500", world.members),
+        setting("FAKE_GPU_FAIL", "ncclCommGetAsyncError=3@2", [1]),
+        fails_on(world, 1, px.DriverError, "code 3"),
+    ):
+        world.send(x, 0) if RANK == 1 else world.receive(1)
+    check_ring(world, link)
 
 
 def drop_groups_last(world, link):

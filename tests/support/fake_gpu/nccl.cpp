@@ -1,8 +1,11 @@
 // NCCL and RCCL, whose messages are files in the folder FAKE_GPU_FOLDER. As with the real ones, a transfer
-// waits for ever for a frozen peer, and may fail for a dead one. The process aborts where they could hang
-// though all is well. An abort takes FAKE_GPU_ABORT_MS milliseconds, and crashes if the library's destructors
-// run before its thread has ended. With FAKE_GPU_DYING_MS, the process is killed in its next transfer, and
-// its connections close that many milliseconds before it has ended.
+// waits for ever for a frozen peer, and may fail for one that has died or aborted. The process aborts where
+// they could hang though all is well, or if the library's destructors run before an aborting thread has
+// ended. These variables are in milliseconds:
+//
+//   FAKE_GPU_ABORT_MS  how long an abort takes
+//   FAKE_GPU_POLL_MS   how long it takes to ask for a communicator's state
+//   FAKE_GPU_DYING_MS  the next transfer closes its connections, and so much later the process is killed
 #include <unistd.h>
 
 #include <algorithm>
@@ -105,16 +108,19 @@ bool finish(const Transfer& transfer) {
   return std::filesystem::remove(transfer.file);
 }
 
+void close_connections(const Communicator& own) { std::ofstream(own.prefix + "closed").flush(); }
+
 void die_if_told(const Communicator& own) {
   const std::chrono::milliseconds time(setting("FAKE_GPU_DYING_MS", 0));
   if (time.count() == 0) return;
-  publish(own.prefix + "closed", "", 0);
+  close_connections(own);
   std::this_thread::sleep_for(time);
   kill(getpid(), SIGKILL);
 }
 
 bool has_lost_a_peer(const Communicator& own) {
-  return std::filesystem::exists(own.prefix + "closed") ||
+  if (std::filesystem::exists(own.prefix + "closed")) return true;
+  return !own.transfers.empty() &&
          std::ranges::any_of(own.processes, [](pid_t each) { return getpgid(each) < 0; });
 }
 
@@ -159,14 +165,16 @@ struct Served {
   static int state(void* handle, int* to) {
     Communicator& own = *static_cast<Communicator*>(handle);
     if (!own.has_joined) return *to = meet_the_others(own), 0;
+    std::this_thread::sleep_for(std::chrono::milliseconds(setting("FAKE_GPU_POLL_MS", 0)));
     std::erase_if(own.transfers, finish);
-    if (!own.transfers.empty() && has_lost_a_peer(own)) return *to = kRemoteError, 0;
+    if (has_lost_a_peer(own)) return *to = kRemoteError, 0;
     if (own.transfers.empty() && busy == &own) busy = nullptr;
     return *to = own.transfers.empty() ? 0 : kNcclInProgress, 0;
   }
 
   static int abort(void* handle) {
     if (busy == handle) busy = nullptr;
+    close_connections(*static_cast<Communicator*>(handle));
     delete static_cast<Communicator*>(handle);
     const std::chrono::milliseconds time(setting("FAKE_GPU_ABORT_MS", 0));
     thread_local AbortingThread thread;
