@@ -112,27 +112,36 @@ Leg::Step Leg::convey() {
   return Step::Moved;
 }
 
-Leg::Stage Leg::drain() {
-  while (pipe_->front()) {
-    const auto last = front(Kind::End);
-    if (last) {
-      // Any sooner, dropping it could break the link under the peer, or let the other leg start in vain.
-      conveyor_.reset();
+std::optional<std::span<const std::byte>> Leg::find_last_word() {
+  for (; pipe_->front(); pipe_->pop()) {
+    if (const auto last = front(Kind::End)) {
       attempts_.attempt([&] { link_.throw_own_failure(); });
-      const Message message = decode(*last);
-      const Arguments& sent = message.header.arguments;
-      if (message.header.failed) remote_failure_ = payload_text(message.payload);
-      if (sent.dtype) {
-        attempts_.attempt([&] {
-          staging_.reserve(*sent.dtype, sent.own_shape());
-          staging_.output().write(0, message.payload);
-        });
-      }
+      return last;
     }
-    pipe_->pop();
-    if (last) return is_sender_ ? Stage::Done : Stage::End;
   }
-  return stage_;
+  return std::nullopt;
+}
+
+void Leg::stand_by() {
+  if (stage_ == Stage::Drain && link_.has_failed()) find_last_word();
+}
+
+Leg::Stage Leg::drain() {
+  const auto last = find_last_word();
+  if (!last) return stage_;
+  // Any sooner, dropping it could break the link under the peer, or let the other leg start in vain.
+  conveyor_.reset();
+  const Message message = decode(*last);
+  const Arguments& sent = message.header.arguments;
+  if (message.header.failed) remote_failure_ = payload_text(message.payload);
+  if (sent.dtype) {
+    attempts_.attempt([&] {
+      staging_.reserve(*sent.dtype, sent.own_shape());
+      staging_.output().write(0, message.payload);
+    });
+  }
+  pipe_->pop();
+  return is_sender_ ? Stage::Done : Stage::End;
 }
 
 Leg::Step Leg::advance() {

@@ -26,6 +26,9 @@ class Leg : private Pipe {
 
   void attach(Pipe* pipe) { pipe_ = pipe; }
   [[nodiscard]] Step advance();
+  /// In place of `advance`, while the other leg needs the thread. A peer that has answered a link's failure
+  /// may end the phase, and by then that failure must be the call's.
+  void stand_by();
 
   [[nodiscard]] Half half() const { return half_; }
   [[nodiscard]] bool is_done() const { return stage_ == Stage::Done; }
@@ -47,6 +50,8 @@ class Leg : private Pipe {
 
   void push(Kind kind, std::size_t bytes);
   [[nodiscard]] std::optional<std::span<const std::byte>> front(Kind kind);
+  /// Pops all that comes before it.
+  std::optional<std::span<const std::byte>> find_last_word();
   /// Each gives the next stage, or this one if it has to wait.
   [[nodiscard]] Stage say(Kind kind, const Arguments& arguments, Stage next);
   [[nodiscard]] Stage greet();

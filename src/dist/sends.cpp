@@ -99,7 +99,13 @@ class Transfer {
       bool moved = false;
       bool needs_polling = false;
       for (const int side : {0, 1}) {
-        const Leg::Step step = may_run(side) ? legs.at(side).value().advance() : Leg::Step::Done;
+        std::optional<Leg>& leg = legs.at(side);
+        if (!leg) continue;
+        if (!may_run(side)) {
+          leg->stand_by();
+          continue;
+        }
+        const Leg::Step step = leg->advance();
         moved |= step == Leg::Step::Moved;
         needs_polling |= step == Leg::Step::Polling;
       }

@@ -157,6 +157,11 @@ def test_a_rank_that_fails_in_a_send_does_not_break_the_link_under_its_peer(job)
     job("late_abort", ranks=2)
 
 
+@pytest.mark.parametrize("rig", [Rig("cuda", "nccl")], ids=str)
+def test_a_phase_blames_the_rank_whose_link_failed(job):
+    job("mixed_links_in_a_phase", ranks=4, FAKE_GPU_CARDS="aabc")
+
+
 @rigs("nccl", links=["nccl"])
 def test_the_exit_waits_for_aborts(job):
     assert "skipped" not in job("drop_groups_last", ranks=3, FAKE_GPU_ABORT_MS="300")

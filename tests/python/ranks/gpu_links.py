@@ -193,8 +193,10 @@ def setting(name, value, ranks):
     old = os.environ.get(name, "")
     if RANK in ranks:
         os.environ[name] = value
-    yield
-    os.environ[name] = old
+    try:
+        yield
+    finally:
+        os.environ[name] = old
 
 
 def choices(world, link):
@@ -270,6 +272,23 @@ def late_abort(world, link):
     ):
         world.send(x, 0) if RANK == 1 else world.receive(1)
     check_ring(world, link)
+
+
+def mixed_links_in_a_phase(world, link):
+    """Rank 0 fails in a send by IPC. The phase may end while its receive still waits for the library."""
+    px.default_device().memory.set_budget(BUDGET)
+    x = px.asarray(data(0, LENGTH))
+    for _ in range(20):
+        assert_same(world.send_receive(x, *neighbours(world)), data(0, LENGTH))
+        world.barrier()
+        with (
+            raises(px.DriverError if RANK == 0 else px.dist.RemoteFailure) as caught,
+            setting("FAKE_GPU_POLL_MS", "20", [0]),
+            world.phase("ring"),
+            setting("FAKE_GPU_FAIL", "cuLaunchKernelEx=1@1", [0]),
+        ):
+            world.send_receive(x, *neighbours(world))
+        assert RANK == 0 or 0 in caught.value.failures, caught.value
 
 
 def drop_groups_last(world, link):
