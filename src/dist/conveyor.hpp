@@ -32,7 +32,7 @@ class Conveyor {
 
   /// Whether a kernel of its own may be waiting for the peer. The driver could hold other work of this thread
   /// up behind that, and then nobody would notice if the peer died. Both ends get past this by themselves,
-  /// unless one fails. That one waits only for transfers that began after its own, so there is no cycle.
+  /// unless one fails. A failed end waits only for transfers that began later, so there is no cycle.
   [[nodiscard]] virtual bool needs_the_thread() const { return false; }
 
   /// For `explain`, once it is done: what carried the data, or null for the host's memory.

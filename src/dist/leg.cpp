@@ -122,6 +122,7 @@ std::optional<std::span<const std::byte>> Leg::find_last_word() {
   return std::nullopt;
 }
 
+// A leg whose link has failed was matched, so it meets no Standoff.
 void Leg::stand_by() {
   if (stage_ == Stage::Drain && link_.has_failed()) find_last_word();
 }

@@ -50,7 +50,7 @@ class Leg : private Pipe {
 
   void push(Kind kind, std::size_t bytes);
   [[nodiscard]] std::optional<std::span<const std::byte>> front(Kind kind);
-  /// Pops all that comes before it.
+  /// Pops all that comes before it. Once it is there, a failure of the link becomes the call's.
   std::optional<std::span<const std::byte>> find_last_word();
   /// Each gives the next stage, or this one if it has to wait.
   [[nodiscard]] Stage say(Kind kind, const Arguments& arguments, Stage next);
