@@ -19,7 +19,9 @@ def claim(item):
 def pytest_runtestloop(session):
     if session.testsfailed or session.config.option.collectonly:
         return None  # The usual loop runs nothing then, and says why.
-    for item in filter(claim, session.items):
+    # A slow test that started late would run on long after the other processes had ended.
+    slow_first = sorted(session.items, key=lambda item: item.get_closest_marker("slow") is None)
+    for item in filter(claim, slow_first):
         # The next test is not known yet, so every fixture ends with this one.
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
         if session.shouldfail or session.shouldstop:

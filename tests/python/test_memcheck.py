@@ -21,7 +21,7 @@ fi
 TESTS = """
 import pytest
 
-@pytest.mark.parametrize("number", range(40))
+@pytest.mark.parametrize("number", [*range(39), pytest.param(39, marks=pytest.mark.slow)])
 def test_number(number):
     with open("ran.txt", "a") as file:
         print(number, file=file)
@@ -48,6 +48,12 @@ def test_each_test_runs_once_and_its_failure_counts(memcheck, tmp_path, failing,
     result = memcheck(3, sys.executable, "-m", "pytest", "-p", "claims", "test_numbers.py")
     assert result.returncode == status, result.stdout
     assert sorted(map(int, (tmp_path / "ran.txt").read_text().split())) == list(range(40))
+
+
+def test_slow_tests_start_first(memcheck, tmp_path):
+    (tmp_path / "test_numbers.py").write_text(TESTS.format(failing=None))
+    assert memcheck(1, sys.executable, "-m", "pytest", "-p", "claims").returncode == 0
+    assert list(map(int, (tmp_path / "ran.txt").read_text().split())) == [39, *range(39)]
 
 
 def test_a_file_that_cannot_be_collected_fails_the_run(memcheck, tmp_path):
