@@ -41,7 +41,13 @@ def started(*words, **options):
 
 def finished(*words, given="", patience=PATIENCE, **options):
     with started(*words, **options) as process:
-        out, err = process.communicate(given, timeout=patience)
+        try:
+            out, err = process.communicate(given, timeout=patience)
+        except subprocess.TimeoutExpired as late:
+            print(
+                b"".join(filter(None, [late.stdout, late.stderr])).decode(errors="replace"), file=sys.stderr
+            )
+            raise
     return subprocess.CompletedProcess(words, process.returncode, out, err)
 
 
@@ -60,14 +66,6 @@ def mpirun():
 
 def rank_program(name):
     return [sys.executable, Path(__file__).parent / "ranks" / f"{name}.py"]
-
-
-def state_of(pid):
-    """The letter that `ps` shows, or "X" if the process is gone."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
-    except (FileNotFoundError, ProcessLookupError):
-        return "X"
 
 
 def eventually(condition):

@@ -16,7 +16,8 @@ from pathlib import Path
 
 import pytest
 
-from launching import launcher, started, state_of
+from launching import launcher, started
+from ranks.processes import state_of
 
 # A frozen rank stays so, is woken once it is evicted, or is woken at about the time that the others decide.
 FAULTS = ["kill", "freeze", "kill", "wake", "pause"]

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import phalanx as px
-from launching import PATIENCE, eventually, finished, launcher, rank_program, started, state_of
+from launching import PATIENCE, eventually, finished, launcher, rank_program, started
+from ranks.processes import state_of
 
 # Each rank is a script that waits for a child of its own, and prints the process ids of both.
 WITH_A_CHILD = "sleep 300 & echo $$ $!; wait"

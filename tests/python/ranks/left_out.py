@@ -4,21 +4,15 @@ import os
 import signal
 import sys
 import time
-from pathlib import Path
 
 import pytest
+from processes import wait_for_state, wake
 
 import phalanx as px
 
 fate = sys.argv[1]
 world = px.dist.init()
 pid = int(world.broadcast(px.asarray(os.getpid()), 1))
-
-
-def wait_for_state(letters):
-    while Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] not in letters:
-        time.sleep(0.01)
-
 
 if world.rank == 1:
     print(pid, flush=True)
@@ -33,7 +27,7 @@ if fate == "named":  # They go on without a shrink.
         world.barrier()
     sys.exit()
 
-wait_for_state({"exits": "Z", "busy": "S"}.get(fate, "T"))
+wait_for_state(pid, {"exits": "Z", "busy": "S"}.get(fate, "T"))
 world.timeout = 0.2
 while True:
     try:
@@ -43,5 +37,5 @@ while True:
         continue
 assert list(survivors.members) == [0, 2]
 if fate == "woken" and world.rank == 0:
-    os.kill(pid, signal.SIGCONT)
-    wait_for_state("Z")
+    wake(pid)
+    wait_for_state(pid, "Z")

@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+from processes import wake
 from scenario import LARGE, RANK, assert_ring_works, assert_usable, main, raises, report_success
 from values import check_shape
 
@@ -52,12 +53,12 @@ def wait_for(path):
 
 
 def freeze(world):
-    """Stops rank 1, and gives the others what wakes it."""
+    """Stops rank 1, and returns its process id."""
     pid = world.broadcast(px.asarray(os.getpid()), 1).item()
     world.barrier()
     if world.rank == 1:
         os.kill(pid, signal.SIGSTOP)
-    return lambda: os.kill(pid, signal.SIGCONT)
+    return pid
 
 
 def killed(world, _):
@@ -120,21 +121,24 @@ def exits(world, _):
     assert_stays_lost(world, PeerFailed)
 
 
-def frozen(world, _):
-    wake = freeze(world)
+def frozen(world, folder):
+    told = Path(folder) / "told"
+    pid = freeze(world)
     if world.rank == 0:
         world.timeout = 1
         start = time.monotonic()
         assert_lost(world.barrier, Timeout)
         assert time.monotonic() - start >= 1
-        wake()
+        wake(pid)
     assert_stays_lost(world, Timeout)
+    # Under MPI, ranks that exit give a silent one only a few seconds before they end the job.
+    told.touch() if world.rank == 1 else wait_for(told)
 
 
 def evicted(world, folder):
     told = Path(folder) / "told"
     pair = world.subgroup([0, 1])
-    wake = freeze(world)
+    pid = freeze(world)
     if world.rank == 1:
         for call in [world.barrier, pair.barrier, lambda: world.send(px.ones(LARGE), 0), world.shrink]:
             with raises(Evicted):
@@ -147,7 +151,7 @@ def evicted(world, folder):
     assert_lost(world.barrier, Timeout)
     group = assert_goes_on(world)
     if world.rank == 0:
-        wake()
+        wake(pid)
     check_shape(group, (LARGE,))
     wait_for(told)
 
@@ -185,7 +189,7 @@ def interrupted(world, _):
         threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
         with raises(KeyboardInterrupt):
             world.barrier()
-        os.kill(absent, signal.SIGCONT)
+        wake(absent)
     if world.transport == "mpi":
         # There a rank cannot take back that it arrived, so this one call may pass.
         with contextlib.suppress(PeerFailed):

@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from processes import wake
 from scenario import LARGE, RANK, assert_ring_works, assert_usable, join, raises, report_success
 
 import phalanx as px
@@ -117,7 +118,8 @@ def wakes_evicted():
     group = world.shrink()
     group.timeout = 60
     group.barrier()
-    os.kill(pid, signal.SIGCONT)
+    if world.rank == 0:
+        wake(pid)
     time.sleep(8)
     assert_usable(group)
 
