@@ -70,6 +70,7 @@ def test_a_file_that_cannot_be_collected_fails_the_run(memcheck, tmp_path):
         ("...========= Error in printing record", 0, 1),
         ("========= Error in printing record", 99, 99),
         ("========= Internal Sanitizer Error: it didn't track the launch", 0, 1),
+        ("========= Target application terminated before first instrumented API call", 0, 1),
         ("Segmentation fault", 139, 1),
     ],
 )
