@@ -5,7 +5,12 @@ PHALANX_TEST_CLAIMS  a new folder. A process runs a test only if it was the firs
 
 import hashlib
 import os
+import subprocess
+import sys
 from pathlib import Path
+
+# A program that starts CUDA, and has nothing of Phalanx in it.
+PROBE, PROBE_SECONDS = "import ctypes; ctypes.CDLL('libcuda.so.1').cuInit(0)", 30
 
 
 def claim(item):
@@ -16,14 +21,34 @@ def claim(item):
     return True
 
 
+def sanitizer_is_stuck():
+    try:
+        subprocess.run([sys.executable, "-c", PROBE], capture_output=True, timeout=PROBE_SECONDS, check=False)
+    except subprocess.TimeoutExpired:
+        return True
+    return False
+
+
+def pytest_runtest_logreport(report):
+    # The summary comes only at the end, which a run that hangs later never reaches.
+    if report.failed:
+        print(f"\n{report.nodeid} failed:\n{report.longreprtext}\n{report.capstderr}", flush=True)
+
+
 def pytest_runtestloop(session):
     if session.testsfailed or session.config.option.collectonly:
         return None  # The usual loop runs nothing then, and says why.
     # A slow test that started late would run on long after the other processes had ended.
     slow_first = sorted(session.items, key=lambda item: item.get_closest_marker("slow") is None)
     for item in filter(claim, slow_first):
+        failures = session.testsfailed
         # The next test is not known yet, so every fixture ends with this one.
         item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        if session.testsfailed > failures and sanitizer_is_stuck():
+            print(
+                "\nA process without Phalanx hangs under this sanitizer too, so this copy stops.", flush=True
+            )
+            break
         if session.shouldfail or session.shouldstop:
             break
     return True

@@ -56,6 +56,21 @@ def test_slow_tests_start_first(memcheck, tmp_path):
     assert list(map(int, (tmp_path / "ran.txt").read_text().split())) == [39, *range(39)]
 
 
+@pytest.mark.parametrize(
+    ("probe", "seconds", "ran"), [("pass", 60, 40), ("import time; time.sleep(60)", 0.1, 2)]
+)
+def test_a_failure_stops_a_copy_only_if_its_sanitizer_is_stuck(memcheck, tmp_path, probe, seconds, ran):
+    (tmp_path / "test_numbers.py").write_text(TESTS.format(failing=0))
+    (tmp_path / "conftest.py").write_text(
+        f"import claims\nclaims.PROBE, claims.PROBE_SECONDS = {probe, seconds}"
+    )
+    result = memcheck(1, sys.executable, "-m", "pytest", "-p", "claims")
+    assert result.returncode == 1
+    assert len((tmp_path / "ran.txt").read_text().split()) == ran
+    assert ("this copy stops" in result.stdout) == (ran < 40)
+    assert "assert 0 != 0" in result.stdout.partition("= FAILURES =")[0]
+
+
 def test_a_file_that_cannot_be_collected_fails_the_run(memcheck, tmp_path):
     (tmp_path / "test_numbers.py").write_text(TESTS.format(failing=None))
     (tmp_path / "test_broken.py").write_text("raise ImportError")
