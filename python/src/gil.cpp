@@ -4,11 +4,17 @@
 #include <optional>
 #include <thread>
 
+#include "core/exit.hpp"
 #include "core/interrupt.hpp"
 #include "park.hpp"
 
 namespace phalanx::python {
 namespace {
+
+thread_local int gil_releases = 0;
+
+/// Such a thread would be parked on its way back.
+bool is_abandoned() { return gil_releases > 0 && Py_IsInitialized() == 0; }
 
 void take_gil(PyThreadState* state) noexcept {
   park_at_shutdown([state] { PyEval_RestoreThread(state); });
@@ -32,7 +38,12 @@ void sleep_without_gil(std::chrono::milliseconds time) {
 
 }  // namespace
 
-ReleaseGil::~ReleaseGil() { take_gil(state_); }
+ReleaseGil::ReleaseGil() : state_(PyEval_SaveThread()) { ++gil_releases; }
+
+ReleaseGil::~ReleaseGil() {
+  take_gil(state_);
+  --gil_releases;
+}
 
 bool is_only_thread() {
   PyThreadState* own = PyThreadState_Get();
@@ -62,6 +73,12 @@ HoldGil::~HoldGil() {
 void cooperate_in_waits() {
   core::set_interrupt_check(check_signals);
   core::set_sleep(sleep_without_gil);
+}
+
+void cooperate_in_exit() {
+  // The thread that ends the interpreter need not be the one that imports this.
+  Py_AtExit(core::watch_thread_for_exit);
+  core::set_abandonment_check(is_abandoned);
 }
 
 }  // namespace phalanx::python

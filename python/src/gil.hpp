@@ -12,7 +12,7 @@ namespace phalanx::python {
 /// thread comes back to an interpreter that is shutting down. It also works as a `nb::call_guard`.
 class ReleaseGil {
  public:
-  ReleaseGil() : state_(PyEval_SaveThread()) {}
+  ReleaseGil();
   ~ReleaseGil();
   ReleaseGil(const ReleaseGil&) = delete;
   ReleaseGil& operator=(const ReleaseGil&) = delete;
@@ -60,5 +60,8 @@ class HoldGil {
 /// Makes the library's waits let other threads run, run Python's signal handlers, and throw what those raise
 /// as `nb::python_error`.
 void cooperate_in_waits();
+
+/// Keeps daemon threads that outlive the interpreter out of the libraries that shut down after it.
+void cooperate_in_exit();
 
 }  // namespace phalanx::python

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "bindings.hpp"
-#include "core/exit.hpp"
 #include "core/library.hpp"
 #include "core/package_folders.hpp"
 #include "signatures.hpp"
@@ -68,8 +67,7 @@ NB_MODULE(_core, module) {
   namespace python = phalanx::python;
   // The dtypes and the error classes are kept for the life of the process on purpose.
   nanobind::set_leak_warnings(false);
-  // The thread that ends the interpreter need not be the one that imports this.
-  Py_AtExit(phalanx::core::watch_thread_for_exit);
+  python::cooperate_in_exit();
   python::cooperate_in_waits();
   python::pass_on_import_folders();
   module.attr("__version__") = std::string(phalanx::version()).c_str();

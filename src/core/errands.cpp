@@ -1,7 +1,6 @@
 #include "core/errands.hpp"
 
 #include <chrono>
-#include <cstdio>
 #include <exception>
 #include <thread>
 #include <utility>
@@ -12,9 +11,6 @@ namespace phalanx::core {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-/// Long, since giving up costs the program its own exit handlers, and a busy GPU makes healthy work slow.
-constexpr std::chrono::seconds kErrandPatience{30};
 
 /// A library also runs while a thread ends, to free what it kept for it. Only a join shows that this is over.
 void run_to_the_end_of_a_thread(const std::function<void()>& work) {
@@ -30,13 +26,7 @@ void run_to_the_end_of_a_thread(const std::function<void()>& work) {
 }  // namespace
 
 Errands::Errands(const char* what) {
-  before_exit([this, what] {
-    static const auto deadline = Clock::now() + kErrandPatience;
-    if (await(deadline)) return;
-    (void)std::fprintf(stderr, "phalanx: %s did not end within %d s, so exit handlers are skipped\n", what,
-                       static_cast<int>(kErrandPatience.count()));
-    skip_exit_handlers();
-  });
+  before_exit([this, what] { await_or_skip_exit_handlers(what, [this] { return !are_under_way(); }); });
 }
 
 bool Errands::start(std::function<void()> work) {

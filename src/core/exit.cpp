@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <utility>
@@ -29,9 +30,25 @@ thread_local bool has_made_calls = false;
 std::atomic<Clock::time_point> exit_deadline{Clock::time_point::max()};
 /// The destructors of drivers take a fraction of this.
 constexpr std::chrono::seconds kTeardown{2};
+/// Long, since giving up costs the program its own exit handlers, and a busy host makes healthy work slow.
+constexpr std::chrono::seconds kLibraryPatience{30};
 
+std::atomic<bool (*)()> abandonment_check{nullptr};
+thread_local int mutexes_held = 0;
+
+// The holder of a mutex goes on, since the exit waits for it.
 bool must_stand_back() {
-  return exiting && exiting_thread != std::this_thread::get_id() && Clock::now() < exit_deadline.load();
+  if (!exiting || exiting_thread == std::this_thread::get_id() || mutexes_held > 0) return false;
+  const auto is_abandoned = abandonment_check.load();
+  return Clock::now() < exit_deadline.load() || (is_abandoned != nullptr && is_abandoned());
+}
+
+bool await_until(Clock::time_point deadline, FunctionRef<bool()> is_done) {
+  while (!is_done()) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return true;
 }
 
 void make_calls() {
@@ -77,11 +94,16 @@ struct Trigger {
 }  // namespace
 
 bool await_for_exit(FunctionRef<bool()> is_done) {
-  for (const auto deadline = Clock::now() + kExitPatience; !is_done();) {
-    if (Clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-  return true;
+  return await_until(Clock::now() + kExitPatience, is_done);
+}
+
+bool await_or_skip_exit_handlers(const char* what, FunctionRef<bool()> is_done) {
+  static const auto deadline = Clock::now() + kLibraryPatience;
+  if (await_until(deadline, is_done)) return true;
+  (void)std::fprintf(stderr, "phalanx: %s did not end within %d s, so exit handlers are skipped\n", what,
+                     static_cast<int>(kLibraryPatience.count()));
+  skip_exit_handlers();
+  return false;
 }
 
 void watch_thread_for_exit() {
@@ -101,20 +123,32 @@ bool is_exiting() { return exiting; }
 
 bool runs_exit_handlers() { return exiting && has_made_calls; }
 
+void set_abandonment_check(bool (*check)()) { abandonment_check = check; }
+
 void stand_back_from_exit() {
   while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
 void ExitMutex::lock() {
   mutex_.lock();
-  if (!must_stand_back()) return;
+  if (must_stand_back()) {
+    mutex_.unlock();
+    stand_back_from_exit();
+    mutex_.lock();
+  }
+  ++mutexes_held;
+}
+
+void ExitMutex::unlock() {
+  --mutexes_held;
   mutex_.unlock();
-  stand_back_from_exit();
-  mutex_.lock();
 }
 
 bool ExitMutex::drain() {
-  return await_for_exit([&] { return std::unique_lock(mutex_, std::try_to_lock).owns_lock(); });
+  const auto is_free = [&] { return std::unique_lock(mutex_, std::try_to_lock).owns_lock(); };
+  // A thread that exits from a signal handler may be the holder itself.
+  if (mutexes_held > 0) return await_for_exit(is_free);
+  return await_or_skip_exit_handlers("another thread's work on a device", is_free);
 }
 
 void set_farewell(void (*function)(int)) {

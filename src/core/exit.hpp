@@ -9,11 +9,15 @@
 
 namespace phalanx::core {
 
-/// The longest that the exit of the process waits for one piece of work.
+/// The longest that the exit of the process waits for a piece of work that exit handlers cannot harm.
 inline constexpr std::chrono::seconds kExitPatience{5};
 
 /// Asks `is_done` until it is true, within that patience. False if it never was.
 bool await_for_exit(FunctionRef<bool()> is_done);
+
+/// For a call of `before_exit`, and work inside a library that would crash or hang if it shut down. All such
+/// waits share 30 s. After that this skips the exit handlers, names `what` in a warning, and gives false.
+bool await_or_skip_exit_handlers(const char* what, FunctionRef<bool()> is_done);
 
 /// Calls `function` once when the process exits. If a watched thread is the one that exits, that is before
 /// all exit handlers, even those that are registered later. Thread-safe.
@@ -29,15 +33,20 @@ void watch_thread_for_exit();
 /// True after the last of them, on the thread that exits. Any library may have shut down by then.
 [[nodiscard]] bool runs_exit_handlers();
 
-/// While another thread ends the process, sleeps. That has a limit, since a destructor may join this thread.
+/// `check` tells if the calling thread is abandoned: it will never leave the library, so nobody can join it.
+/// It is called only during the exit, from any thread.
+void set_abandonment_check(bool (*check)());
+
+/// While another thread ends the process, sleeps, unless the caller holds an ExitMutex. An abandoned thread
+/// sleeps for good. For others there is a limit, since a destructor may join them.
 void stand_back_from_exit();
 
 /// A mutex that other threads stay away from while one ends the process.
 class ExitMutex {
  public:
   void lock();
-  void unlock() { mutex_.unlock(); }
-  /// For the thread that exits: waits, within its patience, until no other holds it. False if one still does.
+  void unlock();
+  /// For the thread that exits: waits until no other holds it, or skips the exit handlers and gives false.
   bool drain();
 
  private:

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <thread>
 
 #include <gtest/gtest.h>
@@ -95,6 +96,42 @@ void exit_without_handlers() {
   std::exit(3);
 }
 
+thread_local bool is_abandoned = false;
+
+void exit_beside_a_thread_that_locks(bool abandoned) {
+  static ExitMutex mutex;
+  static std::atomic<int> rounds{0};
+  set_abandonment_check([] { return is_abandoned; });
+  before_exit([] { mutex.drain(); });
+  std::thread([abandoned] {
+    is_abandoned = abandoned;
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+      const std::scoped_lock lock(mutex);
+      ++rounds;
+    }
+  }).detach();
+  while (rounds == 0) std::this_thread::yield();
+  std::atexit([] {
+    const int before = rounds;
+    (void)std::fputs(await_for_exit([&] { return rounds > before; }) ? "went on" : "stayed out", stderr);
+  });
+  std::exit(3);
+}
+
+void exit_beside_a_long_step_that_needs_two_locks() {
+  static ExitMutex outer;
+  static ExitMutex inner;
+  before_exit([] { outer.drain(); });
+  std::thread([] {
+    const std::scoped_lock first(outer);
+    is_in_library = true;
+    std::this_thread::sleep_for(kExitPatience + std::chrono::seconds(1));
+    const std::scoped_lock second(inner);
+    is_in_library = false;
+  }).detach();
+  exit_once_in_library();
+}
+
 // A child that starts afresh has no threads or handlers from other tests.
 class ExitDeathTest : public ::testing::Test {
   void SetUp() override {
@@ -118,6 +155,15 @@ TEST_F(ExitDeathTest, AThreadThatWaitsForInputHoldsNothingUpAndCostsNoOutput) {
   const char* const both = "before after |after before ";
   EXPECT_EXIT(exit_beside_a_reader([] { return stdin; }), ExitedWithCode(3), both);
   EXPECT_EXIT(exit_beside_a_reader([] { return std::tmpfile(); }), ExitedWithCode(3), both);
+}
+
+TEST_F(ExitDeathTest, OnlyAThreadThatCanBeJoinedGoesOnDuringASlowExit) {
+  EXPECT_EXIT(exit_beside_a_thread_that_locks(false), ExitedWithCode(3), "went on");
+  EXPECT_EXIT(exit_beside_a_thread_that_locks(true), ExitedWithCode(3), "stayed out");
+}
+
+TEST_F(ExitDeathTest, HandlersRunAfterALongStepOfAnotherThread) {
+  EXPECT_EXIT(exit_beside_a_long_step_that_needs_two_locks(), ExitedWithCode(3), "in time");
 }
 
 TEST_F(ExitDeathTest, NoErrandStartsDuringTheExit) {

@@ -311,6 +311,27 @@ def test_after_fork_the_child_has_only_the_cpu(run):
     run(source, FAKE_GPU_DEVICES="2")
 
 
+def test_a_daemon_thread_stays_out_of_a_driver_that_is_slow_to_shut_down(run):
+    source = """
+        import threading, time
+
+        def compute():
+            y = px.ones(100)
+            while True:
+                y = px.sin(y)
+                running.set()
+                px.sum(y).item()
+
+        running = threading.Event()
+        assert_works()
+        threading.Thread(target=compute, daemon=True).start()
+        print(running.wait(60))
+        # The thread is now in a compile, and has yet to read the result.
+        time.sleep(0.05)
+    """
+    assert run(source, PHALANX_CACHE_DIR="off", FAKE_GPU_SHUTDOWN_MS="3000") == "True"
+
+
 @pytest.mark.parametrize("vendor", [ROCM], ids=["rocm"], indirect=True)
 def test_the_library_that_forwards_hip_to_cuda(run, fake, bin_dir):
     forwarded = dict.fromkeys(LIBRARIES[3:], str(bin_dir / "libphalanx_hip_on_cuda.so"))

@@ -129,14 +129,20 @@ void Connection::poll_after(const std::function<void()>& request) {
 }
 
 void Connection::settle_for_exit() noexcept {
-  core::await_for_exit([&] {
+  const auto is_idle = [&] {
     const std::unique_lock lock(progress_, std::try_to_lock);
     if (!lock) return false;
     if (finished_ >= submitted_) return true;
     if (const std::scoped_lock reports(reports_); loss_) return true;
     api().poll(handle, 0, nullptr);
     return false;
-  });
+  };
+  // A software driver compiles and runs the work on threads of its own.
+  if (adapter.info.kind == DeviceKind::Software) {
+    core::await_or_skip_exit_handlers("the work of a software GPU", is_idle);
+  } else {
+    core::await_for_exit(is_idle);
+  }
 }
 
 void Connection::wait(std::uint64_t submissions) {

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <map>
+#include <thread>
 #include <vector>
 
 #include "support/fake_gpu/fake.hpp"
@@ -53,8 +55,23 @@ int give(T* to, Value value) {
   return 0;
 }
 
+std::chrono::milliseconds shutdown_time() {
+  return std::chrono::milliseconds(setting("FAKE_GPU_SHUTDOWN_MS", 0));
+}
+
+void shut_down() {
+  {
+    const std::scoped_lock lock(mutex);
+    is_shut_down = true;
+  }
+  std::this_thread::sleep_for(shutdown_time());
+}
+
 struct Served : MemoryFunctions, StreamFunctions {
-  static int init(unsigned /*flags*/) { return setting("FAKE_GPU_DEVICES", 1) == 0 ? kNoDevice : 0; }
+  static int init(unsigned /*flags*/) {
+    if (shutdown_time().count() > 0) std::atexit(shut_down);
+    return setting("FAKE_GPU_DEVICES", 1) == 0 ? kNoDevice : 0;
+  }
   static int version(int* to) { return give(to, setting("FAKE_GPU_RELEASE", is_amd ? 60'300'000 : 13'000)); }
   static int error_string(int /*status*/, const char** to) { return give(to, "a fake failure"); }
   static int clear_error() { return 0; }

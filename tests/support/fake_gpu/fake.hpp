@@ -10,9 +10,11 @@
 //   FAKE_GPU_ARCHITECTURE  such as 90 or gfx90a
 //   FAKE_GPU_MEMORY        in bytes
 //   FAKE_GPU_PAGING        0 for a device without virtual memory management
+//   FAKE_GPU_SHUTDOWN_MS   how long the driver takes to shut down at exit. Any call from then on aborts
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <optional>
@@ -33,6 +35,7 @@ constexpr int kNotInCapture = 900;
 inline std::recursive_mutex mutex;
 /// Whether the present call came by one of AMD's names.
 inline bool is_amd = false;
+inline bool is_shut_down = false;
 
 inline std::string setting(const char* name, const std::string& otherwise) {
   const char* text = std::getenv(name);
@@ -64,6 +67,10 @@ inline std::optional<int> planned_failure(std::string_view symbol) {
 template <class Function, class... Arguments>
 int serve(std::string_view symbol, Function function, Arguments... arguments) {
   const std::scoped_lock lock(mutex);
+  if (is_shut_down) {
+    (void)std::fputs((std::string(symbol) + " was called after the shutdown began\n").c_str(), stderr);
+    std::abort();
+  }
   if (const auto status = planned_failure(symbol)) return *status;
   is_amd = !symbol.starts_with("cu") && !symbol.starts_with("nv");
   return function(arguments...);
