@@ -19,6 +19,14 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 phalanx_compile_in_batches(_core)
 target_link_libraries(_core PRIVATE phalanx phalanx_internals)
 
+# src/park.cpp says why these functions of Python are wrapped.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/park.cpp)
+  file(STRINGS src/park.cpp wrapped REGEX "^PARK_")
+  list(TRANSFORM wrapped REPLACE "^PARK_.\\((.*)\\)$" "LINKER:--wrap=\\1")
+  target_link_options(_core PRIVATE ${wrapped})
+endif()
+
 # With PYTHONPATH set to this build folder, `import phalanx` needs no installation.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/phalanx)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "park.hpp"
 #include "text.hpp"
 
 namespace phalanx::python {
@@ -10,7 +9,7 @@ namespace {
 
 SharedObject share(nb::handle object) {
   return {object.inc_ref().ptr(), [](PyObject* last) {
-            if (const HoldGil held; held) park_at_shutdown([last] { Py_DECREF(last); });
+            if (const HoldGil held; held) Py_DECREF(last);
           }};
 }
 
@@ -26,13 +25,6 @@ void check_callable(nb::handle value, const char* op) {
     throw TypeError(fmt::format("{}: expected a function, got {}", op, type_of(value)));
 }
 
-nb::object call_from_library(nb::handle function, const nb::tuple& arguments) {
-  PyObject* result = nullptr;
-  park_at_shutdown([&] { result = PyObject_CallObject(function.ptr(), arguments.ptr()); });
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
-
 CallbackError::CallbackError(nb::handle exception)
     : exception_(share(exception)), text_(one_line(exception)) {}
 
@@ -43,7 +35,7 @@ Callback::Callback(nb::handle function, const char* op) : function_(share(functi
 void Callback::call(const nb::tuple& arguments) const {
   try {
     // What it gives is dropped at once, since it may be the array that a hook has just popped.
-    (void)call_from_library(function_.get(), arguments);
+    nb::handle(function_.get())(*arguments);
   } catch (const nb::python_error& error) {
     throw CallbackError(error.value());
   }

@@ -19,9 +19,6 @@ using SharedObject = std::shared_ptr<PyObject>;
 /// Throws TypeError unless `value` can be called.
 void check_callable(nb::handle value, const char* op);
 
-/// `function(*arguments)`, for a thread with frames of the library on its stack. It needs the GIL.
-[[nodiscard]] nb::object call_from_library(nb::handle function, const nb::tuple& arguments);
-
 /// What a Callback raised. Its text is one line, such as "KeyError: 3".
 class CallbackError : public std::exception {
  public:

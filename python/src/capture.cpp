@@ -37,7 +37,7 @@ StructuredGraph capture_of(nb::handle function, const nb::args& arguments, nb::h
     const HoldGil held;
     if (!held) throw InvalidState("capture: the interpreter is shutting down");
     std::vector<Array> arrays;
-    result = Structure(call_from_library(function, to_tuple(placeholders)), arrays);
+    result = Structure(function(*to_tuple(placeholders)), arrays);
     return arrays;
   };
   Graph graph =

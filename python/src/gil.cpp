@@ -6,18 +6,18 @@
 
 #include "core/exit.hpp"
 #include "core/interrupt.hpp"
-#include "park.hpp"
 
 namespace phalanx::python {
 namespace {
 
 thread_local int gil_releases = 0;
+thread_local bool ends_interpreter = false;  ///< From Python's exit handlers until it is gone.
 
-/// Such a thread would be parked on its way back.
-bool is_abandoned() { return gil_releases > 0 && Py_IsInitialized() == 0; }
-
-void take_gil(PyThreadState* state) noexcept {
-  park_at_shutdown([state] { PyEval_RestoreThread(state); });
+core::ExitRole exit_role() {
+  if (Py_IsInitialized() != 0) return core::ExitRole::None;
+  if (ends_interpreter) return core::ExitRole::Ending;
+  // Such a thread would be parked on its way back.
+  return gil_releases > 0 ? core::ExitRole::Abandoned : core::ExitRole::None;
 }
 
 // PyGILState_Check says yes to every thread once the interpreter is gone.
@@ -41,7 +41,7 @@ void sleep_without_gil(std::chrono::milliseconds time) {
 ReleaseGil::ReleaseGil() : state_(PyEval_SaveThread()) { ++gil_releases; }
 
 ReleaseGil::~ReleaseGil() {
-  take_gil(state_);
+  PyEval_RestoreThread(state_);
   --gil_releases;
 }
 
@@ -57,10 +57,10 @@ HoldGil::HoldGil() {
   if (has_gil(state)) {
     way_ = Way::HadIt;
   } else if (state != nullptr) {
-    take_gil(state);
+    PyEval_RestoreThread(state);
     way_ = Way::TookIt;
   } else if (Py_IsInitialized() != 0) {
-    park_at_shutdown([] { PyGILState_Ensure(); });
+    PyGILState_Ensure();
     way_ = Way::MadeState;
   }
 }
@@ -77,8 +77,14 @@ void cooperate_in_waits() {
 
 void cooperate_in_exit() {
   // The thread that ends the interpreter need not be the one that imports this.
-  Py_AtExit(core::watch_thread_for_exit);
-  core::set_abandonment_check(is_abandoned);
+  nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function([] {
+    ends_interpreter = true;
+    core::set_exit_role_check(exit_role);
+  }));
+  Py_AtExit([] {
+    ends_interpreter = false;
+    core::watch_thread_for_exit();
+  });
 }
 
 }  // namespace phalanx::python

@@ -8,8 +8,8 @@
 
 namespace phalanx::python {
 
-/// Releases the GIL while it lives. Unlike nanobind's guard, it does not abort the process when a daemon
-/// thread comes back to an interpreter that is shutting down. It also works as a `nb::call_guard`.
+/// Releases the GIL while it lives. Unlike nanobind's guard, it lets the exit see that the thread has yet to
+/// come back to the interpreter. It also works as a `nb::call_guard`.
 class ReleaseGil {
  public:
   ReleaseGil();
@@ -61,7 +61,8 @@ class HoldGil {
 /// as `nb::python_error`.
 void cooperate_in_waits();
 
-/// Keeps daemon threads that outlive the interpreter out of the libraries that shut down after it.
+/// Cancels the work of daemon threads that outlive the interpreter, and keeps them out of the libraries that
+/// shut down after it.
 void cooperate_in_exit();
 
 }  // namespace phalanx::python

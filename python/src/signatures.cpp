@@ -40,9 +40,10 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count, Py
 }
 
 PyObject* signature(PyObject* self, void* /*closure*/) {
-  const nb::object module = nb::steal(PyImport_ImportModule("phalanx._signatures"));
-  return module.is_valid() ? PyObject_CallMethod(module.ptr(), "signature_of", "O", target_of(self))
-                           : nullptr;
+  return guarded(nullptr, [&] {
+    const nb::handle target = target_of(self);
+    return nb::module_::import_("phalanx._signatures").attr("signature_of")(target).release().ptr();
+  });
 }
 
 // A string tells pickle to save a reference to that name in the module.

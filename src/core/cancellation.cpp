@@ -45,14 +45,16 @@ void run_cancellably(const std::function<void()>& work) {
   }
 }
 
+void cancel_watched_work() { seen = true; }
+
 SignalWatch::SignalWatch(bool wanted) {
   if (!wanted || !cancellable || !has_interrupt_check()) return;
   const std::scoped_lock lock(watches_mutex);
+  watching_ = true;
+  if (watches++ == 0) seen = false;
   struct sigaction action{};
   if (sigaction(SIGINT, nullptr, &action) != 0 || (action.sa_flags & SA_SIGINFO) != 0) return;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
-  watching_ = true;
-  if (watches++ == 0) seen = false;
   if (action.sa_handler == note_signal) return;
   programs_handler = std::exchange(action.sa_handler, note_signal);
   sigaction(SIGINT, &action, nullptr);

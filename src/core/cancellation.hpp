@@ -12,6 +12,9 @@ namespace phalanx::core {
 /// begun again.
 void run_cancellably(const std::function<void()>& work);
 
+/// Acts as Ctrl-C on each SignalWatch that is watching now, but sends no signal.
+void cancel_watched_work();
+
 /// Notes SIGINT while it lives, and passes it on to the program's handler. It does nothing outside
 /// `run_cancellably`, or if no interrupt check is set.
 class SignalWatch {

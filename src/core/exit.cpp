@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/cancellation.hpp"
 #include "core/flush.hpp"
 #include "core/system.hpp"
 
@@ -33,14 +34,46 @@ constexpr std::chrono::seconds kTeardown{2};
 /// Long, since giving up costs the program its own exit handlers, and a busy host makes healthy work slow.
 constexpr std::chrono::seconds kLibraryPatience{30};
 
-std::atomic<bool (*)()> abandonment_check{nullptr};
-thread_local int mutexes_held = 0;
+std::atomic<ExitRole (*)()> role_check{nullptr};
+
+bool has_role(ExitRole role) {
+  const auto check = role_check.load();
+  return check != nullptr && check() == role;
+}
+
+// One for each ExitMutex, and never freed. A thread-local count would cost each lock two lookups.
+struct Holder {
+  std::atomic<std::thread::id> thread;
+  Holder* earlier;
+};
+
+std::atomic<Holder*> holders{nullptr};
+
+Holder& add_holder() {
+  auto* holder = new Holder{{}, holders};
+  while (!holders.compare_exchange_weak(holder->earlier, holder)) {
+  }
+  return *holder;
+}
+
+bool holds_a_mutex() {
+  for (const Holder* holder = holders; holder != nullptr; holder = holder->earlier) {
+    if (holder->thread == std::this_thread::get_id()) return true;
+  }
+  return false;
+}
 
 // The holder of a mutex goes on, since the exit waits for it.
 bool must_stand_back() {
-  if (!exiting || exiting_thread == std::this_thread::get_id() || mutexes_held > 0) return false;
-  const auto is_abandoned = abandonment_check.load();
-  return Clock::now() < exit_deadline.load() || (is_abandoned != nullptr && is_abandoned());
+  if (!exiting || exiting_thread == std::this_thread::get_id() || holds_a_mutex()) return false;
+  return Clock::now() < exit_deadline.load() || has_role(ExitRole::Abandoned);
+}
+
+// The holder may not have begun to watch yet, so this is done for each try.
+bool take_or_cancel(std::mutex& mutex) {
+  if (mutex.try_lock()) return true;
+  cancel_watched_work();
+  return false;
 }
 
 bool await_until(Clock::time_point deadline, FunctionRef<bool()> is_done) {
@@ -123,31 +156,35 @@ bool is_exiting() { return exiting; }
 
 bool runs_exit_handlers() { return exiting && has_made_calls; }
 
-void set_abandonment_check(bool (*check)()) { abandonment_check = check; }
+void set_exit_role_check(ExitRole (*check)()) { role_check = check; }
 
 void stand_back_from_exit() {
   while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
+ExitMutex::ExitMutex() : holder_(add_holder().thread) {}
+
 void ExitMutex::lock() {
-  mutex_.lock();
-  if (must_stand_back()) {
+  if (has_role(ExitRole::Ending)) {
+    await_until(Clock::time_point::max(), [&] { return take_or_cancel(mutex_); });
+  } else {
+    mutex_.lock();
+  }
+  if (exiting && must_stand_back()) {
     mutex_.unlock();
     stand_back_from_exit();
     mutex_.lock();
   }
-  ++mutexes_held;
-}
-
-void ExitMutex::unlock() {
-  --mutexes_held;
-  mutex_.unlock();
+  holder_.store(std::this_thread::get_id(), std::memory_order_relaxed);
 }
 
 bool ExitMutex::drain() {
-  const auto is_free = [&] { return std::unique_lock(mutex_, std::try_to_lock).owns_lock(); };
-  // A thread that exits from a signal handler may be the holder itself.
-  if (mutexes_held > 0) return await_for_exit(is_free);
+  const auto is_free = [&] {
+    const bool taken = take_or_cancel(mutex_);
+    if (taken) mutex_.unlock();
+    return taken;
+  };
+  if (holds_a_mutex()) return await_for_exit(is_free);
   return await_or_skip_exit_handlers("another thread's work on a device", is_free);
 }
 

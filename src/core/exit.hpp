@@ -1,15 +1,18 @@
 // Keeps threads out of other libraries while their destructors run.
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 #include "core/function_ref.hpp"
 
 namespace phalanx::core {
 
-/// The longest that the exit of the process waits for a piece of work that exit handlers cannot harm.
+/// The longest that the exit of the process waits for something that it can do without.
 inline constexpr std::chrono::seconds kExitPatience{5};
 
 /// Asks `is_done` until it is true, within that patience. False if it never was.
@@ -33,24 +36,38 @@ void watch_thread_for_exit();
 /// True after the last of them, on the thread that exits. Any library may have shut down by then.
 [[nodiscard]] bool runs_exit_handlers();
 
-/// `check` tells if the calling thread is abandoned: it will never leave the library, so nobody can join it.
-/// It is called only during the exit, from any thread.
-void set_abandonment_check(bool (*check)());
+/// What the shutdown of an embedding language means for a thread.
+enum class ExitRole : std::uint8_t {
+  None,
+  Ending,     ///< It runs that shutdown, in which the language's other threads cannot go on.
+  Abandoned,  ///< It will never leave the library, so nobody can join it.
+};
+
+/// `check` gives the role of the calling thread, which may be any. It must not block. Each lock then calls
+/// it, so set it only when the shutdown is near.
+void set_exit_role_check(ExitRole (*check)());
 
 /// While another thread ends the process, sleeps, unless the caller holds an ExitMutex. An abandoned thread
 /// sleeps for good. For others there is a limit, since a destructor may join them.
 void stand_back_from_exit();
 
-/// A mutex that other threads stay away from while one ends the process.
+/// A mutex that other threads stay away from while one ends the process. When that one, or one that ends an
+/// embedding language, has to wait for it, the work that Ctrl-C could end is cancelled.
 class ExitMutex {
  public:
+  ExitMutex();
   void lock();
-  void unlock();
+  void unlock() {
+    holder_.store({}, std::memory_order_relaxed);
+    mutex_.unlock();
+  }
   /// For the thread that exits: waits until no other holds it, or skips the exit handlers and gives false.
+  /// A caller that holds an ExitMutex itself, as in a signal handler, waits briefly and skips nothing.
   bool drain();
 
  private:
   std::mutex mutex_;
+  std::atomic<std::thread::id>& holder_;
 };
 
 /// Makes `function` an exit handler that is never skipped by `skip_exit_handlers`. It takes the status of the

@@ -101,7 +101,7 @@ thread_local bool is_abandoned = false;
 void exit_beside_a_thread_that_locks(bool abandoned) {
   static ExitMutex mutex;
   static std::atomic<int> rounds{0};
-  set_abandonment_check([] { return is_abandoned; });
+  set_exit_role_check([] { return is_abandoned ? ExitRole::Abandoned : ExitRole::None; });
   before_exit([] { mutex.drain(); });
   std::thread([abandoned] {
     is_abandoned = abandoned;

@@ -1,4 +1,4 @@
-"""Threads, `fork`, signals and shutdown."""
+"""Threads, `fork` and signals."""
 
 import os
 import select
@@ -141,68 +141,6 @@ def test_fork_while_another_thread_loads_openblas(call, run_python):
     """
     for _ in range(4):
         assert run_python(source, PHALANX_DEVICE="cpu") == "0"
-
-
-def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
-    source = """
-        import functools, itertools, threading
-
-        running = threading.Event()
-
-        def compute():
-            # Each round needs a new kernel, so that a driver's compiler is at work too.
-            for depth in itertools.cycle(range(1, 30)):
-                x = px.ones(100_000)
-                px.sum(functools.reduce(lambda y, _: px.sin(y), range(depth), x)).item()
-                running.set()
-
-        threading.Thread(target=compute, daemon=True).start()
-        pending = px.ones(3) + 1
-        print(running.wait(60))
-    """
-    for _ in range(3):
-        assert run_python(source, PHALANX_DEVICE=str(device), PHALANX_CACHE_DIR="off") == "True"
-
-
-def test_a_daemon_thread_does_not_wake_during_a_slow_exit(device, run_python):
-    source = """
-        import ctypes, functools, itertools, threading
-
-        # This handler runs after those of the driver, which is loaded later.
-        libc = ctypes.CDLL(None)
-        libc["__cxa_atexit"](libc.sleep, ctypes.c_void_p(3), None)
-        running = threading.Event()
-
-        def compute():
-            # The compiles outlast the interpreter, so that the thread is inside Phalanx at the exit.
-            for depth in itertools.count(5):
-                x = px.arange(100_000.0)
-                y = px.sum(functools.reduce(lambda y, _: px.sin(y), range(depth), x))
-                running.set()
-                y.item()
-
-        px.ones(3).tolist()
-        threading.Thread(target=compute, daemon=True).start()
-        print(running.wait(60))
-    """
-    uncached = {"PHALANX_CACHE_DIR": "off", "MESA_SHADER_CACHE_DISABLE": "true"}
-    assert run_python(source, PHALANX_DEVICE=str(device), **uncached) == "True"
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("size", [8000, 14000])
-def test_the_process_exits_while_a_daemon_thread_is_in_a_long_product(run_python, size):
-    # OpenBLAS would wait for ever for its threads if it shut down under them.
-    source = f"""
-        import threading, time
-
-        x = px.ones(({size}, {size}), dtype=px.float64)
-        px.eval(x)
-        threading.Thread(target=lambda: px.sum(x @ x).item(), daemon=True).start()
-        time.sleep(0.5)
-        print("done")
-    """
-    assert run_python(source, PHALANX_DEVICE="cpu", PHALANX_NUM_THREADS="2") == "done"
 
 
 @pytest.mark.alone

@@ -1,0 +1,191 @@
+"""The end of a program whose daemon threads, or whose device, are still at work."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+SKIPPED_HANDLERS = "did not end within 30 s, so exit handlers are skipped"
+
+
+def run_to_status_3(source, **environment):
+    """Runs a program that does not import NumPy by itself, and returns its warnings."""
+    lines = ["import sys, threading, time", "import phalanx as px", textwrap.dedent(source), "print('done')"]
+    result = subprocess.run(
+        [sys.executable, "-c", "\n".join([*lines, "sys.exit(3)"])],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert (result.returncode, result.stdout) == (3, "done\n"), result.stderr
+    return result.stderr
+
+
+def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
+    source = """
+        import functools, itertools, threading
+
+        running = threading.Event()
+
+        def compute():
+            # Each round needs a new kernel, so that a driver's compiler is at work too.
+            for depth in itertools.cycle(range(1, 30)):
+                x = px.ones(100_000)
+                px.sum(functools.reduce(lambda y, _: px.sin(y), range(depth), x)).item()
+                running.set()
+
+        threading.Thread(target=compute, daemon=True).start()
+        pending = px.ones(3) + 1
+        print(running.wait(60))
+    """
+    for _ in range(3):
+        assert run_python(source, PHALANX_DEVICE=str(device), PHALANX_CACHE_DIR="off") == "True"
+
+
+def test_a_daemon_thread_does_not_wake_during_a_slow_exit(device, run_python):
+    source = """
+        import ctypes, functools, itertools, threading
+
+        # This handler runs after those of the driver, which is loaded later.
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc.sleep, ctypes.c_void_p(3), None)
+        running = threading.Event()
+
+        def compute():
+            # The compiles outlast the interpreter, so that the thread is inside Phalanx at the exit.
+            for depth in itertools.count(5):
+                x = px.arange(100_000.0)
+                y = px.sum(functools.reduce(lambda y, _: px.sin(y), range(depth), x))
+                running.set()
+                y.item()
+
+        px.ones(3).tolist()
+        threading.Thread(target=compute, daemon=True).start()
+        print(running.wait(60))
+    """
+    uncached = {"PHALANX_CACHE_DIR": "off", "MESA_SHADER_CACHE_DISABLE": "true"}
+    assert run_python(source, PHALANX_DEVICE=str(device), **uncached) == "True"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [8000, 14000])
+def test_the_process_exits_while_a_daemon_thread_is_in_a_long_product(run_python, size):
+    # OpenBLAS would wait for ever for its threads if it shut down under them.
+    source = f"""
+        import threading, time
+
+        x = px.ones(({size}, {size}), dtype=px.float64)
+        px.eval(x)
+        threading.Thread(target=lambda: px.sum(x @ x).item(), daemon=True).start()
+        time.sleep(0.5)
+        print("done")
+    """
+    assert run_python(source, PHALANX_DEVICE="cpu", PHALANX_NUM_THREADS="2") == "done"
+
+
+# This sum would take days.
+ENDLESS = """
+        a = px.arange(2.0**24)
+        px.eval(a)
+        endless = lambda: px.sum(px.sin(a[:, None] * a[None, :]), axis=1)
+"""
+
+
+@pytest.mark.parametrize("sigint", ["default_int_handler", "SIG_IGN"])
+@pytest.mark.parametrize(
+    "target",
+    ["endless().tolist", "lambda: endless().tolist()"],
+    ids=["globals are freed", "globals are kept"],
+)
+def test_the_exit_cancels_the_fused_loop_of_a_daemon_thread(target, sigint):
+    source = f"""{ENDLESS}
+        import numpy, signal
+
+        signal.signal(signal.SIGINT, signal.{sigint})
+        threading.Thread(target={target}, daemon=True).start()
+        time.sleep(0.3)
+    """
+    assert SKIPPED_HANDLERS not in run_to_status_3(source, PHALANX_DEVICE="cpu")
+
+
+def test_an_atexit_handler_can_still_join_a_daemon_thread():
+    source = """
+        import atexit
+
+        atexit.register(lambda: (thread.join(), print(sums[0] == 20000**2)))
+
+        import threading
+        import phalanx as px
+
+        a = px.ones(20000, dtype=px.int64)
+        sums = []
+        work = lambda: sums.append(px.sum(a[:, None] // a[None, :]).item())
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+    """
+    command = [sys.executable, "-c", textwrap.dedent(source)]
+    environment = {**os.environ, "PHALANX_DEVICE": "cpu"}
+    assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "True\n"
+
+
+@pytest.mark.slow
+def test_the_exit_gives_up_on_a_software_gpu(device):
+    if device.kind != "software":
+        pytest.skip("only a software GPU runs its work inside the process")
+    source = f"""{ENDLESS}
+        import os, signal
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            endless().tolist()
+        except KeyboardInterrupt:
+            pass
+    """
+    assert SKIPPED_HANDLERS in run_to_status_3(source, PHALANX_DEVICE=str(device))
+
+
+@pytest.mark.parametrize(
+    ("method", "call"),
+    [
+        ("__array__", "px.asarray([slow])"),
+        ("__call__", "px.capture(slow, x)"),
+        ("__del__", "px.from_dlpack(slow)"),
+        ("__dlpack_device__", "px.from_dlpack(slow)"),
+        ("__fspath__", "px.load(slow)"),
+        ("__index__", "x[slow]"),
+        ("__index__", "px.ones(slow)"),
+        ("__index__", "px.eye(2, k=slow)"),
+        ("__repr__", "px.ones(2, dtype=slow)"),
+        ("find_spec", "sys.meta_path.insert(0, slow), x.tolist()"),
+    ],
+)
+def test_a_daemon_thread_is_in_python_code_that_phalanx_called(method, call):
+    source = f"""
+        import ctypes
+
+        # Python ends the thread when it next asks for the GIL, and this leaves time for that.
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p(200_000), None)
+        inside = threading.Event()
+
+        class Slow:
+            def __dlpack__(self): ...
+
+            def __dlpack_device__(self):
+                return Slow()
+
+            def {method}(self, *arguments, **keywords):
+                while threading.current_thread().daemon:
+                    inside.set()
+                    time.sleep(0.001)
+
+        slow, x = Slow(), px.ones(3)
+        threading.Thread(target=lambda: ({call}), daemon=True).start()
+        assert inside.wait(60)
+    """
+    run_to_status_3(source, PHALANX_DEVICE="cpu")
