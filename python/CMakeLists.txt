@@ -22,8 +22,9 @@ target_link_libraries(_core PRIVATE phalanx phalanx_internals)
 # src/park.cpp says why these functions of Python are wrapped.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/park.cpp)
-  file(STRINGS src/park.cpp wrapped REGEX "^PARK_")
-  list(TRANSFORM wrapped REPLACE "^PARK_.\\((.*)\\)$" "LINKER:--wrap=\\1")
+  file(READ src/park.cpp wrappers)
+  string(REGEX MATCHALL "(PARK_.\\(|__wrap_)_?Py[A-Za-z0-9_]+" wrapped "${wrappers}")
+  list(TRANSFORM wrapped REPLACE "^(PARK_.\\(|__wrap_)(.*)$" "LINKER:--wrap=\\2")
   target_link_options(_core PRIVATE ${wrapped})
 endif()
 

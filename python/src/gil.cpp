@@ -13,17 +13,22 @@ namespace {
 thread_local int gil_releases = 0;
 thread_local bool ends_interpreter = false;  ///< From Python's exit handlers until it is gone.
 
+#if PY_VERSION_HEX < 0x030D0000
+bool is_shutting_down() { return _Py_IsFinalizing() != 0; }
+PyThreadState* running_state() { return _PyThreadState_UncheckedGet(); }
+#else
+bool is_shutting_down() { return Py_IsFinalizing() != 0; }
+PyThreadState* running_state() { return PyThreadState_GetUnchecked(); }
+#endif
+
 core::ExitRole exit_role() {
-  if (Py_IsInitialized() != 0) return core::ExitRole::None;
+  if (!is_shutting_down()) return core::ExitRole::None;
   if (ends_interpreter) return core::ExitRole::Ending;
-  // Such a thread would be parked on its way back.
-  return gil_releases > 0 ? core::ExitRole::Abandoned : core::ExitRole::None;
+  return gil_releases > 0 ? core::ExitRole::Abandoned : core::ExitRole::LeftBehind;
 }
 
 // PyGILState_Check says yes to every thread once the interpreter is gone.
-bool has_gil(const PyThreadState* state) {
-  return state != nullptr && state == _PyThreadState_UncheckedGet();
-}
+bool has_gil(const PyThreadState* state) { return state != nullptr && state == running_state(); }
 
 void check_signals() {
   if (PyGILState_GetThisThreadState() == nullptr) return;
@@ -76,10 +81,11 @@ void cooperate_in_waits() {
 }
 
 void cooperate_in_exit() {
+  core::set_exit_role_check(exit_role);
   // The thread that ends the interpreter need not be the one that imports this.
   nanobind::module_::import_("atexit").attr("register")(nanobind::cpp_function([] {
     ends_interpreter = true;
-    core::set_exit_role_check(exit_role);
+    core::expect_ending();
   }));
   Py_AtExit([] {
     ends_interpreter = false;

@@ -1,45 +1,23 @@
 // Surviving Python's way of ending daemon threads.
 //
 // Before 3.14, Python ends a thread that asks for the GIL during shutdown with `pthread_exit`. On Linux that
-// unwinds its stack, which drops Python objects without the GIL, and crashes at the first frame that is
-// noexcept or catches everything. So the thread is parked where it would come back to us, as later versions
-// do themselves.
+// unwinds its stack, which would drop Python objects without the GIL, and then crash. So the thread is parked
+// where it would come back to us, as later versions do themselves.
 //
 // Any function that can run Python code may ask for the GIL. The linker sends the calls to those, ours and
 // nanobind's, through the wrappers below. CMakeLists.txt reads their names from this file.
 #ifdef __linux__
 
 #include <Python.h>
-#include <unistd.h>
 
+#include <cstdarg>
 #include <cstddef>
 #include <tuple>
-#include <type_traits>
+
+#include "core/park.hpp"
 
 namespace phalanx::python {
 namespace {
-
-// A `catch` would abort, if the thread is handling another exception.
-struct Parking {
-  bool returned = false;
-  ~Parking() {
-    if (returned) return;
-    while (true) pause();
-  }
-};
-
-template <class Result, class... Parameters>
-Result return_or_park(Result (*function)(Parameters...), Parameters... arguments) {
-  Parking parking;
-  if constexpr (std::is_void_v<Result>) {
-    function(arguments...);
-    parking.returned = true;
-  } else {
-    const Result result = function(arguments...);
-    parking.returned = true;
-    return result;
-  }
-}
 
 template <std::size_t Index, class Result, class... Parameters>
 std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(Result (*)(Parameters...));
@@ -48,10 +26,10 @@ std::tuple_element_t<Index, std::tuple<Parameters...>> parameter_of(Result (*)(P
 
 // NOLINTBEGIN(readability-identifier-naming)
 #define PARAMETER(name, index) decltype(parameter_of<index>(name)) a##index
-#define WRAP(name, parameters, ...)                                  \
-  extern "C" decltype(name) __real_##name;                           \
-  extern "C" auto __wrap_##name parameters {                         \
-    return return_or_park(__real_##name __VA_OPT__(, ) __VA_ARGS__); \
+#define WRAP(name, parameters, ...)                                        \
+  extern "C" decltype(name) __real_##name;                                 \
+  extern "C" auto __wrap_##name parameters {                               \
+    return core::return_or_park(__real_##name __VA_OPT__(, ) __VA_ARGS__); \
   }
 #define PARK_0(name) WRAP(name, (), )
 #define PARK_1(name) WRAP(name, (PARAMETER(name, 0)), a0)
@@ -116,17 +94,46 @@ PARK_3(_PyObject_LookupAttr)
 PARK_3(PyObject_GetOptionalAttr)
 #endif
 
-// Finalizers. Making a container, or checking for signals, may start the garbage collector.
+// Finalizers. Checking for signals may start the garbage collector. In 3.11 so may making a container or an
+// exception, which the rarer functions that are not listed here can do too.
 PARK_1(_Py_Dealloc)
 PARK_0(PyDict_New)
 PARK_0(PyErr_CheckSignals)
 PARK_0(PyErr_Clear)
+PARK_3(PyErr_FormatV)
+PARK_3(PyErr_Restore)
 PARK_2(PyErr_SetObject)
+PARK_2(PyErr_SetString)
 PARK_1(PyGILState_Release)
 PARK_1(PyList_New)
+PARK_1(PyLong_AsDouble)
+PARK_1(PyLong_AsUnsignedLongLong)
 PARK_1(PyObject_ClearWeakRefs)
 PARK_1(PyTuple_New)
 PARK_2(PyType_GenericAlloc)
+PARK_2(PyUnicode_AsUTF8AndSize)
+PARK_3(PyUnicode_DecodeUTF8)
+PARK_2(PyWeakref_NewRef)
+
+// Variable arguments cannot be passed on, so these two use other functions.
+extern "C" PyObject* __wrap_PyErr_Format(PyObject* type, const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  PyErr_FormatV(type, format, arguments);
+  va_end(arguments);
+  return nullptr;
+}
+
+extern "C" int __wrap_PyErr_WarnFormat(PyObject* category, Py_ssize_t level, const char* format, ...) {
+  std::va_list arguments;
+  va_start(arguments, format);
+  PyObject* message = PyUnicode_FromFormatV(format, arguments);
+  va_end(arguments);
+  const char* text = message == nullptr ? nullptr : PyUnicode_AsUTF8(message);
+  const int status = text == nullptr ? -1 : core::return_or_park(PyErr_WarnEx, category, text, level);
+  Py_XDECREF(message);
+  return status;
+}
 // NOLINTEND(readability-identifier-naming)
 
 #undef PARK_4

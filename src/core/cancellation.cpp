@@ -14,15 +14,18 @@ struct Cancelled : std::exception {};
 
 thread_local bool cancellable = false;
 thread_local bool seen_earlier = false;  ///< By a watch that has ended, in this attempt.
+thread_local bool repeatable = true;
 std::mutex watches_mutex;
 int watches = 0;
 std::atomic<bool> seen{false};
+std::atomic<bool> seen_or_cancelled{false};
 const std::atomic<bool> never{false};
 std::atomic<void (*)(int)> programs_handler{nullptr};
 
 void note_signal(int number) {
   programs_handler.load()(number);
   seen = true;
+  seen_or_cancelled = true;
 }
 
 }  // namespace
@@ -33,6 +36,7 @@ void run_cancellably(const std::function<void()>& work) {
     ~Scope() {
       cancellable = outer;
       seen_earlier = false;
+      repeatable = true;
     }
   };
   while (true) {
@@ -45,13 +49,18 @@ void run_cancellably(const std::function<void()>& work) {
   }
 }
 
-void cancel_watched_work() { seen = true; }
+void begin_unrepeatable_work() {
+  if (cancellable) repeatable = false;
+}
+
+void cancel_repeatable_work() { seen_or_cancelled = true; }
 
 SignalWatch::SignalWatch(bool wanted) {
   if (!wanted || !cancellable || !has_interrupt_check()) return;
   const std::scoped_lock lock(watches_mutex);
   watching_ = true;
-  if (watches++ == 0) seen = false;
+  repeatable_ = repeatable;
+  if (watches++ == 0) seen = seen_or_cancelled = false;
   struct sigaction action{};
   if (sigaction(SIGINT, nullptr, &action) != 0 || (action.sa_flags & SA_SIGINFO) != 0) return;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
@@ -72,7 +81,10 @@ SignalWatch::~SignalWatch() {
   }
 }
 
-const std::atomic<bool>& SignalWatch::signalled() const { return watching_ ? seen : never; }
+const std::atomic<bool>& SignalWatch::signalled() const {
+  if (!watching_) return never;
+  return repeatable_ ? seen_or_cancelled : seen;
+}
 
 void SignalWatch::check() const {
   if (signalled() || (watching_ && seen_earlier)) throw Cancelled();

@@ -12,8 +12,12 @@ namespace phalanx::core {
 /// begun again.
 void run_cancellably(const std::function<void()>& work);
 
-/// Acts as Ctrl-C on each SignalWatch that is watching now, but sends no signal.
-void cancel_watched_work();
+/// The present attempt is about to write what cannot be written again. Only Ctrl-C, of which the user learns,
+/// may end it from here on.
+void begin_unrepeatable_work();
+
+/// Acts as Ctrl-C on each SignalWatch of other work that is watching now, but sends no signal.
+void cancel_repeatable_work();
 
 /// Notes SIGINT while it lives, and passes it on to the program's handler. It does nothing outside
 /// `run_cancellably`, or if no interrupt check is set.
@@ -32,6 +36,7 @@ class SignalWatch {
 
  private:
   bool watching_ = false;
+  bool repeatable_ = true;
 };
 
 }  // namespace phalanx::core

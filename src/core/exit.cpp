@@ -34,12 +34,10 @@ constexpr std::chrono::seconds kTeardown{2};
 /// Long, since giving up costs the program its own exit handlers, and a busy host makes healthy work slow.
 constexpr std::chrono::seconds kLibraryPatience{30};
 
-std::atomic<ExitRole (*)()> role_check{nullptr};
+std::atomic<ExitRole (*)()> role_check{[] { return ExitRole::None; }};
+std::atomic<bool> expects_ending{false};
 
-bool has_role(ExitRole role) {
-  const auto check = role_check.load();
-  return check != nullptr && check() == role;
-}
+bool has_role(ExitRole role) { return role_check.load()() == role; }
 
 // One for each ExitMutex, and never freed. A thread-local count would cost each lock two lookups.
 struct Holder {
@@ -72,7 +70,7 @@ bool must_stand_back() {
 // The holder may not have begun to watch yet, so this is done for each try.
 bool take_or_cancel(std::mutex& mutex) {
   if (mutex.try_lock()) return true;
-  cancel_watched_work();
+  cancel_repeatable_work();
   return false;
 }
 
@@ -158,6 +156,13 @@ bool runs_exit_handlers() { return exiting && has_made_calls; }
 
 void set_exit_role_check(ExitRole (*check)()) { role_check = check; }
 
+void expect_ending() { expects_ending = true; }
+
+void park_if_left_behind() {
+  if (!has_role(ExitRole::LeftBehind) && !has_role(ExitRole::Abandoned)) return;
+  while (true) pause();
+}
+
 void stand_back_from_exit() {
   while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
@@ -165,7 +170,7 @@ void stand_back_from_exit() {
 ExitMutex::ExitMutex() : holder_(add_holder().thread) {}
 
 void ExitMutex::lock() {
-  if (has_role(ExitRole::Ending)) {
+  if (expects_ending && has_role(ExitRole::Ending)) {
     await_until(Clock::time_point::max(), [&] { return take_or_cancel(mutex_); });
   } else {
     mutex_.lock();

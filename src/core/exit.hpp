@@ -38,21 +38,27 @@ void watch_thread_for_exit();
 
 /// What the shutdown of an embedding language means for a thread.
 enum class ExitRole : std::uint8_t {
-  None,
-  Ending,     ///< It runs that shutdown, in which the language's other threads cannot go on.
-  Abandoned,  ///< It will never leave the library, so nobody can join it.
+  None,        ///< There is no such shutdown.
+  Ending,      ///< It runs that shutdown.
+  LeftBehind,  ///< It can run no more code of that language.
+  Abandoned,   ///< Nor can it leave the library without doing so, so nobody can join it.
 };
 
-/// `check` gives the role of the calling thread, which may be any. It must not block. Each lock then calls
-/// it, so set it only when the shutdown is near.
+/// `check` gives the role of the calling thread, which may be any. It must not block.
 void set_exit_role_check(ExitRole (*check)());
+
+/// From now on each lock looks for the role Ending, which takes time.
+void expect_ending();
+
+/// Sleeps for good if the calling thread is left behind or abandoned.
+void park_if_left_behind();
 
 /// While another thread ends the process, sleeps, unless the caller holds an ExitMutex. An abandoned thread
 /// sleeps for good. For others there is a limit, since a destructor may join them.
 void stand_back_from_exit();
 
 /// A mutex that other threads stay away from while one ends the process. When that one, or one that ends an
-/// embedding language, has to wait for it, the work that Ctrl-C could end is cancelled.
+/// embedding language, has to wait for it, it calls `cancel_repeatable_work`.
 class ExitMutex {
  public:
   ExitMutex();

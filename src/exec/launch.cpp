@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "core/cancellation.hpp"
 #include "core/shapes.hpp"
 #include "exec/locked.hpp"
 #include "exec/runner.hpp"
@@ -133,6 +134,7 @@ void launch(Context& context, std::string_view name, std::span<const LaunchOpera
       return workspaces.back().get();
     });
     started = true;
+    core::begin_unrepeatable_work();
     submit(context, name, {std::move(work), rules.fits_a_graph});
     for (const Bound& bound : all) {
       if (bound.written) inherit(bound.array.node->checks, checks);

@@ -9,6 +9,7 @@
 #include <phalanx/errors.hpp>
 
 #include "backend/traced_work.hpp"
+#include "core/cancellation.hpp"
 #include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "exec/complex.hpp"
@@ -251,6 +252,7 @@ std::vector<Array> Replay::run(const std::vector<Array>& arguments) const {
     std::optional<exec::Pass> pass;
     context.orphans.retrying([&] { pass.emplace(*tape_, arguments).prepare(); });
     started = true;
+    core::begin_unrepeatable_work();
     pass->start();
     for (std::size_t i = 0; i < wanted.size(); ++i)
       results.push_back(exec::make_array(context, pass->result(i)->whole()));

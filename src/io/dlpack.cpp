@@ -7,6 +7,7 @@
 #include <phalanx/creation.hpp>
 
 #include "core/dtypes.hpp"
+#include "core/park.hpp"
 #include "exec/sharing.hpp"
 #include "io/dlpack_abi.hpp"
 #include "io/foreign.hpp"
@@ -94,7 +95,7 @@ template <class Managed>
 std::shared_ptr<Managed> take_over(void* tensor) {
   if (tensor == nullptr) throw ValueError("from_dlpack: the tensor is null");
   return {static_cast<Managed*>(tensor), [](Managed* managed) {
-            if (managed->deleter != nullptr) managed->deleter(managed);
+            if (managed->deleter != nullptr) core::return_or_park(managed->deleter, managed);
           }};
 }
 

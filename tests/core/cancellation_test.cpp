@@ -49,5 +49,21 @@ TEST_F(Cancellation, ASignalDoesNotOutliveItsWork) {
   EXPECT_EQ(attempts, 1);
 }
 
+TEST_F(Cancellation, OnlyASignalEndsWorkThatCannotBeRepeated) {
+  const auto attempts_under = [](bool repeatable, void (*disturb)()) {
+    int attempts = 0;
+    run_cancellably([&] {
+      if (!repeatable) begin_unrepeatable_work();
+      const SignalWatch watch(true);
+      if (++attempts == 1) disturb();
+      watch.check();
+    });
+    return attempts;
+  };
+  EXPECT_EQ(attempts_under(false, cancel_repeatable_work), 1);
+  EXPECT_EQ(attempts_under(false, interrupt_under_a_watch), 2);
+  EXPECT_EQ(attempts_under(true, cancel_repeatable_work), 2);
+}
+
 }  // namespace
 }  // namespace phalanx::core

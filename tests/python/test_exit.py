@@ -116,7 +116,7 @@ def test_an_atexit_handler_can_still_join_a_daemon_thread():
     source = """
         import atexit
 
-        atexit.register(lambda: (thread.join(), print(sums[0] == 20000**2)))
+        atexit.register(lambda: (px.ones(1).item(), thread.join(), print(sums == [20000**2])))
 
         import threading
         import phalanx as px
@@ -130,6 +130,36 @@ def test_an_atexit_handler_can_still_join_a_daemon_thread():
     command = [sys.executable, "-c", textwrap.dedent(source)]
     environment = {**os.environ, "PHALANX_DEVICE": "cpu"}
     assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "True\n"
+
+
+def test_a_finalizer_sees_no_part_of_the_writes_of_a_daemon_thread():
+    source = """
+        import functools, json, os
+
+        a, x = px.arange(2.0**23), px.zeros(2**23)
+        px.eval(a, x)
+
+        def step(a):
+            x[...] = x + px.where(functools.reduce(lambda y, _: px.sin(y), range(25), a) < 5, 1.0, 0.0)
+            return a[0]
+
+        class Checkpoint:
+            def __del__(self, px=px, x=x, write=os.write):
+                write(2, b"whole" if px.min(x).item() == px.max(x).item() else b"torn")
+
+        def replay(graph):
+            while True:
+                graph(a)
+                running.set()
+
+        json.checkpoint, running = Checkpoint(), threading.Event()
+        threading.Thread(target=replay, args=[px.capture(step, a)], daemon=True).start()
+        assert running.wait(60)
+        # The thread needs the GIL to begin its next replay.
+        time.sleep(0.02)
+    """
+    # The thread keeps the globals alive, but not those of another module.
+    assert run_to_status_3(source, PHALANX_DEVICE="cpu", PHALANX_NUM_THREADS="1") == "whole"
 
 
 @pytest.mark.slow
@@ -154,7 +184,10 @@ def test_the_exit_gives_up_on_a_software_gpu(device):
     [
         ("__array__", "px.asarray([slow])"),
         ("__call__", "px.capture(slow, x)"),
+        ("__call__", "setattr(warnings, 'showwarning', slow), px.Device.__new__(px.Device).kind"),
         ("__del__", "px.from_dlpack(slow)"),
+        ("__del__", "px.from_dlpack(owning_array()).size"),
+        ("__del__", "px.asarray(owning_array(), copy=False).size"),
         ("__dlpack_device__", "px.from_dlpack(slow)"),
         ("__fspath__", "px.load(slow)"),
         ("__index__", "x[slow]"),
@@ -166,7 +199,7 @@ def test_the_exit_gives_up_on_a_software_gpu(device):
 )
 def test_a_daemon_thread_is_in_python_code_that_phalanx_called(method, call):
     source = f"""
-        import ctypes
+        import ctypes, warnings
 
         # Python ends the thread when it next asks for the GIL, and this leaves time for that.
         libc = ctypes.CDLL(None)
@@ -184,8 +217,30 @@ def test_a_daemon_thread_is_in_python_code_that_phalanx_called(method, call):
                     inside.set()
                     time.sleep(0.001)
 
+        def owning_array():
+            import numpy
+
+            return numpy.ones(1024).view(type("Owner", (numpy.ndarray,), dict(__del__=Slow.__del__)))
+
         slow, x = Slow(), px.ones(3)
         threading.Thread(target=lambda: ({call}), daemon=True).start()
         assert inside.wait(60)
     """
     run_to_status_3(source, PHALANX_DEVICE="cpu")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it names a function of libstdc++")
+def test_a_stray_exception_is_not_taken_for_the_end_of_a_thread():
+    source = """
+        import ctypes
+
+        class Throwing:
+            def __index__(self):
+                ctypes.PyDLL("libstdc++.so.6")._ZSt21__throw_runtime_errorPKc(b"stray")
+
+        try:
+            px.ones(Throwing())
+        except RuntimeError as error:
+            sys.stderr.write(str(error))
+    """
+    assert run_to_status_3(source, PHALANX_DEVICE="cpu") == "stray"
