@@ -25,6 +25,17 @@ def run_to_status_3(source, **environment):
     return result.stderr
 
 
+def slow_exit(seconds):
+    """Source text that adds a C exit handler which sleeps."""
+    # Without a handle for the library, ThreadSanitizer would drop the handler's argument.
+    return f"""
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p({round(seconds * 1e6)}), libc.usleep)
+    """
+
+
 def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_python):
     source = """
         import functools, itertools, threading
@@ -47,12 +58,10 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
 
 
 def test_a_daemon_thread_does_not_wake_during_a_slow_exit(device, run_python):
-    source = """
-        import ctypes, functools, itertools, threading
+    # That handler runs after those of the driver, which is loaded later.
+    source = f"""{slow_exit(3)}
+        import functools, itertools, threading
 
-        # This handler runs after those of the driver, which is loaded later.
-        libc = ctypes.CDLL(None)
-        libc["__cxa_atexit"](libc.sleep, ctypes.c_void_p(3), None)
         running = threading.Event()
 
         def compute():
@@ -198,12 +207,10 @@ def test_the_exit_gives_up_on_a_software_gpu(device):
     ],
 )
 def test_a_daemon_thread_is_in_python_code_that_phalanx_called(method, call):
-    source = f"""
-        import ctypes, warnings
+    # Python ends the thread when it next asks for the GIL, and the slow exit leaves time for that.
+    source = f"""{slow_exit(0.2)}
+        import warnings
 
-        # Python ends the thread when it next asks for the GIL, and this leaves time for that.
-        libc = ctypes.CDLL(None)
-        libc["__cxa_atexit"](libc.usleep, ctypes.c_void_p(200_000), None)
         inside = threading.Event()
 
         class Slow:
