@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <chrono>
 #include <deque>
 #include <mutex>
 #include <utility>
@@ -26,7 +25,9 @@ class Background {
     if (threads_ < most_threads_ && errands_.start([this] { serve(); })) ++threads_;
   }
 
-  void await_idle() const { (void)errands_.await(std::chrono::steady_clock::now() + kExitPatience); }
+  void await_idle() const {
+    await_for_exit([this] { return !errands_.are_under_way(); });
+  }
 
  private:
   void serve() {

@@ -1,6 +1,5 @@
 #include "core/errands.hpp"
 
-#include <chrono>
 #include <exception>
 #include <thread>
 #include <utility>
@@ -9,8 +8,6 @@
 
 namespace phalanx::core {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// A library also runs while a thread ends, to free what it kept for it. Only a join shows that this is over.
 void run_to_the_end_of_a_thread(const std::function<void()>& work) {
@@ -48,12 +45,6 @@ bool Errands::start(std::function<void()> work) {
     return false;
   }
   return true;
-}
-
-bool Errands::await(Clock::time_point deadline) const {
-  while (are_under_way() && Clock::now() < deadline)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  return !are_under_way();
 }
 
 }  // namespace phalanx::core

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <functional>
 
 #include "core/system.hpp"
@@ -25,9 +24,6 @@ class Errands {
   [[nodiscard]] bool start(std::function<void()> work);
 
   [[nodiscard]] bool are_under_way() const { return generation_ == fork_generation() && running_ > 0; }
-
-  /// Whether all had ended by `deadline`.
-  [[nodiscard]] bool await(std::chrono::steady_clock::time_point deadline) const;
 
  private:
   const unsigned generation_ = fork_generation();

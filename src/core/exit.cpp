@@ -17,12 +17,19 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// These lists have no lock, since the process may be a fork, or exit while another thread adds to one.
+template <class Entry>
+Entry& push(std::atomic<Entry*>& list, Entry* entry) {
+  while (!list.compare_exchange_weak(entry->earlier, entry)) {
+  }
+  return *entry;
+}
+
 struct Call {
   std::function<void()> function;
   Call* earlier;
 };
 
-// A list with no lock, since the process may be a fork, or exit while another thread adds to it.
 std::atomic<Call*> latest{nullptr};
 
 std::atomic<bool> exiting{false};
@@ -46,13 +53,6 @@ struct Holder {
 };
 
 std::atomic<Holder*> holders{nullptr};
-
-Holder& add_holder() {
-  auto* holder = new Holder{{}, holders};
-  while (!holders.compare_exchange_weak(holder->earlier, holder)) {
-  }
-  return *holder;
-}
 
 bool holds_a_mutex() {
   for (const Holder* holder = holders; holder != nullptr; holder = holder->earlier) {
@@ -144,9 +144,7 @@ void watch_thread_for_exit() {
 }
 
 void before_exit(std::function<void()> function) {
-  auto* call = new Call{std::move(function), latest};
-  while (!latest.compare_exchange_weak(call->earlier, call)) {
-  }
+  push(latest, new Call{std::move(function), latest});
   std::atexit(make_calls);
 }
 
@@ -167,7 +165,7 @@ void stand_back_from_exit() {
   while (must_stand_back()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
-ExitMutex::ExitMutex() : holder_(add_holder().thread) {}
+ExitMutex::ExitMutex() : holder_(push(holders, new Holder{{}, holders}).thread) {}
 
 void ExitMutex::lock() {
   if (expects_ending && has_role(ExitRole::Ending)) {

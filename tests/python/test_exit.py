@@ -1,11 +1,12 @@
 """The end of a program whose daemon threads, or whose device, are still at work."""
 
 import os
-import subprocess
 import sys
 import textwrap
 
 import pytest
+
+from launching import finished
 
 SKIPPED_HANDLERS = "did not end within 30 s, so exit handlers are skipped"
 
@@ -13,14 +14,8 @@ SKIPPED_HANDLERS = "did not end within 30 s, so exit handlers are skipped"
 def run_to_status_3(source, **environment):
     """Runs a program that does not import NumPy by itself, and returns its warnings."""
     lines = ["import sys, threading, time", "import phalanx as px", textwrap.dedent(source), "print('done')"]
-    result = subprocess.run(
-        [sys.executable, "-c", "\n".join([*lines, "sys.exit(3)"])],
-        env={**os.environ, **environment},
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    program = "\n".join([*lines, "sys.exit(3)"])
+    result = finished(sys.executable, "-c", program, env={**os.environ, **environment})
     assert (result.returncode, result.stdout) == (3, "done\n"), result.stderr
     return result.stderr
 
@@ -136,9 +131,10 @@ def test_an_atexit_handler_can_still_join_a_daemon_thread():
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
     """
-    command = [sys.executable, "-c", textwrap.dedent(source)]
-    environment = {**os.environ, "PHALANX_DEVICE": "cpu"}
-    assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "True\n"
+    result = finished(
+        sys.executable, "-c", textwrap.dedent(source), env={**os.environ, "PHALANX_DEVICE": "cpu"}
+    )
+    assert (result.returncode, result.stdout) == (0, "True\n"), result.stderr
 
 
 def test_a_finalizer_sees_no_part_of_the_writes_of_a_daemon_thread():
