@@ -9,6 +9,8 @@ import phalanx as px
 PRELUDE = """
 import os
 
+os.environ.setdefault("FAKE_GPU_FAIL", "")
+
 def check(name, shape, dtype, view=lambda x: x, **options):
     parts = np.random.default_rng(0).standard_normal((2, *shape))
     x = (parts[0] if "float" in dtype else parts[0] + 1j * parts[1]).astype(dtype)
@@ -86,7 +88,7 @@ def test_a_failure_is_a_driver_error(run, run_python):
             with pytest.raises(px.DriverError) as caught:
                 check("fft", (8,), "complex64")
             assert (caught.value.call, caught.value.code) == (call, status)
-        del os.environ["FAKE_GPU_FAIL"]
+        os.environ["FAKE_GPU_FAIL"] = ""
         check("fft", (8,), "complex64")
     """
     run(run_python, source, FAKE_GPU_PLANS="1")

@@ -69,11 +69,13 @@ ROCM = Vendor(
 PRELUDE = """
 import contextlib, os, pickle, types
 
+os.environ.setdefault("FAKE_GPU_FAIL", "")
+
 @contextlib.contextmanager
 def failing(function, status):
     os.environ["FAKE_GPU_FAIL"] = f"{symbols[function]}={status}"
     yield
-    del os.environ["FAKE_GPU_FAIL"]
+    os.environ["FAKE_GPU_FAIL"] = ""
 
 @contextlib.contextmanager
 def raises(kind, text="", **fields):

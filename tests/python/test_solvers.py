@@ -36,10 +36,11 @@ def test_a_failure_of_the_library(fake, run_python):
             os.environ["FAKE_GPU_FAIL"] = symbol + "=6"
             try: px.linalg.solve(a, b)
             except px.BlasError as error: print(error.call, error.status)
-        del os.environ["FAKE_GPU_FAIL"]
+        os.environ["FAKE_GPU_FAIL"] = ""
         print(px.linalg.solve(a, b).tolist())
     """
-    assert run_python(source, **fake).split("\n") == [f"{symbol} 6" for symbol in symbols] + ["[1.0, 3.0]"]
+    lines = run_python(source, **fake, FAKE_GPU_FAIL="").split("\n")
+    assert lines == [f"{symbol} 6" for symbol in symbols] + ["[1.0, 3.0]"]
 
 
 @pytest.mark.slow

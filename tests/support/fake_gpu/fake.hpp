@@ -11,6 +11,9 @@
 //   FAKE_GPU_MEMORY        in bytes
 //   FAKE_GPU_PAGING        0 for a device without virtual memory management
 //   FAKE_GPU_SHUTDOWN_MS   how long the driver takes to shut down at exit. Any call from then on aborts
+//
+// Calls also come from threads in the background, and `getenv` can crash while another thread adds a
+// variable. So a test that switches one beside such a thread sets it from the start, if only to "".
 #pragma once
 
 #include <cstdint>
