@@ -9,8 +9,6 @@ import phalanx as px
 PRELUDE = """
 import os
 
-os.environ.setdefault("FAKE_GPU_FAIL", "")
-
 def check(name, shape, dtype, view=lambda x: x, **options):
     parts = np.random.default_rng(0).standard_normal((2, *shape))
     x = (parts[0] if "float" in dtype else parts[0] + 1j * parts[1]).astype(dtype)
@@ -34,6 +32,7 @@ def run(bin_dir, tmp_path_factory):
         pytest.skip(f"CUDA or {library} is not built")
     environment = {f"PHALANX_{name}_LIBRARY": str(library) for name in ("CUDA", "NVRTC", "CUFFT")}
     environment |= {"PHALANX_DEVICE": "cuda", "PHALANX_CACHE_DIR": str(tmp_path_factory.mktemp("kernels"))}
+    environment["FAKE_GPU_FAIL"] = ""
     return lambda run_python, source, **more: run_python(
         PRELUDE + textwrap.dedent(source), **environment | more
     )

@@ -69,8 +69,6 @@ ROCM = Vendor(
 PRELUDE = """
 import contextlib, os, pickle, types
 
-os.environ.setdefault("FAKE_GPU_FAIL", "")
-
 @contextlib.contextmanager
 def failing(function, status):
     os.environ["FAKE_GPU_FAIL"] = f"{symbols[function]}={status}"
@@ -109,7 +107,9 @@ def fake(bin_dir, tmp_path_factory):
     if not library.exists():
         pytest.skip(f"{library} is not built")
     cache = tmp_path_factory.mktemp("fake_kernels")
-    return {**dict.fromkeys(LIBRARIES, str(library)), "PHALANX_CACHE_DIR": str(cache)}
+    # Tests switch these while they run. Adding one then could crash a thread that reads another.
+    blank = {f"FAKE_GPU_{name}": "" for name in ("FAIL", "DYING_MS", "POLL_MS", "NCCL_RELEASE")}
+    return {**dict.fromkeys(LIBRARIES, str(library)), **blank, "PHALANX_CACHE_DIR": str(cache)}
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ def fake(request, bin_dir, tmp_path_factory):
         "PHALANX_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "fake_solver_kernels"),
         "PHALANX_DEVICE": request.param,
         "PHALANX_TEST_DEVICES": request.param,
+        "FAKE_GPU_FAIL": "",
     }
 
 
@@ -39,8 +40,7 @@ def test_a_failure_of_the_library(fake, run_python):
         os.environ["FAKE_GPU_FAIL"] = ""
         print(px.linalg.solve(a, b).tolist())
     """
-    lines = run_python(source, **fake, FAKE_GPU_FAIL="").split("\n")
-    assert lines == [f"{symbol} 6" for symbol in symbols] + ["[1.0, 3.0]"]
+    assert run_python(source, **fake).split("\n") == [f"{symbol} 6" for symbol in symbols] + ["[1.0, 3.0]"]
 
 
 @pytest.mark.slow

@@ -22,10 +22,6 @@ BUDGET, LENGTH = 60 * MIB, 700_001
 if cards := os.environ.get("FAKE_GPU_CARDS"):
     os.environ["FAKE_GPU_CARD"] = cards[RANK]
 
-# A variable that is added later can crash a thread that reads another. A blank one counts as unset.
-for switch in ["FAIL", "DYING_MS", "POLL_MS", "NCCL_RELEASE"]:
-    os.environ.setdefault(f"FAKE_GPU_{switch}", "")
-
 
 def assert_came(result, link, expected):
     assert f"came from other ranks through {link}" in px.explain(result), px.explain(result)
@@ -194,7 +190,7 @@ def slow_death(world, link, call):
 
 @contextlib.contextmanager
 def setting(name, value, ranks):
-    old = os.environ[name]  # It has to be there from the start.
+    old = os.environ[name]  # The fixtures set it, since adding it now is not thread-safe.
     if RANK in ranks:
         os.environ[name] = value
     try:
