@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/library_start.hpp"
 #include "core/package_folders.hpp"
 #include "core/settings.hpp"
 
@@ -33,6 +34,7 @@ std::vector<fs::path> folders_to_search(const LibrarySearch& search) {
 }  // namespace
 
 Library::Library(const LibrarySearch& search) {
+  const LibraryStart start;
   const auto open = [&](const std::string& path, int flags) {
     name_ = path;
     handle_ = dlopen(path.c_str(), flags);
@@ -61,6 +63,7 @@ Library::Library(const LibrarySearch& search) {
 }
 
 Library Library::at(const fs::path& file) {
+  const LibraryStart start;
   Library library;
   library.name_ = file;
   library.handle_ = dlopen(file.c_str(), kFlags);

@@ -86,6 +86,23 @@ def test_a_forked_child_exits_with_its_output_and_status_after_devices_were_list
     assert run_python(source).split() == ["child", "3"]
 
 
+def test_fork_while_a_driver_starts(device, run_python):
+    source = f"""
+        import os, signal, sys, threading, time
+
+        thread = threading.Thread(target=px.Device, args=["{device}"])
+        thread.start()
+        time.sleep(0.005)
+        child = os.fork()
+        if child == 0:
+            signal.alarm(20)
+            sys.exit(px.sum(px.arange(3, device="cpu")).item())
+        thread.join()
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), px.Device("{device}"))
+    """
+    assert run_python(source) == f"3 {device}"
+
+
 @pytest.mark.parametrize(
     "work", ["px.exp(px.ones(1_000_000))", "px.ones((400, 400)) @ px.ones((400, 400))"], ids=["fused", "blas"]
 )

@@ -52,6 +52,15 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes(device, run_py
         assert run_python(source, PHALANX_DEVICE=str(device), PHALANX_CACHE_DIR="off") == "True"
 
 
+def test_the_process_exits_while_a_driver_starts(device):
+    for delay in (0.002, 0.005, 0.01, 0.1):
+        source = f"""{slow_exit(0.1)}
+        threading.Thread(target=px.Device, args=["{device}"], daemon=True).start()
+        time.sleep({delay})
+        """
+        assert SKIPPED_HANDLERS not in run_to_status_3(source)
+
+
 def test_a_daemon_thread_does_not_wake_during_a_slow_exit(device, run_python):
     # That handler runs after those of the driver, which is loaded later.
     source = f"""{slow_exit(3)}

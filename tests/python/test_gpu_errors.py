@@ -334,6 +334,44 @@ def test_a_daemon_thread_stays_out_of_a_driver_that_is_slow_to_shut_down(run):
     assert run(source, PHALANX_CACHE_DIR="off", FAKE_GPU_SHUTDOWN_MS="3000") == "True"
 
 
+STARTING = """
+        import pathlib, signal, sys, threading, time
+
+        threading.Thread(target=px.Device, args=[gpu], daemon=True).start()
+        while "fake_gpu" not in pathlib.Path("/proc/self/maps").read_text():
+            pass
+        time.sleep(0.1)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="watches /proc")
+def test_the_exit_waits_for_a_driver_that_is_slow_to_start(run):
+    assert (
+        run(STARTING + "        print('done')", FAKE_GPU_START_MS="500", FAKE_GPU_SHUTDOWN_MS="1000")
+        == "done"
+    )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="watches /proc")
+@pytest.mark.parametrize(
+    ("start_ms", "error"),
+    [("500", "InvalidState"), pytest.param("9000", "NoAccelerator", marks=pytest.mark.slow)],
+    ids=["it waits", "it gives up"],
+)
+def test_fork_meets_a_driver_that_is_slow_to_start(run, start_ms, error):
+    source = f"""{STARTING}
+        if os.fork() == 0:
+            signal.alarm(20)
+            with raises(px.{error}, "spawn"):
+                assert_works()
+            assert_works("cpu")
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+        assert_works()
+    """
+    assert run(source, FAKE_GPU_START_MS=start_ms) == "3"
+
+
 @pytest.mark.parametrize("vendor", [ROCM], ids=["rocm"], indirect=True)
 def test_the_library_that_forwards_hip_to_cuda(run, fake, bin_dir):
     forwarded = dict.fromkeys(LIBRARIES[3:], str(bin_dir / "libphalanx_hip_on_cuda.so"))

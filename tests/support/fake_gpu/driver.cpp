@@ -70,6 +70,10 @@ void shut_down() {
 struct Served : MemoryFunctions, StreamFunctions {
   static int init(unsigned /*flags*/) {
     if (shutdown_time().count() > 0) std::atexit(shut_down);
+    // The shutdown does not wait for the start.
+    mutex.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(setting("FAKE_GPU_START_MS", 0)));
+    mutex.lock();
     return setting("FAKE_GPU_DEVICES", 1) == 0 ? kNoDevice : 0;
   }
   static int version(int* to) { return give(to, setting("FAKE_GPU_RELEASE", is_amd ? 60'300'000 : 13'000)); }

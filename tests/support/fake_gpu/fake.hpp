@@ -10,6 +10,7 @@
 //   FAKE_GPU_ARCHITECTURE  such as 90 or gfx90a
 //   FAKE_GPU_MEMORY        in bytes
 //   FAKE_GPU_PAGING        0 for a device without virtual memory management
+//   FAKE_GPU_START_MS      how long the driver takes to start
 //   FAKE_GPU_SHUTDOWN_MS   how long the driver takes to shut down at exit. Any call from then on aborts
 //
 // Calls also come from threads in the background, and `getenv` can crash while another thread adds a

@@ -1,0 +1,67 @@
+#include "core/library_start.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "core/exit.hpp"
+
+namespace phalanx::core {
+namespace {
+
+std::atomic<int> starting_threads{0};
+std::atomic<int> forking_threads{0};
+std::atomic<bool> fork_cut_a_start{false};
+thread_local int start_depth = 0;
+
+int own_count() { return start_depth > 0 ? 1 : 0; }
+
+constexpr auto no_other_starts = [] { return starting_threads <= own_count(); };
+
+void await_starts_for_fork() {
+  ++forking_threads;
+  // A driver may fork as it starts, while other threads wait for it.
+  if (start_depth == 0) await_for_exit(no_other_starts);
+}
+
+void forget_other_threads() {
+  if (!no_other_starts()) fork_cut_a_start = true;
+  starting_threads = own_count();
+  forking_threads = 0;
+}
+
+void await_starts_for_exit() {
+  if (fork_cut_a_start) skip_exit_handlers();
+  await_or_skip_exit_handlers("another thread's start of a library", no_other_starts);
+}
+
+[[maybe_unused]] const int start_handlers = [] {
+  before_exit(await_starts_for_exit);
+  return pthread_atfork(
+      await_starts_for_fork, [] { --forking_threads; }, forget_other_threads);
+}();
+
+}  // namespace
+
+LibraryStart::LibraryStart() {
+  if (start_depth++ > 0) return;
+  // With the count first, either a fork or the exit sees it, or this thread sees them.
+  for (++starting_threads; forking_threads > 0; ++starting_threads) {
+    --starting_threads;
+    while (forking_threads > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (!is_exiting()) return;
+  --starting_threads;
+  stand_back_from_exit();
+  ++starting_threads;
+}
+
+LibraryStart::~LibraryStart() {
+  if (--start_depth == 0) --starting_threads;
+}
+
+bool LibraryStart::was_cut_by_fork() { return fork_cut_a_start; }
+
+}  // namespace phalanx::core
