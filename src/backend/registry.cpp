@@ -24,21 +24,21 @@ struct Entry {
   std::unique_ptr<Backend> (*open)(Accelerator, int ordinal);
 };
 
-constexpr std::array kEntries {
+constexpr std::array kEntries{
 #if PHALANX_CUDA
-  Entry{Accelerator::Cuda, cuda_hip::probe, cuda_hip::open},
+    Entry{Accelerator::Cuda, cuda_hip::probe, cuda_hip::open},
 #endif
 #if PHALANX_ROCM
-      Entry{Accelerator::Rocm, cuda_hip::probe, cuda_hip::open},
+    Entry{Accelerator::Rocm, cuda_hip::probe, cuda_hip::open},
 #endif
 #if PHALANX_VULKAN
-      Entry{Accelerator::Vulkan, wgpu::probe, wgpu::open},
+    Entry{Accelerator::Vulkan, wgpu::probe, wgpu::open},
 #endif
 #if PHALANX_METAL
-      Entry{Accelerator::Metal, wgpu::probe, wgpu::open},
+    Entry{Accelerator::Metal, wgpu::probe, wgpu::open},
 #endif
-      Entry{Accelerator::Cpu, [](Accelerator) { return cpu::probe(); },
-            [](Accelerator, int ordinal) { return cpu::open(ordinal); }},
+    Entry{Accelerator::Cpu, [](Accelerator) { return cpu::probe(); },
+          [](Accelerator, int ordinal) { return cpu::open(ordinal); }},
 };
 
 constexpr const char* kForkedDuringStart =

@@ -12,8 +12,7 @@ class LibraryStart {
   LibraryStart& operator=(const LibraryStart&) = delete;
   ~LibraryStart();
 
-  /// True in the child of a fork that gave up waiting. The library stays half started there, with its locks
-  /// held, so that child skips its exit handlers.
+  /// True in the child of a fork that gave up waiting. The library stays half started there.
   [[nodiscard]] static bool was_cut_by_fork();
 };
 

@@ -1,5 +1,6 @@
 #include "exec/context.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <thread>
 #include <utility>
@@ -58,6 +59,9 @@ Registry& registry() {
   return instance;
 }
 
+// A fork does not run the handlers that are added while it is under way.
+[[maybe_unused]] const bool is_guarded_from_the_load = (registry(), true);
+
 void settle_for_exit(Context& context) {
   // Drivers, compilers and BLAS libraries crash if they shut down under a thread that is inside them.
   if (!context.mutex.drain()) return;
@@ -82,6 +86,9 @@ Context::Context(Device device, std::unique_ptr<backend::Backend> started, std::
 Context::~Context() = default;
 
 Context& context(Device device) {
+  // The fork handlers of a driver may take locks that the holder of a context needs.
+  static std::atomic<bool> is_renewed{false};
+  if (!is_renewed && !is_renewed.exchange(true)) core::renew_fork_guard();
   Registry& all = registry();
   const Lock lock(all.mutex);
   for (Context* started : all.contexts) {

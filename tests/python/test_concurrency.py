@@ -86,11 +86,12 @@ def test_a_forked_child_exits_with_its_output_and_status_after_devices_were_list
     assert run_python(source).split() == ["child", "3"]
 
 
-def test_fork_while_a_driver_starts(device, run_python):
+@pytest.mark.parametrize("start", ["px.devices", "px.default_device"])
+def test_fork_while_a_driver_starts(device, run_python, start):
     source = f"""
         import os, signal, sys, threading, time
 
-        thread = threading.Thread(target=px.Device, args=["{device}"])
+        thread = threading.Thread(target={start})
         thread.start()
         time.sleep(0.005)
         child = os.fork()
@@ -98,9 +99,9 @@ def test_fork_while_a_driver_starts(device, run_python):
             signal.alarm(20)
             sys.exit(px.sum(px.arange(3, device="cpu")).item())
         thread.join()
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), px.Device("{device}"))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), px.default_device())
     """
-    assert run_python(source) == f"3 {device}"
+    assert run_python(source, PHALANX_DEVICE=str(device)) == f"3 {device}"
 
 
 @pytest.mark.parametrize(

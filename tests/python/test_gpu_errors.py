@@ -337,7 +337,7 @@ def test_a_daemon_thread_stays_out_of_a_driver_that_is_slow_to_shut_down(run):
 STARTING = """
         import pathlib, signal, sys, threading, time
 
-        threading.Thread(target=px.Device, args=[gpu], daemon=True).start()
+        threading.Thread(target=px.default_device, daemon=True).start()
         while "fake_gpu" not in pathlib.Path("/proc/self/maps").read_text():
             pass
         time.sleep(0.1)
