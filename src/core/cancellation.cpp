@@ -15,6 +15,7 @@ struct Cancelled : std::exception {};
 thread_local bool cancellable = false;
 thread_local bool seen_earlier = false;  ///< By a watch that has ended, in this attempt.
 thread_local bool repeatable = true;
+thread_local LateWatch* late_watch = nullptr;
 std::mutex watches_mutex;
 int watches = 0;
 std::atomic<bool> seen{false};
@@ -88,6 +89,14 @@ const std::atomic<bool>& SignalWatch::signalled() const {
 
 void SignalWatch::check() const {
   if (signalled() || (watching_ && seen_earlier)) throw Cancelled();
+}
+
+LateWatch::LateWatch() : outer_(std::exchange(late_watch, this)) {}
+
+LateWatch::~LateWatch() { late_watch = outer_; }
+
+void LateWatch::begin() {
+  if (late_watch != nullptr && !late_watch->watch_) late_watch->watch_.emplace(true);
 }
 
 }  // namespace phalanx::core

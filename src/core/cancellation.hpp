@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 
 namespace phalanx::core {
 
@@ -37,6 +38,24 @@ class SignalWatch {
  private:
   bool watching_ = false;
   bool repeatable_ = true;
+};
+
+/// A SignalWatch that begins at the first slow step of some work, so that quick work pays nothing. A long
+/// wait later in that work then learns of a Ctrl-C that came before it. It must end under the work's lock,
+/// which is what keeps `fork` from meeting it.
+class LateWatch {
+ public:
+  LateWatch();
+  ~LateWatch();
+  LateWatch(const LateWatch&) = delete;
+  LateWatch& operator=(const LateWatch&) = delete;
+
+  /// Begins the calling thread's, if it has one.
+  static void begin();
+
+ private:
+  LateWatch* outer_;
+  std::optional<SignalWatch> watch_;
 };
 
 }  // namespace phalanx::core

@@ -146,6 +146,8 @@ void run_locked(Context& context, core::FunctionRef<void()> work, bool cancellab
   const auto attempt = [&] {
     const Lock lock(context.mutex);
     const Entered entered(Inside::LockedWork);
+    std::optional<core::LateWatch> watch;
+    if (cancellable && !context.traits.host_memory) watch.emplace();
     recovery.begin();
     work();
     recovery.succeed();

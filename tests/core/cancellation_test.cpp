@@ -39,6 +39,21 @@ TEST_F(Cancellation, ALaterWatchActsOnWhatAnEarlierOneSaw) {
   EXPECT_EQ(attempts, 2);
 }
 
+TEST_F(Cancellation, ALateWatchSeesWhatComesAfterItsBeginning) {
+  const auto attempts_if = [](bool begins) {
+    int attempts = 0;
+    run_cancellably([&] {
+      const LateWatch watch;
+      if (begins) LateWatch::begin();
+      if (++attempts == 1) (void)std::raise(SIGINT);
+      SignalWatch(true).check();
+    });
+    return attempts;
+  };
+  EXPECT_EQ(attempts_if(true), 2);
+  EXPECT_EQ(attempts_if(false), 1);
+}
+
 TEST_F(Cancellation, ASignalDoesNotOutliveItsWork) {
   int attempts = 0;
   run_cancellably(interrupt_under_a_watch);

@@ -108,7 +108,7 @@ def fake(bin_dir, tmp_path_factory):
         pytest.skip(f"{library} is not built")
     cache = tmp_path_factory.mktemp("fake_kernels")
     # Tests switch these while they run. Adding one then could crash a thread that reads another.
-    blank = {f"FAKE_GPU_{name}": "" for name in ("FAIL", "DYING_MS", "POLL_MS", "NCCL_RELEASE")}
+    blank = {f"FAKE_GPU_{name}": "" for name in ("FAIL", "INTERRUPT", "DYING_MS", "POLL_MS", "NCCL_RELEASE")}
     return {**dict.fromkeys(LIBRARIES, str(library)), **blank, "PHALANX_CACHE_DIR": str(cache)}
 
 
@@ -311,6 +311,25 @@ def test_after_fork_the_child_has_only_the_cpu(run):
             assert x.tolist() == [0, 2, 4]
     """
     run(source, FAKE_GPU_DEVICES="2")
+
+
+@pytest.mark.parametrize("step", ["allocate", "compile", "load", "launch"])
+def test_a_ctrl_c_in_an_earlier_step_ends_the_wait_to_load_a_kernel(run, step):
+    source = f"""
+        import signal
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        assert_works()
+        total = px.sum(px.sin(px.arange(4e6)))
+        os.environ["FAKE_GPU_INTERRUPT"] = symbols["{step}"]
+        signal.alarm(30)
+        try:
+            total.item()
+        except KeyboardInterrupt:
+            os.environ["FAKE_GPU_INTERRUPT"] = ""
+            print("interrupted", abs(total.item() - np.sin(np.arange(4e6)).sum()) < 0.01)
+    """
+    assert run(source, PHALANX_CACHE_DIR="off", PHALANX_CUDA_PAGING="off") == "interrupted True"
 
 
 def test_a_daemon_thread_stays_out_of_a_driver_that_is_slow_to_shut_down(run):

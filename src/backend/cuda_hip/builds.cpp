@@ -47,6 +47,7 @@ Builds::Builds(Compiler compiler, std::function<void()> count)
 }
 
 Build Builds::begin(Unit unit) {
+  core::LateWatch::begin();
   if (const auto found = is_cacheable(unit) ? tools_->cache.find(tools_->compiler.key(unit)) : std::nullopt) {
     if (Compiled compiled = Compiled::unpack(*found); compiled.symbols.size() == unit.expressions.size()) {
       std::promise<Compiled> ready;
@@ -60,7 +61,7 @@ Build Builds::begin(Unit unit) {
 // It only notes a Ctrl-C, for a later wait for this very kernel. Work that waits no more does better to
 // finish.
 const Compiled& Builds::awaited(const std::shared_future<Compiled>& result) {
-  const core::SignalWatch watch(true);
+  core::LateWatch::begin();
   return result.get();
 }
 

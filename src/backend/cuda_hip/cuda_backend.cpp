@@ -20,6 +20,7 @@
 #include "backend/gpu_backend.hpp"
 #include "backend/loss.hpp"
 #include "backend/solver.hpp"
+#include "core/cancellation.hpp"
 #include "core/trace.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -50,6 +51,7 @@ class VendorBackend final : public GpuBackend {
   }
 
   Handle allocate(std::size_t bytes) override {
+    core::LateWatch::begin();
     const Current current = queue_.enter();
     Address memory{};
     return queue_.fits(driver_.allocate, &memory, bytes) ? reinterpret_cast<Handle>(memory) : nullptr;
@@ -178,6 +180,7 @@ class VendorBackend final : public GpuBackend {
   Library* loaded(std::optional<std::unique_ptr<Library>>& library,
                   std::unique_ptr<Library> (*load)(const Queue&)) {
     if (library) return library->get();
+    core::LateWatch::begin();
     driver_.refuse_if_gone();
     try {
       library = load != nullptr ? load(queue_) : nullptr;

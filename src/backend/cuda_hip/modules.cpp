@@ -43,6 +43,7 @@ Entry Modules::adopt_graph(void* executable) {
 void Modules::prepare() {
   // Unloading would spoil a capture, which has just done all this.
   if (queue_.is_diverted()) return;
+  core::LateWatch::begin();
   const core::SignalWatch watch(!queue_.is_idle());
   // Some work cannot be begun again, so none is abandoned for a short wait.
   const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);

@@ -6,6 +6,7 @@
 
 #include <phalanx/errors.hpp>
 
+#include "core/cancellation.hpp"
 #include "core/settings.hpp"
 
 namespace phalanx::backend::cuda_hip {
@@ -30,6 +31,7 @@ class VirtualMemory final : public Paging {
   [[nodiscard]] std::size_t length() const override { return pages_.size() * page_bytes_; }
 
   bool map(std::size_t offset, std::size_t bytes) override {
+    core::LateWatch::begin();
     const Current current = queue_.enter();
     if (is_too_much(bytes)) return false;
     return fill(offset, bytes, [&](std::size_t /*done*/, PhysicalPage& page) {

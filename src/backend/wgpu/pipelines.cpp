@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <phalanx/errors.hpp>
 
+#include "core/cancellation.hpp"
 #include "core/rounding.hpp"
 #include "core/shapes.hpp"
 #include "core/text.hpp"
@@ -25,6 +26,7 @@ struct Shader {
 };
 
 Pipeline build(const Launcher& launcher, const Shader& shader) {
+  core::LateWatch::begin();
   Connection& connection = launcher.connection;
   connection.check_usable();
   const auto made = [&](void* object, void (*release)(void*)) {

@@ -9,6 +9,7 @@
 #include "backend/loss.hpp"
 #include "backend/wgpu/pipelines.hpp"
 #include "core/access.hpp"
+#include "core/cancellation.hpp"
 #include "core/exit.hpp"
 #include "core/library.hpp"
 #include "kernel/builder.hpp"
@@ -61,6 +62,7 @@ class WgpuBackend final : public GpuBackend {
   }
 
   Handle allocate(std::size_t bytes) override {
+    core::LateWatch::begin();
     const bool fits = adapter_.info.kind == DeviceKind::Discrete
                           ? bytes <= kLargestBlock || bytes <= memory_info().free_bytes
                           : host_has_room(bytes);

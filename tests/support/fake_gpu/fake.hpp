@@ -4,6 +4,7 @@
 //
 //   FAKE_GPU_FAIL          "SYMBOL=STATUS": that function does nothing, and returns the status.
 //                          "SYMBOL=STATUS@N": only its Nth call from now on does
+//   FAKE_GPU_INTERRUPT     a function whose next call meets a Ctrl-C. After a launch, no stream is then idle
 //   FAKE_GPU_DEVICES       how many there are
 //   FAKE_GPU_CARD          a name that processes on one card share
 //   FAKE_GPU_RELEASE       of the driver, in the vendor's numbering
@@ -17,6 +18,7 @@
 // variable. So a test that switches one beside such a thread sets it from the start, if only to "".
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -68,6 +70,17 @@ inline std::optional<int> planned_failure(std::string_view symbol) {
   return std::stoi(failure.substr(symbol.size() + 1));
 }
 
+/// Raises the planned Ctrl-C. True if this call is to find a stream busy.
+inline bool is_held_up(std::string_view symbol) {
+  static bool has_raised = false;
+  static bool has_launched = false;
+  const std::string interrupted = setting("FAKE_GPU_INTERRUPT", "");
+  if (interrupted.empty()) return false;
+  if (symbol == interrupted && !std::exchange(has_raised, true)) (void)std::raise(SIGINT);
+  has_launched |= symbol.find("Launch") != std::string_view::npos;
+  return has_launched && symbol.ends_with("StreamQuery");
+}
+
 template <class Function, class... Arguments>
 int serve(std::string_view symbol, Function function, Arguments... arguments) {
   const std::scoped_lock lock(mutex);
@@ -76,6 +89,7 @@ int serve(std::string_view symbol, Function function, Arguments... arguments) {
     std::abort();
   }
   if (const auto status = planned_failure(symbol)) return *status;
+  if (is_held_up(symbol)) return kNotReady;
   is_amd = !symbol.starts_with("cu") && !symbol.starts_with("nv");
   return function(arguments...);
 }
