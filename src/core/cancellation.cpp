@@ -12,21 +12,25 @@ namespace {
 
 struct Cancelled : std::exception {};
 
+struct Alarms {
+  Alarm of_signals;
+  Alarm of_signals_or_cancels;
+};
+
 thread_local bool cancellable = false;
-thread_local bool seen_earlier = false;  ///< By a watch that has ended, in this attempt.
+thread_local std::optional<Alarms> alarms;  ///< Set by the first watch of this attempt.
 thread_local bool repeatable = true;
 thread_local LateWatch* late_watch = nullptr;
 std::mutex watches_mutex;
 int watches = 0;
-std::atomic<bool> seen{false};
-std::atomic<bool> seen_or_cancelled{false};
-const std::atomic<bool> never{false};
+std::atomic<unsigned> signals{0};
+std::atomic<unsigned> signals_or_cancels{0};
 std::atomic<void (*)(int)> programs_handler{nullptr};
 
 void note_signal(int number) {
   programs_handler.load()(number);
-  seen = true;
-  seen_or_cancelled = true;
+  ++signals;
+  ++signals_or_cancels;
 }
 
 }  // namespace
@@ -36,7 +40,7 @@ void run_cancellably(const std::function<void()>& work) {
     bool outer = std::exchange(cancellable, true);
     ~Scope() {
       cancellable = outer;
-      seen_earlier = false;
+      alarms.reset();
       repeatable = true;
     }
   };
@@ -54,14 +58,15 @@ void begin_unrepeatable_work() {
   if (cancellable) repeatable = false;
 }
 
-void cancel_repeatable_work() { seen_or_cancelled = true; }
+void cancel_repeatable_work() { ++signals_or_cancels; }
 
 SignalWatch::SignalWatch(bool wanted) {
   if (!wanted || !cancellable || !has_interrupt_check()) return;
+  if (!alarms) alarms = Alarms{Alarm(signals), Alarm(signals_or_cancels)};
+  alarm_ = repeatable ? alarms->of_signals_or_cancels : alarms->of_signals;
   const std::scoped_lock lock(watches_mutex);
   watching_ = true;
-  repeatable_ = repeatable;
-  if (watches++ == 0) seen = seen_or_cancelled = false;
+  ++watches;
   struct sigaction action{};
   if (sigaction(SIGINT, nullptr, &action) != 0 || (action.sa_flags & SA_SIGINFO) != 0) return;
   if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
@@ -72,7 +77,6 @@ SignalWatch::SignalWatch(bool wanted) {
 
 SignalWatch::~SignalWatch() {
   if (!watching_) return;
-  seen_earlier |= seen;
   const std::scoped_lock lock(watches_mutex);
   struct sigaction action{};
   // Another thread may have set a handler of its own meanwhile.
@@ -82,13 +86,8 @@ SignalWatch::~SignalWatch() {
   }
 }
 
-const std::atomic<bool>& SignalWatch::signalled() const {
-  if (!watching_) return never;
-  return repeatable_ ? seen_or_cancelled : seen;
-}
-
 void SignalWatch::check() const {
-  if (signalled() || (watching_ && seen_earlier)) throw Cancelled();
+  if (alarm_) throw Cancelled();
 }
 
 LateWatch::LateWatch() : outer_(std::exchange(late_watch, this)) {}

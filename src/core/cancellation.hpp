@@ -20,6 +20,24 @@ void begin_unrepeatable_work();
 /// Acts as Ctrl-C on each SignalWatch of other work that is watching now, but sends no signal.
 void cancel_repeatable_work();
 
+/// Tells any thread whether to stop early. Each attempt counts from its own start, so that work is not ended
+/// by a Ctrl-C that came before it.
+class Alarm {
+ public:
+  /// One that never rings.
+  Alarm() = default;
+  /// It rings once `count` has changed.
+  explicit Alarm(const std::atomic<unsigned>& count) : count_(&count), start_(count) {}
+
+  explicit operator bool() const { return count_->load(std::memory_order_relaxed) != start_; }
+
+ private:
+  static constexpr std::atomic<unsigned> kNever{0};
+
+  const std::atomic<unsigned>* count_ = &kNever;
+  unsigned start_ = 0;
+};
+
 /// Notes SIGINT while it lives, and passes it on to the program's handler. It does nothing outside
 /// `run_cancellably`, or if no interrupt check is set.
 class SignalWatch {
@@ -30,14 +48,14 @@ class SignalWatch {
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
 
-  /// Any thread may read this, and stop early once it is true.
-  [[nodiscard]] const std::atomic<bool>& signalled() const;
-  /// Abandons the work if it is, or if an earlier watch in the same attempt saw Ctrl-C.
+  /// It rings for what any watch has seen since the first one of this attempt began.
+  [[nodiscard]] Alarm signalled() const { return alarm_; }
+  /// Abandons the work if that has rung.
   void check() const;
 
  private:
   bool watching_ = false;
-  bool repeatable_ = true;
+  Alarm alarm_;
 };
 
 /// A SignalWatch that begins at the first slow step of some work, so that quick work pays nothing. A long

@@ -1,6 +1,7 @@
 #include "core/cancellation.hpp"
 
 #include <csignal>
+#include <thread>
 
 #include <gtest/gtest.h>
 
@@ -52,6 +53,20 @@ TEST_F(Cancellation, ALateWatchSeesWhatComesAfterItsBeginning) {
   };
   EXPECT_EQ(attempts_if(true), 2);
   EXPECT_EQ(attempts_if(false), 1);
+}
+
+TEST_F(Cancellation, WorkThatBeginsAfterASignalIsLeftAloneWhileOtherWorkStillWatches) {
+  bool is_signalled = true;
+  run_cancellably([&] {
+    const SignalWatch watch(true);
+    (void)std::raise(SIGINT);
+    cancel_repeatable_work();
+    std::thread([&] {
+      run_cancellably([&] { is_signalled = static_cast<bool>(SignalWatch(true).signalled()); });
+    }).join();
+    EXPECT_TRUE(watch.signalled());
+  });
+  EXPECT_FALSE(is_signalled);
 }
 
 TEST_F(Cancellation, ASignalDoesNotOutliveItsWork) {

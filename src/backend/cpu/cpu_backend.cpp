@@ -106,9 +106,8 @@ class CpuBackend final : public Backend {
  private:
   void interpret(const Script& script, std::span<const Handle> bindings) {
     if (script.tasks == 1 && script.task_cost <= kLongWork) {
-      static const std::atomic<bool> never = false;
       Interpreter::make_room(script, scratch_[0]);
-      return Interpreter(script, bindings, scratch_[0], never).run(0, 1);
+      return Interpreter(script, bindings, scratch_[0], {}).run(0, 1);
     }
     // Scattered additions collide, and go in the order given.
     const std::int64_t grain =

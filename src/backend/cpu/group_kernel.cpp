@@ -27,7 +27,7 @@ class GroupKernel final : public Kernel {
     const core::SignalWatch watch(groups >= kLongWork / cost);
     std::atomic<bool> failed = false;
     std::exception_ptr error;
-    const auto stopped = [&failed, &signalled = watch.signalled()] { return failed || signalled; };
+    const auto stopped = [&failed, signalled = watch.signalled()] { return failed || signalled; };
     workers_.share(
         groups, std::max<std::int64_t>(1, kGrain / cost), [&](int, std::int64_t first, std::int64_t end) {
           try {

@@ -24,7 +24,7 @@ void Interpreter::make_room(const Script& script, Scratch& scratch) {
 }
 
 Interpreter::Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
-                         const std::atomic<bool>& stop)
+                         core::Alarm stop)
     : script_(script), plan_(script.plan), bindings_(bindings), stop_(stop) {
   auto* start = reinterpret_cast<std::byte*>(scratch.data());
   registers_ = reinterpret_cast<Register*>(start + script.scratch_bytes);

@@ -1,7 +1,6 @@
 // Runs a script's tasks on one thread, a block of elements for each step.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -11,6 +10,7 @@
 #include "backend/backend.hpp"
 #include "backend/cpu/accumulator.hpp"
 #include "backend/cpu/script.hpp"
+#include "core/cancellation.hpp"
 
 namespace phalanx::backend::cpu {
 
@@ -22,9 +22,8 @@ class Interpreter {
  public:
   static void make_room(const Script& script, Scratch& scratch);
 
-  /// `scratch` has room. Once `stop` is true, it leaves its work unfinished.
-  Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch,
-              const std::atomic<bool>& stop);
+  /// `scratch` has room. Once `stop` has rung, it leaves its work unfinished.
+  Interpreter(const Script& script, std::span<const Handle> bindings, Scratch& scratch, core::Alarm stop);
 
   /// Does the tasks from `first` up to `last`.
   void run(std::int64_t first, std::int64_t last) noexcept;
@@ -67,7 +66,7 @@ class Interpreter {
   void store_all(std::size_t axis);
   void store_layers(const kernel::Store& store, std::byte* to) const;
 
-  [[nodiscard]] bool stopped() const { return stop_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool stopped() const { return static_cast<bool>(stop_); }
   /// Those along the last column axis, from the block on.
   [[nodiscard]] std::int64_t columns_left(std::int64_t end) const;
   [[nodiscard]] bool can_read_in_place(const Step& step, std::int64_t first, std::size_t count) const;
@@ -82,7 +81,7 @@ class Interpreter {
   const Script& script_;
   const kernel::Plan& plan_;
   std::span<const Handle> bindings_;
-  const std::atomic<bool>& stop_;
+  core::Alarm stop_;
   Register* registers_;
   std::int64_t* coordinates_;  ///< Of the first element of the block.
 
