@@ -55,6 +55,7 @@ void run_cancellably(const std::function<void()>& work) {
 }
 
 void begin_unrepeatable_work() {
+  if (repeatable && alarms && alarms->of_signals) throw Cancelled();
   if (cancellable) repeatable = false;
 }
 

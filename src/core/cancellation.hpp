@@ -14,7 +14,7 @@ namespace phalanx::core {
 void run_cancellably(const std::function<void()>& work);
 
 /// The present attempt is about to write what cannot be written again. Only Ctrl-C, of which the user learns,
-/// may end it from here on.
+/// may end it from here on. One that has been seen already abandons it now, while nothing is written.
 void begin_unrepeatable_work();
 
 /// Acts as Ctrl-C on each SignalWatch of other work that is watching now, but sends no signal.

@@ -133,8 +133,8 @@ void launch(Context& context, std::string_view name, std::span<const LaunchOpera
       context.orphans.retrying([&] { workspaces.push_back(take_memory(context, bytes)); });
       return workspaces.back().get();
     });
-    started = true;
     core::begin_unrepeatable_work();
+    started = true;
     submit(context, name, {std::move(work), rules.fits_a_graph});
     for (const Bound& bound : all) {
       if (bound.written) inherit(bound.array.node->checks, checks);

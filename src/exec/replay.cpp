@@ -251,8 +251,8 @@ std::vector<Array> Replay::run(const std::vector<Array>& arguments) const {
     if (started) throw InvalidState("the replay was interrupted, and has made a part of its writes");
     std::optional<exec::Pass> pass;
     context.orphans.retrying([&] { pass.emplace(*tape_, arguments).prepare(); });
-    started = true;
     core::begin_unrepeatable_work();
+    started = true;
     pass->start();
     for (std::size_t i = 0; i < wanted.size(); ++i)
       results.push_back(exec::make_array(context, pass->result(i)->whole()));

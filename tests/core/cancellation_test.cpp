@@ -69,6 +69,19 @@ TEST_F(Cancellation, WorkThatBeginsAfterASignalIsLeftAloneWhileOtherWorkStillWat
   EXPECT_FALSE(is_signalled);
 }
 
+TEST_F(Cancellation, AnEarlierSignalEndsTheAttemptBeforeWorkThatCannotBeRepeated) {
+  int attempts = 0;
+  int writes = 0;
+  run_cancellably([&] {
+    if (++attempts == 1) interrupt_under_a_watch();
+    begin_unrepeatable_work();
+    ++writes;
+    SignalWatch(true).check();
+  });
+  EXPECT_EQ(attempts, 2);
+  EXPECT_EQ(writes, 1);
+}
+
 TEST_F(Cancellation, ASignalDoesNotOutliveItsWork) {
   int attempts = 0;
   run_cancellably(interrupt_under_a_watch);

@@ -332,6 +332,26 @@ def test_a_ctrl_c_in_an_earlier_step_ends_the_wait_to_load_a_kernel(run, step):
     assert run(source, PHALANX_CACHE_DIR="off", PHALANX_CUDA_PAGING="off") == "interrupted True"
 
 
+@pytest.mark.parametrize(
+    ("handler", "counts"), [("signal.default_int_handler", "0"), ("lambda *_: None", "1")]
+)
+def test_a_ctrl_c_while_the_argument_of_a_replay_is_prepared_leaves_its_writes_whole(run, handler, counts):
+    source = f"""
+        import signal
+
+        signal.signal(signal.SIGINT, {handler})
+        x, count = px.ones(3), px.zeros(3)
+        graph = px.capture(lambda x: count.__iadd__(px.abs(x)), x)
+        before = count[0].item()
+        os.environ["FAKE_GPU_INTERRUPT"] = symbols["load"]
+        with contextlib.suppress(KeyboardInterrupt):
+            graph(px.cos(x - 1))
+        os.environ["FAKE_GPU_INTERRUPT"] = ""
+        print(round(count[0].item() - before))
+    """
+    assert run(source) == counts
+
+
 def test_a_daemon_thread_stays_out_of_a_driver_that_is_slow_to_shut_down(run):
     source = """
         import threading, time
