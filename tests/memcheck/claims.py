@@ -1,9 +1,9 @@
 """A pytest plug-in that shares the tests among separate processes, which were all given the same command.
 
 PHALANX_TEST_CLAIMS  a new folder. A process runs a test only if it was the first to claim it there.
-PHALANX_TEST_AGAIN   a file for this copy alone. If its first failure is that a child process timed out,
-                     and the sanitizer is stuck, the test's name is left there. A copy that starts with such a
-                     file repeats that test, and removes the file only if the test passes.
+PHALANX_TEST_AGAIN   a file for this copy alone. If its first failure is that a child process timed out
+                     with nothing printed, and the sanitizer is stuck, the test's name is left there.
+                     A copy that starts with such a file repeats that test, and removes the file if it passes.
 """
 
 import hashlib
@@ -41,7 +41,11 @@ def sanitizer_is_stuck():
 
 def pytest_runtest_makereport(item, call):
     if call.when == "call" and call.excinfo:
-        item.stash[TIMED_OUT] = call.excinfo.errisinstance(subprocess.TimeoutExpired)
+        error = call.excinfo.value
+        # A child that printed something may have failed before it hung.
+        item.stash[TIMED_OUT] = isinstance(error, subprocess.TimeoutExpired) and not (
+            error.stdout or error.stderr
+        )
 
 
 def pytest_runtest_logreport(report):

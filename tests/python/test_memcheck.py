@@ -45,6 +45,8 @@ def test_plan(number, plan):
         claims.PROBE, claims.PROBE_SECONDS = "import time; time.sleep(60)", 0.1
     if step in ("stuck", "late"):
         raise subprocess.TimeoutExpired("child", 1)
+    if step in ("output-and-stuck", "stderr-and-stuck"):
+        raise subprocess.TimeoutExpired("child", 1, **{step.partition("-")[0]: b"AssertionError"})
     if step == "skip":
         pytest.skip()
     if step == "finding":
@@ -102,6 +104,8 @@ def test_a_failure_stops_a_copy_only_if_its_sanitizer_is_stuck(memcheck, tmp_pat
         (3, "stuck pass pass pass", 0, [2, 1, 1, 1]),
         (1, "late pass", 1, [1, 1]),
         (1, "wrong-and-stuck", 1, [1]),
+        (1, "output-and-stuck", 1, [1]),
+        (1, "stderr-and-stuck", 1, [1]),
         (1, "stuck,wrong", 1, [2]),
         (1, "stuck,skip", 1, [2]),
         (1, "stuck,stuck pass", 1, [2]),
@@ -134,6 +138,8 @@ def test_a_file_that_cannot_be_collected_fails_the_run(memcheck, tmp_path):
     [
         ("========= ERROR SUMMARY: 0 errors", 0, 0),
         ("========= ERROR SUMMARY: 1 error", 99, 99),
+        ("========= ERROR SUMMARY: 10 errors", 0, 1),
+        ("========= Invalid __global__ write of size 4 bytes", 0, 1),
         ("...========= Error in printing record", 0, 1),
         ("========= Error in printing record", 99, 99),
         ("========= Internal Sanitizer Error: it didn't track the launch", 0, 1),
